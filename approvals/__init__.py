@@ -1,0 +1,1 @@
+"""Operations and what people decide about them. Knows agents and tools by snapshot."""

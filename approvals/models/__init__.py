@@ -1,0 +1,15 @@
+from .decisions import Decision, Delegation, Handle
+from .operations import Operation, Payload, Reservation, Touch
+from .standing import StandingApproval, StandingVote
+
+__all__ = [
+    "Decision",
+    "Delegation",
+    "Handle",
+    "Operation",
+    "Payload",
+    "Reservation",
+    "StandingApproval",
+    "StandingVote",
+    "Touch",
+]

@@ -1,0 +1,144 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from approvals import ids
+from approvals.sealed import Sealed
+from approvals.states import Status
+
+
+class Operation(models.Model):
+    """One frozen call. Whatever may be personal or secret is in its Payload, not here."""
+
+    id = models.CharField(primary_key=True, max_length=32, default=ids.operation)
+    workspace = models.CharField(max_length=64)
+    request_id = models.CharField(max_length=32)
+    operator = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    agent = models.CharField(max_length=64)
+    token_id = models.CharField(max_length=32, blank=True)  # empty when filed in the browser
+
+    target = models.CharField(max_length=64)
+    tool = models.CharField(max_length=256)
+    klass = models.CharField(max_length=16)
+    reversibility = models.CharField(max_length=16, blank=True)
+    verifiable = models.BooleanField()
+    amount_minor = models.BigIntegerField(null=True)
+    currency = models.CharField(max_length=3, blank=True)
+
+    policy_version = models.IntegerField()
+    definition_hash = models.CharField(max_length=64)
+    contract_hash = models.CharField(max_length=64)
+    digest = models.CharField(max_length=64)
+    revision = models.IntegerField(default=1)  # rises with each edit
+    # none: the tool has no `observe`; later: read at execution; failed: being retried; read.
+    preview = models.CharField(max_length=8)
+
+    # Keyed digests. An edited operation answers to the call as it was asked and as it is now.
+    fingerprint = models.CharField(max_length=64)
+    edited_fingerprint = models.CharField(max_length=64, blank=True)
+    key = models.CharField(max_length=64, blank=True)
+
+    verdicts = models.JSONField(default=list)  # [{rule, then, matched}]
+    demands = models.JSONField(default=list)  # see approvals.quorum.Demand
+    release = models.CharField(max_length=16, default="automatic")
+    handle_ttl = models.DurationField()
+    duplicate_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    undo_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="undos")
+    standing = models.ForeignKey(
+        "approvals.StandingApproval", models.PROTECT, null=True, related_name="uses"
+    )
+    # Editors who went beyond the contract's `editable`: their own votes do not count.
+    authors = models.JSONField(default=list)
+
+    status = models.CharField(max_length=16, choices=Status)
+    code = models.CharField(max_length=32, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    decided_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    # The row is the queue: a worker is wanted from `due_at`, and holds it by a lease.
+    due_at = models.DateTimeField(null=True)
+    published_at = models.DateTimeField(null=True)
+    lease = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True)
+    sends = models.IntegerField(default=0)
+    reads = models.IntegerField(default=0)  # fruitless reads in this status, for back-off
+    maybe_sent = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["workspace", "operator", "agent", "key"],
+                condition=~models.Q(key=""),
+                name="one_operation_a_key",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["workspace", "status", "created_at"]),
+            models.Index(fields=["workspace", "created_at"]),
+            models.Index(fields=["operator", "agent", "created_at"]),
+            models.Index(fields=["operator", "status"]),
+            models.Index(fields=["status", "expires_at"]),
+            models.Index(fields=["fingerprint"]),
+            models.Index(fields=["edited_fingerprint"]),
+            models.Index(fields=["key"]),
+            models.Index(fields=["due_at"]),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/operations/{self.id}/"
+
+
+class Payload(models.Model):
+    """An operation's content, encrypted. Erasing it empties every column and keeps the row."""
+
+    operation = models.OneToOneField(Operation, models.CASCADE, primary_key=True)
+    workspace = models.CharField(max_length=64)
+    erased_at = models.DateTimeField(null=True)
+
+    card_sealed = models.BinaryField(null=True)
+    request_sealed = models.BinaryField(null=True)
+    before_sealed = models.BinaryField(null=True)
+    expected_sealed = models.BinaryField(null=True)
+    reply_sealed = models.BinaryField(null=True)
+    observed_sealed = models.BinaryField(null=True)
+    reason_sealed = models.BinaryField(null=True)
+
+    # {summary, consequence, resources, agent_reason}: small, for lists; sensitive values masked.
+    card = Sealed()
+    # {arguments: canonical text, asked: the arguments before `inject`, defaulted: [names],
+    #  injected: [names], contract, who: the other CEL variables, salt, edits: [{by, changed}]}
+    request = Sealed()
+    before = Sealed()  # the observed state that was shown, or was found at execution
+    expected = Sealed()  # `expect`, filled in
+    reply = Sealed()  # {body, status, headers}: the target's answer to the call itself
+    observed = Sealed()  # the state read back, or the one that made the operation stale
+    reason = Sealed()  # why it has its status, in words
+
+
+class Touch(models.Model):
+    """An operation's claim on one resource, by keyed digest."""
+
+    workspace = models.CharField(max_length=64)
+    operation = models.ForeignKey(Operation, models.CASCADE, related_name="touches")
+    resource = models.CharField(max_length=64)
+
+    class Meta:
+        indexes = [models.Index(fields=["resource", "id"])]
+
+
+class Reservation(models.Model):
+    """A share of a budget. It is deleted when the operation certainly did not run."""
+
+    workspace = models.CharField(max_length=64)
+    operation = models.ForeignKey(Operation, models.CASCADE, related_name="reservations")
+    budget = models.CharField(max_length=64)
+    holder = models.CharField(max_length=80)
+    unit = models.CharField(max_length=8)  # a currency, or "count"
+    quantity = models.BigIntegerField()
+    made_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["workspace", "budget", "holder", "made_at"])]

@@ -1,0 +1,50 @@
+"""The life of an operation."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+
+class Status(models.TextChoices):
+    DENIED = "denied", _("Denied")
+    PENDING = "pending", _("Waiting for approval")
+    APPROVED = "approved", _("Approved")
+    REJECTED = "rejected", _("Rejected")
+    QUEUED = "queued", _("Queued")
+    EXPIRED = "expired", _("Expired")
+    CANCELLED = "cancelled", _("Cancelled")
+    REVOKED = "revoked", _("Revoked")
+    STALE = "stale", _("Stale")
+    EXECUTING = "executing", _("Running")
+    VERIFYING = "verifying", _("Reading back")
+    FAILED = "failed", _("Failed")
+    UNKNOWN = "unknown", _("Outcome unknown")
+    VERIFIED = "verified", _("Verified")
+    MISMATCH = "mismatch", _("Mismatch")
+    UNVERIFIED = "unverified", _("Ran, not verified")
+
+
+S = Status
+WAITING = frozenset({S.PENDING, S.APPROVED, S.QUEUED})
+WORKING = frozenset({S.EXECUTING, S.VERIFYING})
+OPEN = WAITING | WORKING
+STOPPED = frozenset({S.EXPIRED, S.CANCELLED, S.REVOKED, S.STALE})
+NOT_RUN = STOPPED | {S.DENIED, S.REJECTED, S.FAILED}
+RAN = frozenset({S.VERIFIED, S.MISMATCH, S.UNVERIFIED})
+ENDED = NOT_RUN | RAN
+
+FIRST = frozenset({S.DENIED, S.PENDING, S.APPROVED, S.QUEUED})
+NEXT: dict[str, frozenset[Status]] = {
+    S.PENDING: STOPPED | {S.APPROVED, S.REJECTED},
+    S.APPROVED: STOPPED | {S.QUEUED},
+    # `unknown` is where a resend ends when it is stopped.
+    S.QUEUED: STOPPED | {S.EXECUTING, S.UNKNOWN},
+    S.EXECUTING: frozenset({S.VERIFYING, S.FAILED, S.QUEUED, S.UNKNOWN}),
+    S.UNKNOWN: frozenset({S.VERIFIED, S.UNVERIFIED, S.FAILED}),
+    S.VERIFYING: RAN,
+}
+
+
+def executed(status: str) -> str:
+    if status in RAN or status == S.VERIFYING:
+        return "yes"
+    return "unknown" if status in (S.EXECUTING, S.UNKNOWN) else "no"

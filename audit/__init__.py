@@ -1,0 +1,1 @@
+"""The append-only record: events, their chain, checkpoints, export and verification."""

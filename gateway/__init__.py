@@ -1,0 +1,1 @@
+"""Counterseal: an approval gateway for AI agents."""

@@ -1,0 +1,3 @@
+from gateway.site.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The REST API. It translates; the gate decides."""

@@ -1,0 +1,1 @@
+"""Which targets and tools exist: configuration versions, pins and contracts."""

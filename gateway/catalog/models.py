@@ -1,0 +1,36 @@
+from django.db import models
+
+
+class PolicyVersion(models.Model):
+    """One applied configuration. The highest number is in force."""
+
+    workspace = models.CharField(max_length=64)
+    number = models.IntegerField()
+    source = models.TextField()  # as written, with its comments
+    document = models.TextField()  # as understood, in JSON
+    applied_by = models.CharField(max_length=32)  # a user's id, or "host"
+    applied_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "number"], name="one_version")]
+
+
+class TargetState(models.Model):
+    """What was approved about a target, and what it says now."""
+
+    workspace = models.CharField(max_length=64)
+    name = models.CharField(max_length=64)
+    # Listings are JSON text: a database's JSON type would change numbers and key order.
+    pinned = models.TextField(blank=True)
+    pinned_hash = models.CharField(max_length=64, blank=True)
+    pinned_at = models.DateTimeField(null=True)
+    seen = models.TextField(blank=True)
+    seen_hash = models.CharField(max_length=64, blank=True)
+    checked_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)  # why the last check could not read it
+    suspended_at = models.DateTimeField(null=True)
+    suspended_why = models.CharField(max_length=32, blank=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_target")]

@@ -1,0 +1,1 @@
+"""The configuration file: its schema, its reader and its expressions."""

@@ -1,0 +1,7 @@
+"""Retention, and where checkpoints and events are delivered."""
+
+from .fields import Section
+
+
+class Audit(Section):
+    pass

@@ -1,0 +1,96 @@
+"""What an admin declares about one tool."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from .fields import CLASSES, Duration, Section, condition, template
+
+Fields = dict[str, Any] | str
+
+
+class Observe(Section):
+    tool: str
+    args: Annotated[Fields, template()] = {}
+    state: Annotated[Fields, template("result")]
+    absent: Annotated[str, condition("result")] | None = None
+    # Keys of the state that change by themselves: shown, but no reason to go stale.
+    volatile: list[str] = []
+
+
+class Confirm(Section):
+    tool: str
+    args: Annotated[Fields, template("reply", "before")] = {}
+    state: Annotated[Fields, template("result", "reply", "before")]
+    absent: Annotated[str, condition("result", "reply", "before")] | None = None
+
+
+class Amount(Section):
+    minor: Annotated[int | str, template("before")]
+    currency: Annotated[str, template("before")]
+
+
+class Undo(Section):
+    tool: str
+    args: Annotated[Fields, template("before", "reply")] = {}
+    when: Annotated[str, condition("before", "reply")] | None = None
+
+
+class Restriction(Section):
+    hosts: list[str] | None = None
+    domains: list[str] | None = None
+    folders: list[str] | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(kind is not None for kind in (self.hosts, self.domains, self.folders)) != 1:
+            raise ValueError("give exactly one of hosts, domains and folders")
+        return self
+
+
+class Idempotency(Section):
+    """Where the target takes a key. Declaring it allows a write to be sent again."""
+
+    argument: str | None = None
+    header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]+$")
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if (self.argument is None) == (self.header is None):
+            raise ValueError("give exactly one of argument and header")
+        return self
+
+
+class Contract(Section):
+    # Silence is not consent: a tool that nobody described is the worst kind.
+    class_: Annotated[str, template("before")] = Field(default="destructive", alias="class")
+    resource: Annotated[str | list[str] | None, template()] = None
+    summary: Annotated[str | None, template("before")] = None
+    consequence: Annotated[str | None, template("before")] = None
+    reversibility: Literal["reversible", "partial", "irreversible"] | None = None
+    amount: Amount | None = None
+    defaults: Annotated[dict[str, Any], template()] = {}
+    inject: Annotated[dict[str, Any], template()] = {}
+    observe: Observe | None = None
+    confirm: Confirm | None = None
+    expect: Annotated[Fields, template("before", "reply")] = {}
+    failed_when: Annotated[str, condition("reply", "result")] | None = None
+    undo: Undo | None = None
+    idempotency: Idempotency | None = None
+    repeat_window: Duration = timedelta(minutes=10)
+    restrict: dict[str, Restriction] = {}
+    editable: list[str] = []
+    sensitive: list[str] = []
+    expose: bool = True
+
+    @field_validator("class_")
+    @classmethod
+    def _known_class(cls, value: str) -> str:
+        if value not in CLASSES and "${{" not in value:
+            raise ValueError(f"{value!r} is not one of {', '.join(CLASSES)}, or an expression")
+        return value
+
+    def declared(self) -> dict[str, Any]:
+        """The keys that were written, for laying one contract over another."""
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)

@@ -1,0 +1,204 @@
+"""CEL expressions, bare or inside `${{ }}`. Whatever goes wrong raises ExpressionError."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from cel_expr_python import cel
+from cel_expr_python.ext import (
+    ext_bindings,
+    ext_encoders,
+    ext_lists,
+    ext_math,
+    ext_optional,
+    ext_strings,
+)
+
+from gateway import packs
+
+WHO = frozenset({"args", "operation", "operator", "agent", "workspace", "target", "tool"})
+EVERY = WHO | {"class", "resources", "amount", "result", "before", "reply"}
+_STRING = re.compile(
+    r"""[rR](?:\"\"\".*?\"\"\"|'''.*?'''|"[^"]*"|'[^']*')"""
+    r"""|\"\"\".*?\"\"\"|'''.*?'''|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""",
+    re.DOTALL,
+)
+_TOKEN = re.compile(_STRING.pattern + r"|[{}]", re.DOTALL)
+
+
+class ExpressionError(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class _Embedded:
+    source: str
+
+
+@lru_cache(maxsize=32)
+def _environment(variables: frozenset[str]) -> cel.Env:
+    functions = [
+        cel.FunctionDecl(
+            name,
+            [cel.Overload(name, cel.Type.DYN, [cel.Type.DYN] * arity, impl=function)],
+        )
+        for name, (function, arity) in packs.functions().items()
+    ]
+    return cel.NewEnv(
+        variables=dict.fromkeys(variables, cel.Type.DYN),
+        extensions=[
+            ext_bindings.ExtBindings(),
+            ext_encoders.ExtEncoders(),
+            ext_lists.ExtLists(),
+            ext_math.ExtMath(),
+            ext_optional.ExtOptional(),
+            ext_strings.ExtStrings(),
+            cel.CelExtension("packs", functions),
+        ],
+    )
+
+
+@lru_cache(maxsize=16384)
+def _compile(source: str, variables: frozenset[str]) -> cel.Expression:
+    try:
+        return _environment(variables).compile(source)
+    except (RuntimeError, TypeError) as error:
+        detail = re.sub(r"^.*?<input>:-?\d+:-?\d+: ", "", str(error).splitlines()[0])
+        detail = detail.removesuffix(" (in container '')")
+        raise ExpressionError(f"{detail}, in `{source[:200]}`") from None
+
+
+@lru_cache(maxsize=16384)
+def _split(text: str) -> tuple[str | _Embedded, ...]:
+    parts: list[str | _Embedded] = []
+    position = 0
+    while (start := text.find("${{", position)) >= 0:
+        end = _closing(text, start + 3)
+        parts += [text[position:start], _Embedded(text[start + 3 : end].strip())]
+        position = end + 2
+    return tuple(part for part in [*parts, text[position:]] if part)
+
+
+def _closing(text: str, start: int) -> int:
+    """Where the `}}` stands that is outside every string and map of the expression."""
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        if depth == 0 and text.startswith("}}", token.start()):
+            return token.start()
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+    raise ExpressionError("`${{` is never closed with `}}`")
+
+
+def _sources(template: Any) -> Iterator[str]:
+    if isinstance(template, str):
+        yield from (part.source for part in _split(template) if isinstance(part, _Embedded))
+    elif isinstance(template, dict | list):
+        for item in template.values() if isinstance(template, dict) else template:
+            yield from _sources(item)
+
+
+def _alone(text: str) -> str | None:
+    parts = _split(text.strip())
+    return parts[0].source if len(parts) == 1 and isinstance(parts[0], _Embedded) else None
+
+
+def bare(text: str) -> str:
+    return (text.lstrip().startswith("${{") and _alone(text)) or text
+
+
+def check_template(template: Any, variables: Set[str]) -> None:
+    for source in _sources(template):
+        _compile(source, frozenset(variables))
+
+
+def check_condition(source: str, variables: Set[str]) -> None:
+    _compile(source, frozenset(variables))
+
+
+def mentions(template: Any, variable: str) -> bool:
+    """Whether a template needs this variable."""
+    try:
+        check_template(template, EVERY - {variable})
+    except ExpressionError:
+        return True
+    return False
+
+
+class Scope:
+    """Variables, converted for CEL once and used for any number of expressions."""
+
+    def __init__(self, variables: Mapping[str, Any]) -> None:
+        self.variables = variables
+        self._activation: cel.Activation | None = None
+
+    def plus(self, variables: Mapping[str, Any]) -> "Scope":
+        return Scope({**self.variables, **variables})
+
+    def holds(self, source: str) -> bool:
+        value = self._evaluate(source)
+        if not isinstance(value, bool):
+            raise ExpressionError(f"`{source}` is not true or false")
+        return value
+
+    def render(self, template: Any) -> Any:
+        """Fill a template in. What an expression gives is never evaluated again."""
+        if isinstance(template, dict):
+            return {key: self.render(value) for key, value in template.items()}
+        if isinstance(template, list):
+            return [self.render(value) for value in template]
+        if not isinstance(template, str) or "${{" not in template:
+            return template
+        if source := _alone(template):
+            return self._evaluate(source)
+        return "".join(
+            as_text(self._evaluate(part.source)) if isinstance(part, _Embedded) else part
+            for part in _split(template)
+        )
+
+    def _evaluate(self, source: str) -> Any:
+        if self._activation is None:
+            self._activation = _environment(EVERY).Activation(data=self.variables)
+        try:
+            value = _compile(source, EVERY).eval(self._activation)
+            plain = value.plain_value()
+        except (RuntimeError, TypeError, UnicodeError) as error:
+            raise ExpressionError(f"`{source}` failed: {error}") from None
+        # The library hands an error back as a value, and a truthy one.
+        if value.type() == cel.Type.ERROR:
+            raise ExpressionError(f"`{source}` failed: {plain!s}")
+        _require_json(plain, source)
+        return plain
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _require_json(value: Any, source: str) -> None:
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            _require_json(item, source)
+    elif isinstance(value, int | float):
+        if not math.isfinite(value) or (isinstance(value, int) and abs(value) >= 2**53):
+            raise ExpressionError(f"`{source}` gave a number that JSON cannot hold")
+    elif not (value is None or isinstance(value, str)):
+        raise ExpressionError(f"`{source}` gave a value that JSON cannot hold")
+
+
+def representable(value: Any) -> Any:
+    """A target's JSON, made safe for CEL, which cuts text at NUL and refuses huge numbers."""
+    if isinstance(value, str):
+        return value.replace("\0", "\u2400").encode(errors="replace").decode()
+    if isinstance(value, dict):
+        return {representable(key): representable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [representable(item) for item in value]
+    if isinstance(value, int | float) and not abs(value) < 2**53:
+        return str(value)
+    return value

@@ -1,0 +1,7 @@
+"""Where notifications go."""
+
+from .fields import Section
+
+
+class Channel(Section):
+    pass

@@ -1,0 +1,1 @@
+"""MCP and HTTP targets behind one small interface."""

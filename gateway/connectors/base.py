@@ -1,0 +1,112 @@
+"""The interface between the gateway and any target."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from gateway.config.targets import Target
+from gateway.vault.models import Secret
+
+Json = dict[str, Any]
+Progress = Callable[[float, float | None, str | None], Awaitable[None]]
+
+# Keys in the `_meta` of definitions that we make ourselves, for `http` targets.
+DERIVED_CONTRACT = "dev.counterseal/contract"
+HTTP_BINDING = "dev.counterseal/http"
+
+
+class TargetError(Exception):
+    """The message is safe to show and to log: it holds no credential."""
+
+
+class NotSent(TargetError):
+    """The call provably never reached the target, so trying again is safe."""
+
+
+class Ambiguous(TargetError):
+    """The call may have run: a timeout, a broken connection, a 5xx, an unreadable reply."""
+
+
+@dataclass(frozen=True, eq=False)
+class Endpoint:
+    workspace: str
+    name: str
+    settings: Target
+    result_bytes: int
+    # Every secret of the workspace, still sealed. Only connectors open them.
+    secrets: Mapping[str, Secret] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """All that a target says about itself, exactly as it said it."""
+
+    tools: list[Json]
+    instructions: str = ""
+    prompts: list[Json] = field(default_factory=list)
+    resources: list[Json] = field(default_factory=list)
+    resource_templates: list[Json] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    definition: Json  # the pinned one
+    arguments: Json
+    read_only: bool  # chooses `read_auth`
+    headers: Mapping[str, str] = field(default_factory=dict)  # ours alone: a key, If-Match
+    on_progress: Progress | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """An answer, with known secrets already masked."""
+
+    body: Json  # an MCP CallToolResult, as on the wire
+    status: int | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)  # `etag` and `location`
+    # The protocol itself says that nothing was done: a 4xx, an unknown method, invalid params.
+    rejected: bool = False
+
+    @property
+    def is_error(self) -> bool:
+        return bool(self.body.get("isError"))
+
+    @property
+    def text(self) -> str:
+        blocks = self.body.get("content") or []
+        return "\n".join(block["text"] for block in blocks if block.get("type") == "text")
+
+    def variables(self) -> Json:
+        """What expressions see as `result` or `reply`."""
+        text, parsed = self.text, self.body.get("structuredContent")
+        if parsed is None:
+            try:
+                parsed = json.loads(text)
+            except (ValueError, RecursionError):
+                parsed = None
+        return {
+            "json": parsed,
+            "text": text,
+            "is_error": self.is_error,
+            "status": self.status,
+            "headers": dict(self.headers),
+        }
+
+
+class Connector(Protocol):
+    """Every method ends within the target's timeout, and raises only NotSent or Ambiguous."""
+
+    async def connect(self) -> int:
+        """Be ready for a call; instant when already so.
+
+        The number changes with each new connection and each `list_changed`: the definitions
+        must then be read again before they are trusted.
+        """
+
+    async def listing(self) -> Listing: ...
+
+    async def call(self, call: ToolCall) -> Result:
+        """Send once. A connector never repeats a call that may have arrived."""
+
+    async def close(self) -> None: ...

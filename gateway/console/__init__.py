@@ -1,0 +1,1 @@
+"""The pages. They translate; the gate decides."""

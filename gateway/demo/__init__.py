@@ -1,0 +1,1 @@
+"""A maintenance desk to try the gateway on."""

@@ -1,0 +1,1 @@
+"""Who is asking: workspaces, people, agents and tokens."""

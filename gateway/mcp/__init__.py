@@ -1,0 +1,1 @@
+"""The MCP endpoint. It translates; the gate decides."""

@@ -1,0 +1,1 @@
+"""The gate, and the life of an operation behind it."""

@@ -1,0 +1,66 @@
+"""Contracts for well-known targets: one folder each, with a `contracts.yaml`.
+
+A pack's module may also define:
+
+- `prepare(tool, arguments, context)`, which gives the arguments in their one canonical spelling
+  before anything is classified, or raises Unacceptable;
+- `FUNCTIONS`, plain functions that its CEL expressions call.
+"""
+
+import importlib
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ruamel.yaml import YAML
+
+FOLDER = Path(__file__).parent
+
+
+class Unacceptable(Exception):
+    """The arguments are refused. The message reaches the agent."""
+
+    code = "invalid_arguments"
+
+
+class OffLimits(Unacceptable):
+    code = "forbidden"
+
+
+@dataclass(frozen=True)
+class Context:
+    command: tuple[str, ...]
+    private: tuple[Path, ...]  # Counterseal's own data and keys
+
+
+@cache
+def names() -> list[str]:
+    return sorted(path.parent.name.replace("_", "-") for path in FOLDER.glob("*/contracts.yaml"))
+
+
+@cache
+def module(name: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+
+
+@cache
+def contracts(name: str) -> dict[str, dict[str, Any]]:
+    path = FOLDER / name.replace("-", "_") / "contracts.yaml"
+    return dict(YAML(typ="safe", pure=True).load(path)["tools"])
+
+
+def prepare(name: str, tool: str, arguments: dict[str, Any], context: Context) -> dict[str, Any]:
+    hook = getattr(module(name), "prepare", None)
+    return hook(tool, arguments, context) if hook else arguments
+
+
+def functions() -> dict[str, tuple[Callable[..., Any], int]]:
+    return {
+        function.__name__: (function, len(inspect.signature(function).parameters))
+        for name in names()
+        for function in getattr(module(name), "FUNCTIONS", ())
+    }

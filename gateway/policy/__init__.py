@@ -1,0 +1,1 @@
+"""Grants and rules, as pure functions."""

@@ -1,0 +1,47 @@
+"""The `counterseal` command. Each module here whose name has no leading `_` is one subcommand."""
+
+import importlib
+import os
+import pkgutil
+import sys
+
+import click
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.db import InterfaceError, OperationalError
+
+from gateway.identity.errors import Mistake
+
+
+def command_names() -> list[str]:
+    return sorted(m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))
+
+
+class Commands(click.Group):
+    """Imports only the subcommand that runs, once Django is ready for its models."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return command_names()
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in command_names():
+            return None
+        django.setup()
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="counterseal")
+def counterseal() -> None:
+    """An approval gateway for AI agents."""
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "gateway.site.settings")
+    try:
+        counterseal(prog_name="counterseal")
+    except (Mistake, ImproperlyConfigured, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except (OperationalError, InterfaceError) as error:
+        sys.exit(f"Error: the database did not answer: {str(error).splitlines()[0]}")

@@ -1,0 +1,75 @@
+"""Storage, keys and installed apps."""
+
+from typing import Any
+
+import dj_database_url
+import django_stubs_ext
+from django.utils.functional import lazy
+
+from gateway.vault.keyring import Keyring
+
+from .environment import Environment, read
+from .signin import SIGNIN_APPS
+
+django_stubs_ext.monkeypatch()
+
+ENV = read(Environment)
+DATA_DIR = ENV.data_dir
+PUBLIC_URL = ENV.public_url
+REDIS_URL = ENV.redis_url
+LEASE_SECONDS = ENV.lease_seconds
+
+KEYRING = Keyring(ENV.keys_file or DATA_DIR / "keys.json")
+SECRET_KEY = lazy(lambda: KEYRING.cookie_key, str)()
+DEBUG = False
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "audit",
+    "approvals",
+    "gateway.vault",
+    "gateway.identity",
+    "gateway.catalog",
+    "gateway.operations",
+    "gateway.notifications",
+    "gateway.oauth",
+    "gateway.console",
+    *SIGNIN_APPS,
+    "oauth2_provider",
+    "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+]
+
+
+def _database() -> dict[str, Any]:
+    if ENV.database_url:
+        database = dict(dj_database_url.parse(ENV.database_url))
+        options = {"connect_timeout": 5, **database.get("OPTIONS", {})}  # type: ignore[dict-item]
+        return {**database, "OPTIONS": options}
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / "counterseal.sqlite3",
+        "OPTIONS": {
+            # A deferred transaction that turns into a writer fails instead of waiting.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
+            ),
+        },
+    }
+
+
+DATABASES = {"default": _database()}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+AUTH_USER_MODEL = "identity.User"
+
+LANGUAGE_CODE = "en"
+TIME_ZONE = "UTC"
+USE_TZ = True

@@ -1,0 +1,58 @@
+"""The data folder, the keys and the schema, made on first use."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from gateway.catalog.models import PolicyVersion
+from gateway.identity.errors import Mistake
+from gateway.identity.models import Workspace
+
+MIGRATION_LOCK = 0x636F756E746572
+
+
+def prepare(*, upgrade: bool = False) -> None:
+    """A shared database is created here too, but upgraded only when asked: others may be on it."""
+    settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _alone():
+        executor = MigrationExecutor(connection)
+        fresh = not executor.loader.applied_migrations
+        behind = bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+        if behind and not (fresh or upgrade or connection.vendor == "sqlite"):
+            raise Mistake("The database's schema is out of date. Run `counterseal migrate`.")
+        if behind or upgrade:
+            call_command("migrate", verbosity=0, interactive=False)
+        _ensure_keys()
+        Workspace.objects.get_or_create(name="default")
+
+
+def _ensure_keys() -> None:
+    if settings.KEYRING.path.exists():
+        return
+    # New keys would open nothing that the database already holds.
+    if PolicyVersion.objects.exists():
+        raise Mistake(
+            f"The database is in use, but its keys are not at {settings.KEYRING.path}. "
+            "Copy the file there, or name it in COUNTERSEAL_KEYS_FILE."
+        )
+    settings.KEYRING.create()
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with (settings.DATA_DIR / "schema.lock").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
