@@ -1,0 +1,123 @@
+"""From a configuration file to a Document, or to problems that name their lines."""
+
+import difflib
+import typing
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from . import consistency, safeyaml, text
+from .document import Document
+
+MAX_BYTES = 1024 * 1024
+MAX_PROBLEMS = 20
+
+
+@dataclass(frozen=True)
+class Problem:
+    filename: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.filename}:{self.line}: {self.message}"
+
+
+class Invalid(Exception):
+    def __init__(self, problems: list[Problem]) -> None:
+        self.problems = sorted(problems, key=lambda problem: problem.line)[:MAX_PROBLEMS]
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+@dataclass(frozen=True)
+class Parsed:
+    document: Document
+    source: str
+    filename: str
+    lines: dict[safeyaml.Path, int]
+
+    def problem(self, path: safeyaml.Path, message: str) -> Problem:
+        return _problem(self.filename, self.lines, path, message)
+
+
+def read(path: Path) -> Parsed:
+    with path.open("rb") as file:
+        return parse(file.read(MAX_BYTES + 1), str(path), folder=path.absolute().parent)
+
+
+def parse(data: bytes, filename: str = "configuration", *, folder: Path | None = None) -> Parsed:
+    """`folder` is what a relative `openapi` file is relative to."""
+    try:
+        if len(data) > MAX_BYTES:
+            raise text.Unreadable(f"a configuration is at most {MAX_BYTES:,} bytes")
+        source = text.decode(data)
+        raw, lines = safeyaml.load_with_lines(source)
+        if not isinstance(raw, dict):
+            raise text.Unreadable("a configuration is a mapping that begins with `version: 1`")
+    except text.Unreadable as error:
+        raise Invalid([Problem(filename, error.line or 1, error.message)]) from None
+    # `rules:` with everything under it commented out means no rules.
+    raw = {k: v for k, v in raw.items() if v is not None or k not in Document.model_fields}
+    if folder:
+        _anchor_files(raw, folder)
+    try:
+        document = Document.model_validate(raw)
+    except ValidationError as error:
+        problems = [_problem(filename, lines, *found) for found in _explain(error.errors())]
+        raise Invalid(list(dict.fromkeys(problems))) from None
+    parsed = Parsed(document, source, filename, lines)
+    if problems := [parsed.problem(*found) for found in consistency.problems(document)]:
+        raise Invalid(problems)
+    return parsed
+
+
+def _anchor_files(raw: dict[str, Any], folder: Path) -> None:
+    targets = raw.get("targets")
+    for target in targets.values() if isinstance(targets, dict) else ():
+        name = target.get("openapi") if isinstance(target, dict) else None
+        if isinstance(name, str) and "://" not in name:
+            target["openapi"] = str(folder / name)
+
+
+def _problem(
+    filename: str, lines: dict[safeyaml.Path, int], path: safeyaml.Path, message: str
+) -> Problem:
+    # Pydantic's paths go on into the branches of a union; the file's do not.
+    while path and path not in lines:
+        path = path[:-1]
+    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return Problem(filename, lines.get(path, 1), f"{where[1:]}: {message}" if path else message)
+
+
+def _explain(errors: Iterable[ErrorDetails]) -> Iterator[tuple[safeyaml.Path, str]]:
+    for error in errors:
+        path = error["loc"]
+        if error["type"] == "extra_forbidden":
+            nearest = difflib.get_close_matches(str(path[-1]), _keys(path[:-1]), n=1, cutoff=0)
+            yield path, "unknown key" + (f"; did you mean `{nearest[0]}`?" if nearest else "")
+        elif error["type"] == "missing":
+            yield path[:-1], f"`{path[-1]}` is missing"
+        elif error["type"] in ("model_type", "dict_type"):
+            yield path, "must be a mapping of keys to values"
+        else:
+            yield path, error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+
+
+def _keys(path: safeyaml.Path) -> list[str]:
+    """The keys that are valid at a place in the file."""
+    model: type[BaseModel] = Document
+    for part in path:
+        fields = {field.alias or name: field for name, field in model.model_fields.items()}
+        if part in fields:
+            model = _model_in(fields[str(part)].annotation) or model
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, typing.get_args(annotation))), None)

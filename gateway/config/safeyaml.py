@@ -1,0 +1,103 @@
+"""YAML 1.2 as plain JSON values, with their lines, within fixed bounds."""
+
+import math
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from .text import Unreadable
+
+MAX_DEPTH = 64
+# Aliases may add this many values to what the text itself could hold.
+ALIAS_ALLOWANCE = 50_000
+Path = tuple[str | int, ...]
+_CORE = "tag:yaml.org,2002:"
+
+
+def load(text: str) -> Any:
+    return load_with_lines(text)[0]
+
+
+def load_with_lines(text: str) -> tuple[Any, dict[Path, int]]:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH
+    reader = _Reader(yaml, len(text))
+    try:
+        root = yaml.compose(text)
+        return (None if root is None else reader.value(root, ())), reader.lines
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        raise Unreadable(_explain(error), mark.line + 1 if mark else None) from None
+    except YAMLError as error:
+        line = text.count("\n", 0, getattr(error, "position", 0)) + 1
+        raise Unreadable(str(error).splitlines()[0], line) from None
+    except (RecursionError, AssertionError) as error:
+        raise Unreadable(f"this YAML cannot be read ({type(error).__name__})") from None
+
+
+def _explain(error: MarkedYAMLError) -> str:
+    problem = str(error.problem or error.context)
+    if "'\\t'" in problem:
+        return "YAML is indented with spaces, not tabs"
+    if "depth" in problem:
+        return f"nested deeper than {MAX_DEPTH} levels"
+    if error.context and error.context_mark:
+        return f"{problem} ({error.context} from line {error.context_mark.line + 1})"
+    return problem
+
+
+class _Reader:
+    def __init__(self, yaml: YAML, size: int) -> None:
+        self.yaml = yaml
+        self.values_left = size + ALIAS_ALLOWANCE
+        self.text_left = size + 100 * ALIAS_ALLOWANCE
+        self.lines: dict[Path, int] = {}
+
+    def value(self, node: Node, path: Path, depth: int = 0) -> Any:
+        line = self.lines.setdefault(path, node.start_mark.line + 1)
+        self.values_left -= 1
+        self.text_left -= len(node.value) if isinstance(node, ScalarNode) else 0
+        if self.values_left < 0 or self.text_left < 0:
+            raise Unreadable("its aliases expand to too much", line)
+        if depth > MAX_DEPTH:
+            raise Unreadable(f"nested deeper than {MAX_DEPTH} levels", line)
+        if isinstance(node, MappingNode):
+            return self._mapping(node, path, depth + 1)
+        if isinstance(node, SequenceNode):
+            return [self.value(item, (*path, i), depth + 1) for i, item in enumerate(node.value)]
+        return self._scalar(node, line)
+
+    def _mapping(self, node: MappingNode, path: Path, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, ScalarNode):
+                raise Unreadable("a key must be text; is a `${{ }}` missing its quotes?", line)
+            if key.tag == _CORE + "merge":
+                for source in value.value if isinstance(value, SequenceNode) else [value]:
+                    if not isinstance(source, MappingNode):
+                        raise Unreadable("`<<` takes a mapping", line)
+                    merged = {**self.value(source, path, depth), **merged}
+            elif key.value in own:
+                raise Unreadable(f"the key {key.value!r} appears twice", line)
+            else:
+                self.lines[(*path, key.value)] = line
+                own[key.value] = self.value(value, (*path, key.value), depth)
+        return {**merged, **own}
+
+    def _scalar(self, node: Node, line: int) -> Any:
+        kind = str(node.tag).removeprefix(_CORE)
+        if kind in ("str", "timestamp", "value", "merge"):
+            return node.value
+        if kind not in ("null", "bool", "int", "float"):
+            raise Unreadable(f"the tag {node.tag} is not supported", line)
+        try:
+            value = self.yaml.constructor.construct_object(node)
+        except (ValueError, KeyError, IndexError):
+            raise Unreadable(f"{node.value[:40]!r} is not a valid {kind}", line) from None
+        if isinstance(value, float) and not math.isfinite(value):
+            raise Unreadable("a number must be finite", line)
+        return value

@@ -1,0 +1,99 @@
+"""From a bearer token to a Caller.
+
+This runs on every call, so it is one statement of plain SQL, and nothing is cached: a revocation
+holds from the next call on.
+"""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from . import callers
+from .callers import Caller
+
+STATIC_PREFIX = "cs_"
+Resolver = Callable[[str], tuple[str, frozenset[str]] | None]
+
+_LIVE = """
+    SELECT w.name, w.revision, u.id, u.username, m.roles, m."groups", a.name,
+           t.id, t.classes, t.kind, t.minute, t.calls
+    FROM identity_token t
+    JOIN identity_membership m ON m.id = t.membership_id AND m.revoked_at IS NULL
+    JOIN identity_user u ON u.id = m.user_id AND u.is_active
+    JOIN identity_agent a ON a.id = t.agent_id AND a.revoked_at IS NULL
+    JOIN identity_workspace w ON w.name = t.workspace_id
+    WHERE t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > %s)
+"""
+BY_HASH = _LIVE + "AND t.hash = %s"
+BY_ID = _LIVE + "AND t.id = %s"
+
+
+def hashed(bearer: str) -> str:
+    # Tokens are 256 random bits, so a fast hash is enough.
+    return hashlib.sha256(bearer.encode(errors="replace")).hexdigest()
+
+
+def authenticate(bearer: str) -> Caller | None:
+    if bearer.startswith(STATIC_PREFIX):
+        return _find(BY_HASH, hashed(bearer))
+    for resolve in _resolvers():
+        if bearer and (found := resolve(bearer)):
+            token_id, classes = found
+            caller = _find(BY_ID, token_id)
+            return caller and replace(caller, classes=caller.classes & classes)
+    return None
+
+
+def standing_now(workspace: str, user_id: str, token_id: str) -> Caller | None:
+    """The authority that an earlier caller has at this moment, if any."""
+    return _find(BY_ID, token_id) if token_id else callers.in_browser(user_id, workspace)
+
+
+def refreshed(caller: Caller) -> Caller | None:
+    now = standing_now(caller.workspace, caller.user_id, caller.token_id)
+    return now and replace(
+        now, classes=now.classes & caller.classes, authentication=caller.authentication
+    )
+
+
+def _find(query: str, value: str) -> Caller | None:
+    with connection.cursor() as cursor:
+        cursor.execute(query, [connection.ops.adapt_datetimefield_value(timezone.now()), value])
+        return from_row(cursor.fetchone())
+
+
+def from_row(row: Sequence[Any] | None) -> Caller | None:
+    if row is None:
+        return None
+    workspace, revision, user, name, roles, groups, agent, token, classes, kind, minute, calls = row
+    return Caller(
+        workspace=workspace,
+        revision=revision,
+        user_id=user,
+        name=name,
+        roles=frozenset(_names(roles)),
+        groups=_names(groups),
+        agent=agent,
+        token_id=token,
+        classes=frozenset(_names(classes)),
+        scoped=kind != "static",
+        calls=calls if minute == int(time.time() // 60) else 0,
+    )
+
+
+def _names(column: str | list[str]) -> tuple[str, ...]:
+    return tuple(json.loads(column) if isinstance(column, str) else column)
+
+
+@cache
+def _resolvers() -> list[Resolver]:
+    return [import_string(path) for path in settings.BEARER_RESOLVERS]

@@ -1,0 +1,4 @@
+from django.dispatch import Signal
+
+# Sent inside the revoking transaction with `token_ids`, and `user_id` when a person was revoked.
+access_revoked = Signal()
