@@ -1,7 +1,6 @@
 """Keyed digests: a value can be searched for, but not guessed from the audit alone."""
 
 import hmac
-import json
 from typing import Any
 
 import orjson
@@ -17,9 +16,7 @@ def keyed(workspace: str, purpose: str, value: Any) -> str:
 
 
 def _encoded(value: Any) -> bytes:
-    try:
-        # For text the two agree, and this is the read path.
-        return orjson.dumps(value) if isinstance(value, str) else canonical.dumps(value)
-    except (ValueError, orjson.JSONEncodeError):
-        # A target may answer with NaN or half a surrogate pair. That must still be recordable.
-        return b"!" + json.dumps(value, sort_keys=True).encode()
+    # For plain text the two agree, and this is the read path.
+    if type(value) is str and value.isascii():
+        return orjson.dumps(value)
+    return canonical.dumps_anything(value)
