@@ -1,0 +1,1 @@
+"""How a change is laid out for a person. Pure: no database, no HTML."""

@@ -1,0 +1,148 @@
+"""{% load counterseal %}
+
+text|visible        someone else's text, escaped, with invisible characters shown
+text|untrusted      the same in a box of its own that keeps line breaks and direction
+text|plain          the same without markup, for <title> and attributes
+value|pretty        any JSON value, indented, as `visible` text
+minor|money:"EUR"   an amount in minor units
+moment|when         in the reader's zone; also |exactly (with seconds) and |relative
+status|status_badge, class|class_badge, reversibility|reversibility_badge
+"""
+
+import json
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from babel import Locale, UnknownLocaleError, dates, numbers
+from django import template
+from django.utils import timezone, translation
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext_lazy as _
+
+from approvals.preview import invisible
+from approvals.states import Status
+from gateway.console.navigation import menu
+
+register = template.Library()
+
+_STATUS_TONES = {
+    **dict.fromkeys(["pending", "approved", "queued", "executing", "verifying"], "info"),
+    **dict.fromkeys(["unknown", "stale", "unverified"], "warn"),
+    **dict.fromkeys(["mismatch", "failed", "denied", "rejected"], "danger"),
+    "verified": "ok",
+}
+_CLASSES = {
+    "read": (_("Read"), ""),
+    "write": (_("Write"), ""),
+    "operate": (_("Operate"), "warn"),
+    "destructive": (_("Destructive"), "danger"),
+}
+_REVERSIBILITY = {
+    "reversible": (_("Reversible"), "ok"),
+    "partial": (_("Partly reversible"), "warn"),
+    "irreversible": (_("Irreversible"), "danger"),
+}
+
+
+def _locale() -> Locale:
+    try:
+        return Locale.parse(translation.to_locale(translation.get_language() or "en"))
+    except (UnknownLocaleError, ValueError):
+        return Locale("en")
+
+
+def _labels(run: str) -> list[str]:
+    return [invisible.label(character) for character in run]
+
+
+@register.filter
+def visible(text: object) -> SafeString:
+    parts = []
+    for run, hidden in invisible.split("" if text is None else str(text)):
+        if hidden:
+            labels = _labels(run)
+            wrapped = " long" if len(labels) > 3 else ""
+            parts.append(f'<span class="glyph{wrapped}">{" ".join(labels)}</span>')
+        else:
+            parts.append(escape(run))
+    return mark_safe("".join(parts))  # noqa: S308 - every run is escaped or replaced above
+
+
+@register.filter
+def untrusted(text: object) -> SafeString:
+    return format_html('<span class="untrusted">{}</span>', visible(text))
+
+
+@register.filter
+def plain(text: object) -> str:
+    runs = invisible.split("" if text is None else str(text))
+    return "".join(f"[{' '.join(_labels(run))}]" if hidden else run for run, hidden in runs)
+
+
+@register.filter
+def pretty(value: Any) -> SafeString:
+    return visible(json.dumps(value, indent=2, ensure_ascii=False, default=str))
+
+
+@register.filter
+def money(minor: int | None, currency: str) -> str:
+    if minor is None or not currency:
+        return ""
+    major = Decimal(minor).scaleb(-numbers.get_currency_precision(currency))
+    return numbers.format_currency(major, currency, locale=_locale())
+
+
+def _time(moment: datetime | None, show: str, pattern: str) -> str:
+    if not moment:
+        return ""
+    if show == "relative":
+        text = dates.format_timedelta(
+            moment - timezone.now(), add_direction=True, format="short", locale=_locale()
+        )
+    else:
+        local = timezone.localtime(moment)
+        text = f"{dates.format_datetime(local, pattern, locale=_locale())} {local:%Z}"
+    iso = moment.isoformat(timespec="seconds")
+    return format_html('<time datetime="{}" data-show="{}">{}</time>', iso, show, text)
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    return _time(moment, "brief", "d MMM y, HH:mm")
+
+
+@register.filter
+def exactly(moment: datetime | None) -> str:
+    return _time(moment, "exact", "d MMM y, HH:mm:ss")
+
+
+@register.filter
+def relative(moment: datetime | None) -> str:
+    return _time(moment, "relative", "")
+
+
+def _badge(label: object, tone: str) -> SafeString:
+    return format_html('<span class="badge {}">{}</span>', tone, label)
+
+
+@register.filter
+def status_badge(status: str) -> SafeString:
+    return _badge(dict(Status.choices).get(status, status), _STATUS_TONES.get(status, ""))
+
+
+@register.filter
+def class_badge(klass: str) -> str:
+    return _badge(*_CLASSES.get(klass, (klass, ""))) if klass else ""
+
+
+@register.filter
+def reversibility_badge(reversibility: str) -> SafeString:
+    return _badge(*_REVERSIBILITY.get(reversibility, (_("Reversibility not stated"), "warn")))
+
+
+@register.inclusion_tag("shared/navigation.html", takes_context=True)
+def navigation(context: template.Context) -> dict[str, Any]:
+    request = context.get("request")
+    return menu(request) if request is not None and hasattr(request, "user") else {}
