@@ -1,0 +1,139 @@
+import io
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import click
+from django.db import connection
+from tqdm import tqdm
+
+from audit import chain, checkpoints, export, files, notes, receipts, stored, triggers, verify
+from audit.errors import Invalid
+from audit.models import Checkpoint
+from gateway.identity.errors import Mistake
+
+from ._shared import open_workspace, workspace_option
+
+KEY_BYTES = 4096
+CHECKPOINTS_BYTES = 64 * 1024 * 1024
+
+
+class Audit(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Invalid as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group("audit", cls=Audit)
+def command() -> None:
+    """Export the audit, sign it and check it."""
+
+
+@command.command("export")
+@click.option("--format", "form", type=click.Choice(list(export.FORMATS)), default="jsonl")
+@workspace_option
+def export_(form: str, workspace: str) -> None:
+    """Print every event, one a line. The export is itself recorded, as its last line."""
+    output = sys.stdout.buffer
+    output.writelines(export.start(open_workspace(workspace), "host", form))
+    output.flush()
+
+
+@command.command("checkpoint")
+@workspace_option
+def checkpoint_(workspace: str) -> None:
+    """Print a signed checkpoint of every event so far. Keep it away from this server."""
+    # As bytes: the note holds a dash that the terminal's encoding must not replace.
+    click.echo(checkpoints.issue(open_workspace(workspace)).note.encode(), nl=False)
+
+
+@command.command("public-key")
+@workspace_option
+def public_key(workspace: str) -> None:
+    """Print the key that checks checkpoints and receipts."""
+    click.echo(checkpoints.signer(open_workspace(workspace)).public)
+
+
+@command.command("verify")
+@click.option("--file", type=click.File("rb"), metavar="EXPORT", help="Instead of the database.")
+@click.option("--checkpoint", type=click.File("rb"), help="One or more earlier checkpoints.")
+@click.option("--key", type=click.File("rb"), help="The public key that signed them.")
+@workspace_option
+def verify_(
+    file: io.BufferedReader | None,
+    checkpoint: BinaryIO | None,
+    key: BinaryIO | None,
+    workspace: str,
+) -> None:
+    """Check the chain. Exits with 1, naming the first bad event, unless it is whole."""
+    heads = []
+    if checkpoint and key:
+        signed = files.read_text(checkpoint, CHECKPOINTS_BYTES, "checkpoint")
+        heads = notes.open_checkpoints(signed, _read_key(key))
+    elif checkpoint or key:
+        raise click.UsageError("Give --checkpoint and --key together.")
+    report = _verify_file(file, heads) if file else _verify_stored(open_workspace(workspace), heads)
+    click.echo(f"OK: {report.events} events form one chain, ending in {report.head}.")
+    if heads:
+        click.echo(f"The first {max(h.size for h in heads)} are as the checkpoint signed them.")
+    else:
+        click.echo("To rule out a cut tail or a rewritten history, give --checkpoint and --key.")
+
+
+@command.command("verify-receipt")
+@click.argument("file", type=click.File("rb"))
+@click.option("--key", type=click.File("rb"), help="The public key of the server that issued it.")
+def verify_receipt(file: BinaryIO, key: BinaryIO | None) -> None:
+    """Check one operation's receipt, without a database."""
+    text = files.read_text(file, receipts.MAX_BYTES, "receipt")
+    report = receipts.verify(text, _read_key(key) if key else None)
+    said = [
+        f"OK: operation {report.operation} is {report.status}.",
+        f"Its {report.events} events are in the signed checkpoint.",
+        "Its request was erased; the digest remains: " + report.digest
+        if report.erased
+        else f"Its request matches the digest {report.digest}.",
+        f"Approved by: {', '.join(report.approvers) or 'nobody directly'}.",
+    ]
+    if report.withheld:
+        said.append(f"Withheld: {', '.join(report.withheld)}.")
+    if not key:
+        said += ["The issuer was NOT checked: give --key. The receipt names:", str(report.key)]
+    for line in said:
+        # A stranger's receipt must not steer the terminal.
+        click.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+
+
+def _read_key(file: BinaryIO) -> notes.PublicKey:
+    return notes.PublicKey.parse(files.read_text(file, KEY_BYTES, "key"))
+
+
+def _verify_file(file: io.BufferedReader, heads: list[notes.TreeHead]) -> verify.Report:
+    def counted(bar: "tqdm[Any]") -> Iterator[bytes]:
+        for line in files.read_lines(file):
+            bar.update(len(line))
+            yield line
+
+    with _bar(os.fstat(file.fileno()).st_size or None, "B") as bar:
+        report = verify.verify(counted(bar), heads)
+    if not report.events:
+        raise Mistake("The file holds no events. An export holds at least event 1.")
+    return report
+
+
+def _verify_stored(workspace: str, heads: list[notes.TreeHead]) -> verify.Report:
+    if absent := triggers.missing(connection):
+        click.echo(f"Warning: missing triggers: {', '.join(absent)}. Run `migrate`.", err=True)
+    own = Checkpoint.objects.filter(workspace=workspace).values_list("note", flat=True)
+    key = checkpoints.signer(workspace).public
+    heads = heads + [head for note in own.iterator() for head in notes.open_checkpoints(note, key)]
+    with _bar(chain.head(workspace)[0], " events", stored.checked_lines(stored.of(workspace))) as b:
+        return verify.verify(b, heads)
+
+
+def _bar(total: int | None, unit: str, items: Any = None) -> "tqdm[Any]":
+    """Drawn only on a terminal."""
+    return tqdm(items, "Verifying", total, leave=False, unit=unit, unit_scale=True, disable=None)
