@@ -22,6 +22,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext_lazy as _
 
 from approvals.preview import invisible
+from approvals.preview.lines import Line, Piece
 from approvals.states import Status
 from gateway.console.navigation import menu
 
@@ -33,6 +34,8 @@ _STATUS_TONES = {
     **dict.fromkeys(["mismatch", "failed", "denied", "rejected"], "danger"),
     "verified": "ok",
 }
+_SIGNS = {"same": ("", ""), "removed": ("\N{MINUS SIGN}", "del"), "added": ("+", "ins")}
+_NO_NEWLINE = _("(no newline at end)")
 _CLASSES = {
     "read": (_("Read"), ""),
     "write": (_("Write"), ""),
@@ -84,6 +87,36 @@ def plain(text: object) -> str:
 @register.filter
 def pretty(value: Any) -> SafeString:
     return visible(json.dumps(value, indent=2, ensure_ascii=False, default=str))
+
+
+@register.filter
+def line_count(text: str) -> int:
+    return text.count("\n") + (not text.endswith("\n"))
+
+
+@register.filter
+def marked(pieces: list[Piece], tag: str) -> SafeString:
+    element = "ins" if tag == "ins" else "del"
+    html = "".join(
+        f"<{element}>{visible(text)}</{element}>" if changed else visible(text)
+        for text, changed in pieces
+    )
+    return mark_safe(f'<span class="untrusted">{html}</span>')  # noqa: S308 - `visible` escapes
+
+
+@register.filter
+def diff_lines(lines: list[Line]) -> SafeString:
+    """In Python, because a template takes several times as long over thousands of lines."""
+    html = []
+    for line in lines:
+        sign, tag = _SIGNS[line.kind]
+        note = format_html(' <i class="muted">{}</i>', _NO_NEWLINE) if line.unterminated else ""
+        html.append(
+            f'<div class="line {line.kind}"><span>{line.old or ""}</span>'
+            f"<span>{line.new or ''}</span><span>{sign}</span>"
+            f"<div>{marked(line.pieces, tag)}{note}</div></div>"
+        )
+    return mark_safe("".join(html))  # noqa: S308 - only `marked` holds others' text
 
 
 @register.filter

@@ -1,0 +1,143 @@
+"""A line diff. Every line of both texts is in it, whatever their size."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .matching import Allowance, Span, spans
+
+CONTEXT = 3
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_WORD = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
+
+
+class Piece(NamedTuple):
+    text: str
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class Line:
+    kind: str  # same, removed or added
+    old: int | None
+    new: int | None
+    pieces: list[Piece]
+    unterminated: bool = False
+
+
+@dataclass(frozen=True)
+class Block:
+    """Either `lines`, or a run of `count` lines as one `text`."""
+
+    kind: str  # lines, folded, removed or added
+    lines: list[Line] = field(default_factory=list)
+    text: str = ""
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class TextDiff:
+    blocks: list[Block]
+    added: int
+    removed: int
+    endings: tuple[str, str] | None  # LF, CRLF or mixed: from and to, if they differ
+    final_newline: str  # added, removed or empty
+    coarse: bool  # part of it was too large to lay out line by line
+
+
+def diff(before: str, after: str, allowance: Allowance | None = None) -> TextDiff:
+    allowance = allowance or Allowance()
+    styles = (_endings(before), _endings(after))
+    if set(styles) <= {"CRLF", ""}:
+        # Nothing about them changes, so a mark on every line would only be noise.
+        before, after = before.replace("\r\n", "\n"), after.replace("\r\n", "\n")
+    old, new = _LINE.findall(before), _LINE.findall(after)
+    found = spans(old, new, allowance)
+    blocks = list(_blocks(old, new, found, allowance))
+    final_newline = ""
+    if before and after and before.endswith("\n") != after.endswith("\n"):
+        final_newline = "added" if after.endswith("\n") else "removed"
+    return TextDiff(
+        blocks=blocks,
+        added=sum(len(span.new) for span in found if not span.same),
+        removed=sum(len(span.old) for span in found if not span.same),
+        endings=styles if all(styles) and styles[0] != styles[1] else None,
+        final_newline=final_newline,
+        coarse=any(block.kind in ("removed", "added") for block in blocks),
+    )
+
+
+def words(before: str, after: str, allowance: Allowance) -> tuple[list[Piece], list[Piece]]:
+    """Both texts with the words that differ marked, unless they have little in common."""
+    whole = [Piece(before)], [Piece(after)]
+    if not allowance.spend(20 + (len(before) + len(after)) // 4):
+        return whole
+    old, new = _WORD.findall(before), _WORD.findall(after)
+    left, right = [], []
+    for span in spans(old, new, allowance):
+        left.append(Piece(_join(old, span.old), not span.same))
+        right.append(Piece(_join(new, span.new), not span.same))
+    shared = sum(len(piece.text.replace(" ", "")) for piece in left if not piece.marked)
+    if shared * 3 < min(len(before.strip()), len(after.strip())):
+        return whole
+    return [piece for piece in left if piece.text], [piece for piece in right if piece.text]
+
+
+def _endings(text: str) -> str:
+    every, windows = text.count("\n"), text.count("\r\n")
+    if not every:
+        return ""
+    return "CRLF" if windows == every else "mixed" if windows else "LF"
+
+
+def _join(items: list[str], where: range) -> str:
+    return "".join(items[where.start : where.stop])
+
+
+def _blocks(
+    old: list[str], new: list[str], found: list[Span], allowance: Allowance
+) -> Iterator[Block]:
+    for span in found:
+        if span.same:
+            lead = CONTEXT if span is not found[0] else 0
+            trail = CONTEXT if span is not found[-1] else 0
+            yield from _context(old, span, lead, trail)
+            continue
+        rows = len(span.old) + len(span.new) + 2 * CONTEXT
+        if rows <= allowance.rows:
+            allowance.rows -= rows
+            yield Block("lines", _changed(old, new, span, allowance))
+            continue
+        for kind, rest in (("removed", old[span.old.start :]), ("added", new[span.new.start :])):
+            if rest:
+                yield Block(kind, text="".join(rest), count=len(rest))
+        return
+
+
+def _context(old: list[str], span: Span, lead: int, trail: int) -> Iterator[Block]:
+    def shown(part: slice) -> Block:
+        pairs = zip(span.old[part], span.new[part], strict=True)
+        return Block(
+            "lines",
+            [Line("same", i + 1, j + 1, [Piece(old[i].removesuffix("\n"))]) for i, j in pairs],
+        )
+
+    end = len(span.old) - trail
+    if end - lead <= 2:
+        yield shown(slice(None))
+        return
+    yield shown(slice(lead))
+    yield Block("folded", text=_join(old, span.old[lead:end]), count=end - lead)
+    yield shown(slice(end, None))
+
+
+def _changed(old: list[str], new: list[str], span: Span, allowance: Allowance) -> list[Line]:
+    left = {i: [Piece(old[i].removesuffix("\n"))] for i in span.old}
+    right = {j: [Piece(new[j].removesuffix("\n"))] for j in span.new}
+    for i, j in zip(span.old, span.new, strict=False):
+        left[i], right[j] = words(left[i][0].text, right[j][0].text, allowance)
+    return [
+        *(Line("removed", i + 1, None, left[i], not old[i].endswith("\n")) for i in span.old),
+        *(Line("added", None, j + 1, right[j], not new[j].endswith("\n")) for j in span.new),
+    ]
