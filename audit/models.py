@@ -104,4 +104,6 @@ class Feed(models.Model):
     not_before = models.DateTimeField(null=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="audit_feed")]
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "name"], name="audit_feed_name")
+        ]

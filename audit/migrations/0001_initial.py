@@ -55,7 +55,7 @@ class Migration(migrations.Migration):
                 ('not_before', models.DateTimeField(null=True)),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('workspace', 'name'), name='audit_feed')],
+                'constraints': [models.UniqueConstraint(fields=('workspace', 'name'), name='audit_feed_name')],
             },
         ),
         migrations.CreateModel(

@@ -127,9 +127,11 @@ def _verify_file(file: io.BufferedReader, heads: list[notes.TreeHead]) -> verify
 def _verify_stored(workspace: str, heads: list[notes.TreeHead]) -> verify.Report:
     if absent := triggers.missing(connection):
         click.echo(f"Warning: missing triggers: {', '.join(absent)}. Run `migrate`.", err=True)
-    own = Checkpoint.objects.filter(workspace=workspace).values_list("note", flat=True)
+    # The latest covers every event; those before it only narrow down where a rewrite began.
+    recent = Checkpoint.objects.filter(workspace=workspace).order_by("-size")[:10_000]
+    own = recent.values_list("note", flat=True)
     key = checkpoints.signer(workspace).public
-    heads = heads + [head for note in own.iterator() for head in notes.open_checkpoints(note, key)]
+    heads = heads + [head for note in own for head in notes.open_checkpoints(note, key)]
     with _bar(chain.head(workspace)[0], " events", stored.checked_lines(stored.of(workspace))) as b:
         return verify.verify(b, heads)
 
