@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 
 # Unicode's default-ignorable code points and blanks that are classed as letters, marks or symbols.
 _BLANK = re.compile(
@@ -10,32 +9,17 @@ _BLANK = re.compile(
     "\U0001d159\U000e0000-\U000e0fff]"
 )
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp", "Zs"}
-_UNUSUAL = re.compile(r"[^\t\n -~]")
 _NAMES = {"\r": "CR", "\x1b": "ESC", "\xa0": "NBSP", "\ufeff": "BOM"}
 
 
-def label(character: str) -> str:
-    return _NAMES.get(character) or f"U+{ord(character):04X}"
+def labels(text: str) -> dict[str, str]:
+    """A name for each such character in the text. Tabs, line feeds and spaces count as seen."""
+    return {
+        character: _NAMES.get(character) or f"U+{ord(character):04X}"
+        for character in set(text).difference("\t\n ")
+        if unicodedata.category(character) in _HIDDEN_CATEGORIES or _BLANK.match(character)
+    }
 
 
-def split(text: str) -> Iterator[tuple[str, bool]]:
-    """The whole text as (run, hidden) pairs. Tabs, line feeds and spaces count as seen."""
-    done = 0
-    start = None
-    for match in _UNUSUAL.finditer(text):
-        character = match[0]
-        if unicodedata.category(character) not in _HIDDEN_CATEGORIES and not _BLANK.match(
-            character
-        ):
-            continue
-        if match.start() > done:
-            if start is not None:
-                yield text[start:done], True
-            yield text[done : match.start()], False
-            start = None
-        start = match.start() if start is None else start
-        done = match.end()
-    if start is not None:
-        yield text[start:done], True
-    if done < len(text):
-        yield text[done:], False
+def spelled_out(text: str) -> str:
+    return text.translate({ord(key): f"[{label}]" for key, label in labels(text).items()})

@@ -64,14 +64,11 @@ def test_an_object_with_too_many_fields_for_a_table_becomes_a_line_diff():
 @pytest.mark.parametrize(
     "character", "\u202e\u2066\u200b\u200d\xad\xa0\u3164\ufe0f\U000e0041\x1b\r\u2028\ud800", ids=ord
 )
-def test_an_invisible_character_is_set_apart(character):
-    assert list(invisible.split(f"a{character}b")) == [
-        ("a", False),
-        (character, True),
-        ("b", False),
-    ]
+def test_an_invisible_character_is_named(character):
+    spelled = invisible.spelled_out(f"a{character}b")
+    assert spelled.isascii() and spelled.isprintable() and spelled.startswith("a[")
 
 
 def test_ordinary_writing_in_any_script_is_left_alone():
     text = "Zoë\t東京 שלום नमस्ते 🙂\n"
-    assert list(invisible.split(text)) == [(text, False)]
+    assert invisible.spelled_out(text) == text

@@ -34,6 +34,7 @@ _STATUS_TONES = {
     **dict.fromkeys(["mismatch", "failed", "denied", "rejected"], "danger"),
     "verified": "ok",
 }
+_MOST_GLYPHS = 500  # more are spelled out as text: a browser stalls on a million elements
 _SIGNS = {"same": ("", ""), "removed": ("\N{MINUS SIGN}", "del"), "added": ("+", "ins")}
 _NO_NEWLINE = _("(no newline at end)")
 _CLASSES = {
@@ -56,21 +57,14 @@ def _locale() -> Locale:
         return Locale("en")
 
 
-def _labels(run: str) -> list[str]:
-    return [invisible.label(character) for character in run]
-
-
 @register.filter
 def visible(text: object) -> SafeString:
-    parts = []
-    for run, hidden in invisible.split("" if text is None else str(text)):
-        if hidden:
-            labels = _labels(run)
-            wrapped = " long" if len(labels) > 3 else ""
-            parts.append(f'<span class="glyph{wrapped}">{" ".join(labels)}</span>')
-        else:
-            parts.append(escape(run))
-    return mark_safe("".join(parts))  # noqa: S308 - every run is escaped or replaced above
+    text = "" if text is None else str(text)
+    labels = invisible.labels(text)
+    if len(labels) > _MOST_GLYPHS or sum(map(text.count, labels)) > _MOST_GLYPHS:
+        return escape(invisible.spelled_out(text))
+    glyphs = {ord(key): f'<span class="glyph">{label}</span>' for key, label in labels.items()}
+    return mark_safe(escape(text).translate(glyphs))  # noqa: S308 - the labels are ours
 
 
 @register.filter
@@ -80,8 +74,7 @@ def untrusted(text: object) -> SafeString:
 
 @register.filter
 def plain(text: object) -> str:
-    runs = invisible.split("" if text is None else str(text))
-    return "".join(f"[{' '.join(_labels(run))}]" if hidden else run for run, hidden in runs)
+    return invisible.spelled_out("" if text is None else str(text))
 
 
 @register.filter
