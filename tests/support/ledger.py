@@ -27,7 +27,7 @@ DEFAULT_LIMIT = 1000
 
 SCHEMA = """
 PRAGMA journal_mode=WAL;
-CREATE TABLE IF NOT EXISTS calls (id INTEGER PRIMARY KEY, tool, arguments);
+CREATE TABLE IF NOT EXISTS calls (id INTEGER PRIMARY KEY, tool, arguments, fault);
 CREATE TABLE IF NOT EXISTS effects (id INTEGER PRIMARY KEY, tool, arguments, shown_from, outside);
 CREATE UNIQUE INDEX IF NOT EXISTS once ON effects (json_extract(arguments, '$.idempotency_key'));
 CREATE TABLE IF NOT EXISTS faults (id INTEGER PRIMARY KEY, tool, kind, times, seconds);
@@ -122,14 +122,15 @@ class Ledger:
 
     def record_call(self, tool, arguments):
         """Returns the fault that this call must suffer, and its seconds."""
-        self.sql("INSERT INTO calls VALUES (NULL, ?, ?)", tool, json.dumps(arguments))
         taken = self.sql(
             "UPDATE faults SET times = times - 1 WHERE id ="
             " (SELECT min(id) FROM faults WHERE tool = ? AND coalesce(times, 1) > 0)"
             " RETURNING kind, seconds",
             tool,
         )
-        return taken[0] if taken else (None, 0)
+        fault, seconds = taken[0] if taken else (None, 0)
+        self.sql("INSERT INTO calls VALUES (NULL, ?, ?, ?)", tool, json.dumps(arguments), fault)
+        return fault, seconds
 
     def record_effect(self, tool, arguments, *, delay=0, outside=False):
         """Returns the effect's id; for an idempotency key already seen, that of the first."""

@@ -1,0 +1,130 @@
+import contextlib
+import random
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import click
+from tqdm import tqdm
+
+from tests.support.bank import SECRETS, Bank
+from tests.support.servers import PostgreSQL, Redis
+from tests.support.stack import Stack
+from tests.support.waiting import free_port, wait_for
+
+from .sabotage import Saboteur
+from .verdict import judge
+from .workload import FREE_RULE, Driver, plan
+
+JOBS_A_KILL = 12
+CLIENTS = 24
+SETTLE_SECONDS = 240
+
+
+@click.command()
+@click.option("--operations", default=1000, show_default=True, type=click.IntRange(1))
+@click.option("--seed", default=1, show_default=True)
+def main(operations, seed):
+    """The seed fixes the work and the order of the faults; the machine decides their timing."""
+    folder = Path(tempfile.mkdtemp(prefix="counterseal-chaos-"))
+    click.echo(f"{operations} operations, seed {seed}. If it fails, the logs stay in {folder}")
+    with (
+        PostgreSQL() as database,
+        Redis() as broker,
+        Bank(folder, own_process=True) as bank,
+        Stack(folder, database_url=database.create_database(), redis_url=broker.url) as stack,
+    ):
+        configuration = bank.configuration(timeout="10s")
+        configuration["rules"] = [FREE_RULE]
+        configuration["limits"] = {"calls_per_minute": 100_000, "pending": operations * 3}
+        stack.install(configuration, SECRETS)
+        victims = {
+            "worker": [stack.worker(), stack.worker()],
+            "scheduler": [stack.scheduler()],
+            "web": [stack.web(), stack.web(port=free_port())],
+            "Redis": [broker.process],
+            "PostgreSQL": [Restartable(database)],
+            "target": [bank.process],
+        }
+        stack.wait_until_ready()
+        rng = random.Random(seed)
+        jobs, saboteur = plan(operations, rng), Saboteur(bank, victims, rng)
+        started = time.monotonic()
+        urls = [web.url for web in victims["web"]]
+        storm(jobs, Driver(stack.agent(), stack.person(), urls, bank), saboteur)
+        bank.heal()
+        statuses = settle(jobs, stack.agent(), bank)
+        broken = judge(jobs, statuses, bank.effects())
+        audit = stack.cli("audit", "verify", check=False)
+
+        click.echo(f"Took {time.monotonic() - started:.0f} s; {len(bank.effects())} effects")
+        click.echo(f"Killed: {tally(saboteur.kills)}")
+        click.echo(f"Spoiled replies: {tally(spoiled(bank))}")
+        click.echo(f"Outcomes: {tally(Counter(statuses.values()))}")
+    for check, numbers in broken.items():
+        click.echo(f"{len(numbers):5} {check}")
+        for job in (jobs[number] for number in numbers[:5]):
+            click.echo(f"        {job} {[statuses.get(each) for each in job.acknowledged]}")
+    click.echo(f"Audit: {(audit.stdout + audit.stderr).strip()}")
+    # A gateway that ran nothing would break none of the checks.
+    too_few = sum(status == "verified" for status in statuses.values()) < operations // 3
+    if too_few or audit.returncode or any(broken.values()):
+        sys.exit("FAILED: too few operations were verified" if too_few else "FAILED")
+    shutil.rmtree(folder)
+
+
+class Restartable:
+    """PostgreSQL's backends leave its process group, so it is stopped as in a crash instead."""
+
+    def __init__(self, service):
+        self.kill, self.start = service.stop, service.start
+
+
+def storm(jobs, driver, saboteur):
+    running = []
+    with ThreadPoolExecutor(CLIENTS) as pool, tqdm(total=len(jobs), disable=None) as progress:
+        for first in range(0, len(jobs), JOBS_A_KILL):
+            wait_for(lambda: sum(not each.done() for each in running) <= CLIENTS, timeout=600)
+            for job in jobs[first : first + JOBS_A_KILL]:
+                running.append(pool.submit(driver.run, job))
+                running[-1].add_done_callback(lambda _: progress.update())
+            saboteur.spoil_a_reply()
+            saboteur.spoil_a_reply()
+            saboteur.strike()
+        for each in running:
+            each.result()
+
+
+def settle(jobs, agent, bank):
+    """Every operation's status, once nothing is amiss or the time for recovery is over."""
+    statuses = {}
+
+    def calm():
+        statuses.clear()
+        page = {"next_cursor": None}
+        while True:
+            cursor = {"cursor": page["next_cursor"]} if page["next_cursor"] else {}
+            page = agent.result("list_operations", cursor)["structuredContent"]
+            statuses.update({each["operation_id"]: each["status"] for each in page["operations"]})
+            if not page["next_cursor"]:
+                return not any(judge(jobs, statuses, bank.effects()).values())
+
+    with contextlib.suppress(AssertionError):
+        wait_for(calm, timeout=SETTLE_SECONDS, every=3)
+    return statuses
+
+
+def spoiled(bank):
+    query = "SELECT fault, count(*) FROM calls WHERE fault NOT LIKE 'hang%' GROUP BY fault"
+    return Counter(dict(bank.sql(query)))
+
+
+def tally(counter):
+    return ", ".join(f"{count} {name}" for name, count in counter.most_common())
+
+
+main()
