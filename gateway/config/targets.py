@@ -1,7 +1,7 @@
 """A system behind the gateway."""
 
 from datetime import timedelta
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, IPvAnyNetwork, field_validator, model_validator
@@ -11,6 +11,13 @@ from gateway import packs
 from .auth import Auth
 from .contracts import Contract
 from .fields import Period, SecretRef, Section
+
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]{1,64}$")]
+HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{0,1024}$", coerce_numbers_to_str=True)]
+
+_ONLY_HTTP = {"openapi", "raw", "operations", "headers", "path_slashes", "volatile"}
+_ONLY_MCP = {"command", "protocol", "relay"}
+_OUR_HEADERS = {"authorization", "connection", "host", "if-match", "transfer-encoding"}
 
 
 class Network(Section):
@@ -29,8 +36,18 @@ class Target(Section):
     prefix: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]{0,32}$")
     pack: str | None = None
     tools: dict[str, Contract] = {}
-    openapi: str | None = None
+    strip_escapes: bool = False
+    protocol: Literal["auto", "handshake", "stateless"] = "auto"
+    relay: list[Literal["resources", "prompts", "completion"]] = []
+    openapi: str | None = Field(default=None, min_length=1)
     raw: bool = False
+    # The operations that agents see, as globs. The others stay known to `observe` and `request`.
+    operations: list[str] | None = None
+    headers: dict[HeaderName, HeaderValue | SecretRef] = {}
+    # Path parameters that may hold a slash, where they end the path.
+    path_slashes: list[str] = []
+    # Fields that change by themselves, beyond those that derived contracts recognise.
+    volatile: list[str] = []
 
     @field_validator("pack")
     @classmethod
@@ -49,12 +66,33 @@ class Target(Section):
             raise ValueError("must not hold credentials; use auth with a secret")
         return url
 
+    @field_validator("headers")
+    @classmethod
+    def _not_our_headers(cls, headers: dict[str, str | SecretRef]) -> dict[str, str | SecretRef]:
+        for name in headers:
+            if name.lower() in _OUR_HEADERS or name.lower().startswith("content-"):
+                raise ValueError(f"{name} is set by Counterseal; credentials go under auth")
+        return headers
+
     @model_validator(mode="after")
     def _keys_fit_the_kind(self) -> Self:
         if (self.command is None) == (self.url is None):
             raise ValueError("give exactly one of command and url")
         unused = {"auth", "read_auth", "network"} if self.command else {"env"}
-        unused |= {"openapi", "raw"} if self.kind == "mcp" else {"command"}
+        unused |= _ONLY_HTTP if self.kind == "mcp" else _ONLY_MCP
         if misplaced := sorted(unused & self.model_fields_set):
             raise ValueError(f"{misplaced[0]} has no meaning for this kind of target")
+        if self.kind == "http":
+            self._check_http()
         return self
+
+    def _check_http(self) -> None:
+        if any(mark in (self.url or "") for mark in "?#"):
+            raise ValueError("url must hold no query or fragment")
+        pack = packs.module(self.pack) if self.pack else None
+        if self.openapi or hasattr(pack, "OPENAPI") or hasattr(pack, "OPENAPI_AT"):
+            return
+        if not self.raw:
+            raise ValueError("an http target needs openapi, or raw: true")
+        if idle := sorted({"operations", "path_slashes", "volatile"} & self.model_fields_set):
+            raise ValueError(f"{idle[0]} has no meaning without openapi")

@@ -1,0 +1,155 @@
+"""CEL functions behind the contracts that are derived from OpenAPI documents.
+
+`result` and `reply` are as expressions see them. An empty expectation never verifies, so that
+is what a change gets when a read could not show all of it.
+"""
+
+import re
+from datetime import datetime
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+Json = dict[str, Any]
+
+# Shown beside what changes, so that an approver can tell which object it is.
+_LABELS = ("full_name", "login", "name", "title")
+_STAMP = re.compile(r"_?(last_)?(updated|modified|changed)(_(at|on|date|time))?|_?etag|_rev")
+_SELF_CHANGING = re.compile(
+    r"(last|num|cached)_.*|.*_(at|count|counter)|(request|trace|correlation)_id"
+    r"|(.*_)?(now|timestamp|uptime|views|hits|visits|nonce|ttl|age_seconds)"
+    r"|(server|current)_time|counter|revision|version|created"
+)
+_INSTANT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*")
+
+
+def changes_by_itself(name: str) -> bool:
+    return _is_stamp(name) or bool(_SELF_CHANGING.fullmatch(_snake(name)))
+
+
+def _is_stamp(name: str) -> bool:
+    """A field that every write changes, whatever was sent for it."""
+    return bool(_STAMP.fullmatch(_snake(name)))
+
+
+def rest_state(result: Json, body: Any, fields: Json) -> Json:
+    """What a write would overwrite: the fields that it sends, `also`, and a label."""
+    found = result["json"]
+    if not isinstance(found, dict) or not isinstance(body, dict | None):
+        value = result["text"] if isinstance(body, str) and found != body else found
+        return (
+            {"exists": True} if value is None else {"exists": True, "value": _as_sent(value, body)}
+        )
+    sent = _compared(body, fields["skip"])
+    found = _unwrapped(found, sent)
+    label = [name for name in _LABELS if isinstance(found.get(name), str)][:1]
+    context = {
+        name: _steady(found[name], fields["skip"])
+        for name in (*label, *fields.get("also", ()))
+        if name in found and name not in fields["skip"]
+    }
+    return {"exists": True} | context | (_as_sent(found, sent) if sent else {})
+
+
+def rest_changed(body: Any, before: Json | None, fields: Json) -> Json:
+    before = before or {}
+    if not isinstance(body, dict | None):
+        return {"value": body}
+    sent = _compared(body, fields["skip"])
+    hidden = {*fields["unlike"], *(name for name in fields["unseen"] if name not in before)}
+    if hidden & sent.keys():
+        return {}
+    return {"exists": True} | sent if sent or before.get("exists") is False else {}
+
+
+def rest_created(body: Any, skip: list[str]) -> Json:
+    return {"exists": True} | _compared(body, skip)
+
+
+def rest_snapshot(result: Json, skip: list[str]) -> Json:
+    """What a removal would take away, without the fields that change by themselves."""
+    found = result["json"] if result["json"] is not None else result["text"] or {}
+    if not isinstance(found, dict):
+        return {"exists": True, "value": _steady(found, skip)}
+    found = _unwrapped(found, {})
+    steady = _steady(found, [name for name in skip if name != "id"])
+    return {name: _label(value) for name, value in steady.items()} | {"exists": True}
+
+
+def rest_locate(reply: Json, template: str, known: Json) -> Json:
+    """The path arguments of what a POST made: from `Location`, else from the reply's fields."""
+    made = _unwrapped(reply["json"], {}) if isinstance(reply["json"], dict) else {}
+    name = re.findall(r"\{([^{}]+)\}", template)[-1]
+    for link in (reply.get("headers", {}).get("location"), made.get("url")):
+        if isinstance(link, str) and (value := _last_segment(link, template)):
+            return known | {name: value}
+    by_name = {_snake(key): value for key, value in made.items()}
+    noun = _snake(name).rpartition("_")[2]
+    for key in (_snake(name), "number" if noun == "index" else noun, "id"):
+        if type(by_name.get(key)) in (str, int):
+            return known | {name: by_name[key]}
+    raise ValueError("the reply has neither a Location nor an id")
+
+
+FUNCTIONS = (rest_state, rest_changed, rest_created, rest_snapshot, rest_locate)
+
+
+def _last_segment(link: str, template: str) -> str | None:
+    """Only the id is taken from a link, so a target cannot send our read elsewhere."""
+    ours, theirs = template.strip("/").split("/"), urlsplit(link).path.strip("/").split("/")
+    pairs = zip(ours[-2::-1], theirs[-2::-1], strict=False)
+    fits = all("{" in wanted or wanted == found for wanted, found in pairs)
+    return unquote(theirs[-1]) if fits else None
+
+
+def _compared(body: Any, skip: list[str]) -> Json:
+    fields = body if isinstance(body, dict) else {}
+    return {
+        name: value for name, value in fields.items() if name not in skip and not _is_stamp(name)
+    }
+
+
+def _unwrapped(found: Json, sent: Json) -> Json:
+    wrapped = isinstance(found.get("data"), dict) and "data" not in sent and "id" not in found
+    return found["data"] if wrapped and not sent.keys() & found.keys() else found
+
+
+def _as_sent(found: Any, sent: Any) -> Any:
+    """`found`, cut to the shape of `sent`: a reply holds more than the request did."""
+    if isinstance(found, dict) and isinstance(sent, dict) and sent:
+        present = [name for name in sent if name in found or sent[name] is None]
+        return {name: _as_sent(found.get(name), sent[name]) for name in present}
+    if isinstance(found, list) and isinstance(sent, list) and len(found) == len(sent):
+        return [_as_sent(*pair) for pair in zip(found, sent, strict=True)]
+    if (instant := _instant(sent)) and instant == _instant(found):
+        return sent
+    return _steady(found, []) if isinstance(found, dict | list) and found != sent else found
+
+
+def _steady(value: Any, skip: list[str]) -> Any:
+    if isinstance(value, list):
+        return [_steady(item, skip) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        name: _steady(item, skip)
+        for name, item in value.items()
+        if name not in skip and not changes_by_itself(name)
+    }
+
+
+def _label(value: Any) -> Any:
+    """Another object, embedded in this one, has a life of its own."""
+    if isinstance(value, dict) and "id" in value:
+        return next((value[name] for name in _LABELS if value.get(name)), value["id"])
+    return value
+
+
+def _instant(value: Any) -> datetime | None:
+    try:
+        return datetime.fromisoformat(value) if _INSTANT.fullmatch(value) else None
+    except (TypeError, ValueError):
+        return None
+
+
+def _snake(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|-", "_", name).lower()
