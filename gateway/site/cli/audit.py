@@ -11,7 +11,6 @@ from tqdm import tqdm
 from audit import chain, checkpoints, export, files, notes, receipts, stored, triggers, verify
 from audit.errors import Invalid
 from audit.models import Checkpoint
-from gateway.identity.errors import Mistake
 
 from ._shared import open_workspace, workspace_option
 
@@ -120,7 +119,7 @@ def _verify_file(file: io.BufferedReader, heads: list[notes.TreeHead]) -> verify
     with _bar(os.fstat(file.fileno()).st_size or None, "B") as bar:
         report = verify.verify(counted(bar), heads)
     if not report.events:
-        raise Mistake("The file holds no events. An export holds at least event 1.")
+        raise Invalid("The file holds no events. An export holds at least event 1.")
     return report
 
 
