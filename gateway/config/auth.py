@@ -1,14 +1,70 @@
 """The service identity under which a target is reached."""
 
-from typing import Self
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from .fields import SecretRef, Section
+
+_FRAMING = {"connection", "content-length", "content-type", "host", "transfer-encoding"}
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("must be an http:// or https:// address")
+    if parts.username or parts.password:
+        raise ValueError("must not hold credentials")
+    return url
+
+
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name):
+        raise ValueError(f"{name!r} is not a header name")
+    if name.lower() in _FRAMING:
+        raise ValueError(f"{name} cannot carry a credential")
+    return name
+
+
+TokenUrl = Annotated[str, AfterValidator(_web_address)]
+
+
+class Header(Section):
+    name: Annotated[str, AfterValidator(_header_name)]
+    value: SecretRef
+    prefix: str = Field(default="", pattern=r"^[ -~]*$")
+
+
+class Basic(Section):
+    username: str = Field(pattern=r"^[^:]*$")
+    password: SecretRef
+
+
+class ClientCredentials(Section):
+    token_url: TokenUrl
+    client_id: str = Field(min_length=1)
+    client_secret: SecretRef
+    scopes: list[str] = []
+    audience: str | None = None
+    resource: str | None = None
+    send: Literal["basic", "body"] = "basic"
+
+
+class GoogleServiceAccount(Section):
+    key: SecretRef  # the JSON key file
+    scopes: list[str] = Field(min_length=1)
+    subject: str | None = None
+    token_url: TokenUrl | None = None
 
 
 class Auth(Section):
     bearer: SecretRef | None = None
+    header: Header | None = None
+    basic: Basic | None = None
+    client_credentials: ClientCredentials | None = None
+    google_service_account: GoogleServiceAccount | None = None
 
     @model_validator(mode="after")
     def _one_scheme(self) -> Self:

@@ -1,5 +1,6 @@
 """The interface between the gateway and any target."""
 
+import itertools
 import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,15 @@ Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 # Keys in the `_meta` of definitions that we make ourselves, for `http` targets.
 DERIVED_CONTRACT = "dev.counterseal/contract"
 HTTP_BINDING = "dev.counterseal/http"
+# In the `_meta` of a result from which a secret was removed.
+MASKED = "dev.counterseal/masked"
+
+_generations = itertools.count(1)
+
+
+def new_generation() -> int:
+    """A number for `Connector.connect` that no connector of this process has used."""
+    return next(_generations)
 
 
 class TargetError(Exception):
@@ -26,6 +36,10 @@ class NotSent(TargetError):
 
 class Ambiguous(TargetError):
     """The call may have run: a timeout, a broken connection, a 5xx, an unreadable reply."""
+
+
+class Oversized(Ambiguous):
+    """The reply passed a limit, and was dropped whole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +81,7 @@ class Result:
     headers: Mapping[str, str] = field(default_factory=dict)  # `etag` and `location`
     # The protocol itself says that nothing was done: a 4xx, an unknown method, invalid params.
     rejected: bool = False
+    error_code: int | None = None  # when `body` stands for a JSON-RPC error
 
     @property
     def is_error(self) -> bool:
@@ -95,7 +110,10 @@ class Result:
 
 
 class Connector(Protocol):
-    """Every method ends within the target's timeout, and raises only NotSent or Ambiguous."""
+    """Every method raises only NotSent or Ambiguous, and ends within the target's timeout.
+
+    Connecting has a timeout of its own, of at least 30 s where a process must start.
+    """
 
     async def connect(self) -> int:
         """Be ready for a call; instant when already so.
@@ -107,6 +125,6 @@ class Connector(Protocol):
     async def listing(self) -> Listing: ...
 
     async def call(self, call: ToolCall) -> Result:
-        """Send once. A connector never repeats a call that may have arrived."""
+        """Send once. A connector never repeats a write that may have arrived."""
 
     async def close(self) -> None: ...

@@ -1,0 +1,149 @@
+"""Takes known secrets, and optionally terminal escapes, out of what a target says."""
+
+import base64
+import html
+import json
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+import orjson
+
+from .base import MASKED, Ambiguous, Json
+
+PLACEHOLDER = "[masked]"
+# Anything shorter occurs by chance, and masking it would both garble results and reveal it.
+SHORTEST = 4
+SHORTEST_ENCODED = 8
+REMEMBERED_TOKENS = 16
+
+_ESCAPES = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # colours and cursor movements
+    r"|(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x90-\x9f]*(?:\x07|\x1b\\|\x9c)"  # titles, links
+    r"|\x1b[ -/]*[0-~]"
+    r"|[\x1b\x80-\x9f\U000e0000-\U000e007f]"
+)
+
+
+class Masker:
+    def __init__(self, secrets: Iterable[str], *, strip_escapes: bool = False) -> None:
+        self._secrets = {form for secret in secrets for form in _forms(secret)}
+        self._tokens: deque[set[str]] = deque(maxlen=REMEMBERED_TOKENS)
+        self._strip_escapes = strip_escapes
+        self._index()
+
+    def learn(self, token: str) -> None:
+        """Also mask a credential that was derived from a secret."""
+        self._tokens.append(set(_forms(token)))
+        self._index()
+
+    def text(self, text: str) -> str:
+        for form in self._forms:
+            text = text.replace(form, PLACEHOLDER)
+        return text
+
+    def value(self, value: Any) -> Any:
+        """The same object when it holds no secret; otherwise a masked copy."""
+        try:
+            serialised = orjson.dumps(value)
+        except orjson.JSONEncodeError:
+            raise Ambiguous("The reply is nested too deeply, or is not valid JSON.") from None
+        if not any(needle in serialised for needle in self._needles):
+            return value
+        masked = self._walk(value)
+        return value if masked == value else masked
+
+    def result(self, body: Json) -> Json:
+        """A result as it may be shown, with a flag in `_meta` if a secret was taken out."""
+        masked: Json = self.value(body)
+        changed = masked is not body
+        if self._strip_escapes:
+            # Escapes may have split a secret, so look again once they are gone.
+            stripped = _strip(masked)
+            masked = self.value(stripped)
+            changed = changed or masked is not stripped
+        if changed:
+            return {**masked, "_meta": {**(masked.get("_meta") or {}), MASKED: True}}
+        return masked
+
+    def message(self, text: str, limit: int = 2000) -> str:
+        """A target's words, fit for a log line or an error. Masked first: a cut could hide one."""
+        return self.text(_ESCAPES.sub("", self.text(text)))[:limit]
+
+    def _index(self) -> None:
+        self._forms = sorted(self._secrets.union(*self._tokens), key=lambda f: (-len(f), f))
+        self._needles = [orjson.dumps(form)[1:-1] for form in self._forms]
+
+    def _walk(self, value: Any, key: str = "") -> Any:
+        if isinstance(value, str):
+            masked = self.text(value)
+            if masked != value and key in ("blob", "data"):
+                return self._binary(value) or masked
+            return masked
+        if isinstance(value, dict):
+            return {self.text(name): self._walk(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._walk(item) for item in value]
+        if type(value) in (int, float) and str(value) in self._secrets:
+            return PLACEHOLDER
+        return value
+
+    def _binary(self, encoded: str) -> str | None:
+        """Mask inside base64, so that a client can still decode the block."""
+        try:
+            data = base64.b64decode(encoded, validate=True)
+        except ValueError:
+            return None
+        for form in self._forms:
+            data = data.replace(form.encode(), PLACEHOLDER.encode())
+        masked = base64.b64encode(data).decode()
+        return masked if self.text(masked) == masked else None
+
+
+def _strip(value: Any) -> Any:
+    if isinstance(value, str):
+        return _ESCAPES.sub("", value)
+    if isinstance(value, dict):
+        return {_strip(name): _strip(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_strip(item) for item in value]
+    return value
+
+
+def _forms(secret: str) -> Iterator[str]:
+    """The ways in which a careless server might repeat a secret."""
+    for part in _parts(secret):
+        if len(part) < SHORTEST:
+            continue
+        escaped = json.dumps(part)[1:-1]
+        yield from (part, escaped, escaped.replace("/", "\\/"), repr(part)[1:-1])
+        yield json.dumps(part, ensure_ascii=False)[1:-1]
+        # As Go writes JSON.
+        yield re.sub("[<>&]", lambda match: f"\\u{ord(match[0]):04x}", escaped)
+        yield from (quote(part), quote(part, safe=""), quote_plus(part), html.escape(part))
+        data = part.encode()
+        if len(data) >= SHORTEST_ENCODED:
+            yield from (data.hex(), data.hex().upper())
+            for encoded in _base64(data):
+                yield from (encoded, encoded.replace("+", "-").replace("/", "_"))
+
+
+def _parts(secret: str) -> Iterator[str]:
+    yield secret.strip()
+    try:
+        key = str(json.loads(secret)["private_key"])
+    except (ValueError, TypeError, KeyError, RecursionError):
+        key = secret
+    if "PRIVATE KEY-----" in key:
+        yield key.strip()
+        yield from (line for line in key.split() if len(line) >= 32)
+
+
+def _base64(data: bytes) -> Iterator[str]:
+    """On its own, and at each of the three offsets it can have inside a longer text."""
+    yield base64.b64encode(data).decode()
+    for offset in range(3):
+        encoded = base64.b64encode(bytes(offset) + data).decode()
+        yield encoded[(offset * 8 + 5) // 6 : (offset + len(data)) * 8 // 6]

@@ -1,0 +1,118 @@
+"""An MCP server as a target."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TypeVar
+
+from ..access import Access
+from ..base import Endpoint, Json, Listing, NotSent, Progress, Result, ToolCall, new_generation
+from . import results
+from .link import Link
+from .lists import Lister
+from .session import Session
+from .streamable import mirrored_headers
+from .wire import SessionExpired
+
+T = TypeVar("T")
+
+RELAYED = {
+    "resources/read": "resources",
+    "prompts/get": "prompts",
+    "completion/complete": "completion",
+}
+
+
+class McpConnector:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._access = Access(endpoint)
+        self._generation = new_generation()
+        self._writer = self._reader = Link(self._access, self._changed, read_only=False)
+        if endpoint.settings.read_auth:
+            # Servers bind a session to the identity that opened it.
+            self._reader = Link(self._access, self._changed, read_only=True)
+
+    async def connect(self) -> int:
+        await self._writer.ready()
+        await self._reader.ready()
+        return self._generation
+
+    async def listing(self) -> Listing:
+        """Read under `auth`, since a read-only account may not be shown the tools that write."""
+        access, relay = self._access, self._endpoint.settings.relay
+        return await self._read(
+            self._writer, lambda session: Lister(session, access.mask, access.timeout).read(relay)
+        )
+
+    async def call(self, call: ToolCall) -> Result:
+        if call.read_only:
+            return await self._read(self._reader, lambda session: self._call(session, call))
+        if self._writer.session and not self._writer.session.transport.alive:
+            # Its successor's definitions must be checked before it is given a write.
+            self._writer.drop()
+            raise NotSent("The connection to the target was lost before the call.")
+        return await self._call(await self._writer.ready(), call)
+
+    async def relay(self, method: str, params: Json) -> Result:
+        """Read a resource, a prompt or a completion. The Result's body is that method's own."""
+        if RELAYED.get(method) not in self._endpoint.settings.relay:
+            raise NotSent(f"{method} is not relayed for this target.")
+        return await self._read(self._reader, lambda session: self._send(session, method, params))
+
+    async def close(self) -> None:
+        await asyncio.gather(*(link.close() for link in {self._writer, self._reader}))
+        await self._access.close()
+
+    def _changed(self) -> None:
+        self._generation = new_generation()
+
+    async def _read(self, link: Link, read: Callable[[Session], Awaitable[T]]) -> T:
+        session = await link.ready()
+        try:
+            return await read(session)
+        except SessionExpired:
+            if link.session is session:
+                link.drop()
+            return await read(await link.ready())
+
+    async def _call(self, session: Session, call: ToolCall) -> Result:
+        headers = dict(call.headers)
+        if session.stateless and self._endpoint.settings.url:
+            headers.update(mirrored_headers(call.definition.get("inputSchema"), call.arguments))
+        result = await self._send(
+            session,
+            "tools/call",
+            {"name": call.definition["name"], "arguments": call.arguments},
+            repeatable=call.read_only,
+            headers=headers,
+            on_progress=self._masked(call.on_progress) if call.on_progress else None,
+        )
+        result.body.setdefault("content", [])
+        return result
+
+    async def _send(
+        self,
+        session: Session,
+        method: str,
+        params: Json,
+        *,
+        repeatable: bool = True,
+        headers: Mapping[str, str] | None = None,
+        on_progress: Progress | None = None,
+    ) -> Result:
+        reply = await session.request(
+            method,
+            params,
+            timeout=self._access.timeout,
+            max_bytes=self._endpoint.result_bytes,
+            repeatable=repeatable,
+            headers=headers,
+            on_progress=on_progress,
+        )
+        return results.interpret(reply, self._access.mask)
+
+    def _masked(self, report: Progress) -> Progress:
+        async def masked(done: float, total: float | None, message: str | None) -> None:
+            await report(done, total, message and self._access.mask.message(message))
+
+        return masked

@@ -1,0 +1,117 @@
+"""Keeps a session with a target: opens it when needed, once, however many are waiting."""
+
+import asyncio
+from collections.abc import Callable
+
+from ..access import Access
+from ..base import NotSent, TargetError
+from .session import Session
+from .stdio import StdioTransport
+from .streamable import HttpTransport
+from .wire import Transport
+
+START_SECONDS = 30.0
+# A command that fails at once is not run again for each call that arrives.
+RESTART_PAUSE = 1.0
+
+
+class Link:
+    def __init__(self, access: Access, changed: Callable[[], None], *, read_only: bool) -> None:
+        self.session: Session | None = None
+        self._access = access
+        self._settings = access.endpoint.settings
+        self._changed = changed
+        self._read_only = read_only
+        self._kinds = ["tools", *(k for k in ("prompts", "resources") if k in self._settings.relay)]
+        self._protocol: str = self._settings.protocol
+        self._opening: asyncio.Task[Session] | None = None
+        self._next_start = 0.0
+        self._ending: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    async def ready(self) -> Session:
+        """Raises NotSent: no call can have left before the session exists."""
+        if self.session and self.session.transport.alive:
+            return self.session
+        if self._closed:
+            raise NotSent("The connection to the target was closed.")
+        if self._opening is None or self._opening.done():
+            self._opening = asyncio.create_task(self._open())
+            self._opening.add_done_callback(lambda task: task.cancelled() or task.exception())
+        opening = self._opening
+        await asyncio.wait([opening])
+        if opening.cancelled():
+            raise NotSent("The connection to the target was closed.")
+        return opening.result()
+
+    def drop(self) -> None:
+        if self.session:
+            self._end(self.session.transport)
+            self.session = None
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._opening:
+            self._opening.cancel()
+            await asyncio.wait([self._opening])
+        self.drop()
+        await asyncio.gather(*self._ending)
+
+    async def _open(self) -> Session:
+        self.drop()
+        loop, timeout = asyncio.get_running_loop(), self._access.timeout
+        if self._settings.command:
+            timeout = max(timeout, START_SECONDS)
+            await asyncio.sleep(self._next_start - loop.time())
+        try:
+            async with asyncio.timeout(timeout):
+                self.session = await self._negotiate(timeout)
+        except (TargetError, TimeoutError) as error:
+            self._next_start = loop.time() + RESTART_PAUSE
+            message = str(error) or f"The target did not introduce itself within {timeout:g} s."
+            raise NotSent(self._access.mask.message(message)) from None
+        self._changed()
+        return self.session
+
+    async def _negotiate(self, timeout: float) -> Session:
+        try:
+            return await self._attempt(self._protocol, timeout)
+        except _DiedWhenProbed:
+            session = await self._attempt("handshake", timeout)
+            self._protocol = "handshake"
+            return session
+
+    async def _attempt(self, protocol: str, timeout: float) -> Session:
+        transport: StdioTransport | HttpTransport = (
+            StdioTransport(self._access, self._notified)
+            if self._settings.command
+            else HttpTransport(self._access, self._notified, read_only=self._read_only)
+        )
+        session, started = Session(transport), False
+        try:
+            if isinstance(transport, StdioTransport):
+                await transport.start()
+                started = True
+            await session.open(protocol, timeout, pipelined=started)
+            if not self._read_only:
+                await session.listen(self._kinds)
+        except BaseException as error:
+            died = started and not transport.alive and isinstance(error, TargetError)
+            self._end(transport)
+            if died and protocol == "auto":
+                raise _DiedWhenProbed from None
+            raise
+        return session
+
+    def _notified(self, method: str) -> None:
+        if any(method == f"notifications/{kind}/list_changed" for kind in self._kinds):
+            self._changed()
+
+    def _end(self, transport: Transport) -> None:
+        task = asyncio.create_task(transport.close())
+        self._ending.add(task)
+        task.add_done_callback(self._ending.discard)
+
+
+class _DiedWhenProbed(Exception):
+    """Servers on early SDKs crash on any request before the handshake."""

@@ -1,0 +1,73 @@
+"""Reads all that a server lists, page by page, or fails. A list is never cut short."""
+
+import time
+from collections.abc import Collection
+
+from ..base import Ambiguous, Json, Listing, Oversized
+from ..masking import Masker
+from . import wire
+from .session import Session, error_code, error_text
+from .streamable import HttpTransport
+
+MAX_PAGES = 1000
+MAX_ENTRIES = 10_000
+
+
+class Lister:
+    def __init__(self, session: Session, mask: Masker, timeout: float) -> None:
+        self._session = session
+        self._mask = mask
+        self._deadline = time.monotonic() + timeout
+        self._bytes = 0
+
+    async def read(self, relay: Collection[str]) -> Listing:
+        session, transport = self._session, self._session.transport
+        # Without a session, nothing else would tell us that the instructions have changed.
+        if session.stateless:
+            if not await session.discover(self._time_left()):
+                raise wire.SessionExpired("The target has changed its revision of MCP.")
+        elif isinstance(transport, HttpTransport) and not transport.session:
+            await session.initialize(self._time_left())
+        prompts, resources = (
+            kind in relay and kind in session.capabilities for kind in ("prompts", "resources")
+        )
+        return Listing(
+            tools=await self._all("tools/list", "tools", "name"),
+            instructions=self._mask.text(session.instructions),
+            prompts=await self._all("prompts/list", "prompts", "name") if prompts else [],
+            resources=await self._all("resources/list", "resources", "uri") if resources else [],
+            resource_templates=(
+                await self._all("resources/templates/list", "resourceTemplates", "uriTemplate")
+                if resources
+                else []
+            ),
+        )
+
+    async def _all(self, method: str, key: str, identifier: str) -> list[Json]:
+        entries: list[Json] = []
+        params: Json = {}
+        for _ in range(MAX_PAGES):
+            reply = await self._session.request(method, params, timeout=self._time_left())
+            if error_code(reply) == wire.METHOD_NOT_FOUND and not params:
+                return []
+            result = reply.message.get("result")
+            if not isinstance(result, dict) or not isinstance(page := result.get(key), list):
+                raise Ambiguous(self._mask.message(f"{method} failed: {error_text(reply)}"))
+            if not all(isinstance(e, dict) and isinstance(e.get(identifier), str) for e in page):
+                raise Ambiguous(f"{method} holds an entry without a {identifier}.")
+            entries += page
+            self._bytes += reply.size
+            if len(entries) > MAX_ENTRIES or self._bytes > wire.LISTING_BYTES:
+                break
+            if not (cursor := result.get("nextCursor")):
+                return list(self._mask.value(entries))
+            params = {"cursor": cursor}
+        raise Oversized(
+            f"{method} does not end within {MAX_ENTRIES:,} entries, {MAX_PAGES:,} pages "
+            f"and {wire.LISTING_BYTES:,} bytes."
+        )
+
+    def _time_left(self) -> float:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise Ambiguous("The target did not finish its lists in time.")
+        return left

@@ -1,0 +1,240 @@
+"""MCP over streamable HTTP: a POST for each request, answered in JSON or by an event stream."""
+
+import asyncio
+import base64
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import Any
+
+from gateway.outbound.client import Stream
+
+from ..access import Access
+from ..base import Ambiguous, Json, NotSent, Oversized, TargetError
+from . import wire
+from .sse import Events
+from .wire import Reply, Request, SessionExpired
+
+# What an event stream may carry beside its reply: progress, logs and framing.
+CHATTER_BYTES = 4 * 1024 * 1024
+LOST_NOTIFICATIONS = "notifications/tools/list_changed"
+
+_HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+_PLAIN = re.compile(r"(?!=\?base64\?)[!-~](?:[ -~]*[!-~])?")
+_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+# Timeouts by another name: whatever stands behind the server may have run.
+_TIMEOUTS = (408, 499)
+
+
+class HttpTransport:
+    def __init__(self, access: Access, notified: wire.Notified, *, read_only: bool) -> None:
+        assert access.endpoint.settings.url
+        self.alive = True
+        self.version: str | None = None
+        self.session: str | None = None
+        self._url = access.endpoint.settings.url
+        self._access = access
+        self._notified = notified
+        self._read_only = read_only
+        self._listener: asyncio.Task[None] | None = None
+
+    async def request(self, request: Request) -> Reply:
+        deadline, body = time.monotonic() + request.timeout, request.encode()
+        events, answered = Events(request.max_bytes), False
+        try:
+            async with self._open(
+                "POST",
+                body,
+                self._routing(request),
+                request.timeout,
+                request.max_bytes + CHATTER_BYTES,
+                repeatable=request.repeatable,
+            ) as stream:
+                answered = True
+                if request.method == "initialize":
+                    self.session = self.session or stream.headers.get("Mcp-Session-Id")
+                if stream.status != 200 or not _is_events(stream):
+                    return self._plain(request, stream.status, await stream.read())
+                if reply := await self._reply_among(events, stream, request):
+                    return reply
+        except Oversized:
+            raise request.oversized() from None
+        except NotSent:
+            # Whatever answers next may be another server, so it must introduce itself.
+            self.alive = False
+            raise
+        except Ambiguous:
+            if not (answered and events.last_id) or time.monotonic() >= deadline:
+                raise
+        return await self._resume(events, request, deadline)
+
+    async def notify(self, method: str, params: Json) -> None:
+        await self._post(wire.notification(method, params))
+
+    async def listen(self, request: Request | None) -> None:
+        if request or self.session:
+            opened = asyncio.Event()
+            self._listener = asyncio.create_task(self._keep_listening(request, opened))
+            with suppress(TimeoutError):  # some servers send no header until the first event
+                await asyncio.wait_for(opened.wait(), 0.5)
+
+    async def close(self) -> None:
+        self.alive = False
+        if self._listener:
+            self._listener.cancel()
+            await asyncio.wait([self._listener])
+        if self.session:
+            with suppress(TargetError, TimeoutError):
+                async with asyncio.timeout(2), self._open("DELETE", None, {}, None, 0):
+                    self.session = None
+
+    def _open(
+        self,
+        method: str,
+        body: bytes | None,
+        headers: dict[str, str],
+        timeout: float | None,
+        max_bytes: int,
+        *,
+        repeatable: bool = True,
+    ) -> AbstractAsyncContextManager[Stream]:
+        headers |= _HEADERS
+        if self.version:
+            headers["MCP-Protocol-Version"] = self.version
+        if self.session:
+            headers["Mcp-Session-Id"] = self.session
+        return self._access.stream(
+            method,
+            self._url,
+            read_only=self._read_only,
+            repeatable=repeatable,
+            timeout=timeout,
+            max_bytes=max_bytes,
+            headers=headers,
+            body=body,
+        )
+
+    async def _post(self, body: bytes) -> None:
+        async with self._open("POST", body, {}, self._access.timeout, CHATTER_BYTES):
+            pass
+
+    def _routing(self, request: Request) -> dict[str, str]:
+        headers = dict(request.headers)
+        if self.version == wire.STATELESS_VERSION:
+            headers["Mcp-Method"] = request.method
+            if isinstance(name := request.params.get("name", request.params.get("uri")), str):
+                headers["Mcp-Name"] = _header_value(name)
+        return headers
+
+    def _plain(self, request: Request, status: int, body: bytes) -> Reply:
+        if len(body) > request.max_bytes:
+            raise request.oversized()
+        refused = 400 <= status < 500 and status not in _TIMEOUTS
+        if status != 200 and not refused:
+            raise Ambiguous(f"The target answered with HTTP {status}.")
+        messages = wire.decode(body)
+        for message in messages:
+            if message.get("id") == request.id and ("error" in message or "result" in message):
+                return Reply(message, len(body))
+        if not refused:
+            raise Ambiguous("The target's answer is not an MCP reply to the request.")
+        # The specification says 404. Many servers say 400.
+        if self.session and (status == 404 or (status == 400 and b"session" in body.lower())):
+            self.session = None
+            raise SessionExpired("The target no longer knows our session.")
+        error = messages[0].get("error") if messages else None
+        if not isinstance(error, dict) or "message" not in error:
+            error = {"message": f"The target refused the request with HTTP {status}."}
+        return Reply({"error": error}, len(body), turned_away=True)
+
+    async def _reply_among(
+        self, events: Events, stream: Stream, request: Request | None
+    ) -> Reply | None:
+        while chunk := await stream.chunk():
+            for data in events.feed(chunk):
+                for message in wire.decode(data):
+                    if "method" in message:
+                        await self._aside(message, request)
+                    elif request and message.get("id") == request.id:
+                        await stream.finish()
+                        return Reply(message, len(data))
+        return None
+
+    async def _aside(self, message: Json, request: Request | None) -> None:
+        if "id" in message:
+            with suppress(TargetError):
+                await self._post(wire.decline(message))
+        elif message["method"] != "notifications/progress":
+            self._notified(str(message["method"]))
+        elif request:
+            await request.report(wire.params_of(message))
+
+    async def _resume(self, events: Events, request: Request, deadline: float) -> Reply:
+        """Ask for the rest of a stream that ended early. The request itself is not repeated."""
+        while events.last_id and time.monotonic() + events.retry < deadline:
+            await asyncio.sleep(max(events.retry, 0.05))
+            events.restart()
+            with suppress(NotSent):
+                async with self._open(
+                    "GET",
+                    None,
+                    {"Last-Event-ID": events.last_id},
+                    deadline - time.monotonic(),
+                    request.max_bytes + CHATTER_BYTES,
+                ) as stream:
+                    if stream.status == 200 and _is_events(stream):
+                        if reply := await self._reply_among(events, stream, request):
+                            return reply
+                        continue
+            break
+        raise Ambiguous("The target ended its stream without a reply.")
+
+    async def _keep_listening(self, request: Request | None, opened: asyncio.Event) -> None:
+        method, body = ("POST", request.encode()) if request else ("GET", None)
+        pause = 1.0
+        while self.alive:
+            headers, began = self._routing(request) if request else {}, time.monotonic()
+            with suppress(TargetError):
+                async with self._open(method, body, headers, None, sys.maxsize) as stream:
+                    if stream.status != 200 or not _is_events(stream):
+                        if stream.status < 500:
+                            opened.set()
+                            return
+                    else:
+                        if opened.is_set():
+                            self._notified(LOST_NOTIFICATIONS)
+                        opened.set()
+                        try:
+                            await self._reply_among(Events(CHATTER_BYTES), stream, None)
+                        finally:
+                            self._notified(LOST_NOTIFICATIONS)
+            pause = 1.0 if time.monotonic() - began > 60 else min(pause * 2, 60)
+            await asyncio.sleep(pause)
+
+
+def mirrored_headers(schema: Any, arguments: Any) -> Iterator[tuple[str, str]]:
+    """The arguments that a tool's schema asks to have repeated as headers."""
+    properties = schema.get("properties") if isinstance(schema, dict) else None
+    if not isinstance(properties, dict) or not isinstance(arguments, dict):
+        return
+    for name, value in arguments.items():
+        if not isinstance(declared := properties.get(name), dict):
+            continue
+        header = declared.get("x-mcp-header")
+        if isinstance(value, dict):
+            yield from mirrored_headers(declared, value)
+        elif isinstance(header, str) and _TOKEN.fullmatch(header) and isinstance(value, str | int):
+            text = str(value).lower() if isinstance(value, bool) else str(value)
+            yield f"Mcp-Param-{header}", _header_value(text)
+
+
+def _header_value(text: str) -> str:
+    if _PLAIN.fullmatch(text):
+        return text
+    return f"=?base64?{base64.b64encode(text.encode()).decode()}?="
+
+
+def _is_events(stream: Stream) -> bool:
+    return stream.headers.get("Content-Type", "").lower().startswith("text/event-stream")

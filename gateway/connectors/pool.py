@@ -1,0 +1,139 @@
+"""Keeps one connector for each target, on each event loop."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from .base import Connector, Endpoint, Json, Listing, NotSent, Result, ToolCall
+from .mcp.connector import McpConnector
+
+MAX_CONNECTORS = 128
+IDLE_SECONDS = 3600.0
+# A caller may hold a replaced connector between two of its steps.
+LINGER_SECONDS = 2.0
+
+_NOT_ABOUT_THE_CONNECTION = {"tools", "pack", "prefix"}
+
+
+class Kept:
+    """A connector that knows when it is in use, so that it is never closed under a call."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.used_at = time.monotonic()
+        self._inner = _build(endpoint)
+        self._calls = 0
+        self._closing: asyncio.Future[None] | None = None
+
+    async def connect(self) -> int:
+        with self._in_use():
+            return await self._inner.connect()
+
+    async def listing(self) -> Listing:
+        with self._in_use():
+            return await self._inner.listing()
+
+    async def call(self, call: ToolCall) -> Result:
+        with self._in_use():
+            return await self._inner.call(call)
+
+    async def relay(self, method: str, params: Json) -> Result:
+        if not isinstance(self._inner, McpConnector):
+            raise NotSent("Only an MCP target has resources and prompts.")
+        with self._in_use():
+            return await self._inner.relay(method, params)
+
+    async def close(self) -> None:
+        self._closing = self._closing or asyncio.ensure_future(self._inner.close())
+        await asyncio.shield(self._closing)
+
+    def idle_for(self, seconds: float) -> bool:
+        return not self._calls and time.monotonic() - self.used_at >= seconds
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        if self._closing:
+            raise NotSent("The connection to the target was closed. Try again.")
+        self._calls += 1
+        try:
+            yield
+        finally:
+            self._calls -= 1
+            self.used_at = time.monotonic()
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.kept: dict[tuple[str, str], Kept] = {}
+        self.retiring: dict[Kept, asyncio.Task[None]] = {}
+        self.sweeper = asyncio.get_running_loop().call_later(IDLE_SECONDS / 4, self.sweep)
+
+    def add(self, key: tuple[str, str], endpoint: Endpoint) -> Kept:
+        fresh = Kept(endpoint)
+        if key in self.kept:
+            self.retire(key)
+        elif len(self.kept) >= MAX_CONNECTORS:
+            self.retire(min(self.kept, key=lambda other: self.kept[other].used_at))
+        self.kept[key] = fresh
+        return fresh
+
+    def sweep(self) -> None:
+        """Ends the children of targets that were removed from the configuration."""
+        for key in [key for key, kept in self.kept.items() if kept.idle_for(IDLE_SECONDS)]:
+            self.retire(key)
+        self.sweeper = asyncio.get_running_loop().call_later(IDLE_SECONDS / 4, self.sweep)
+
+    def retire(self, key: tuple[str, str]) -> None:
+        kept = self.kept.pop(key)
+        self.retiring[kept] = asyncio.create_task(self._close_when_idle(kept))
+
+    async def _close_when_idle(self, kept: Kept) -> None:
+        while not kept.idle_for(LINGER_SECONDS):  # noqa: ASYNC110
+            await asyncio.sleep(LINGER_SECONDS / 4)
+        await kept.close()
+        del self.retiring[kept]
+
+
+_pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+
+
+def connector(endpoint: Endpoint) -> Kept:
+    """The target's connector on the running loop. Ask again for each call; do not close it."""
+    loop, key = asyncio.get_running_loop(), (endpoint.workspace, endpoint.name)
+    if (pool := _pools.get(loop)) is None:
+        for closed in [other for other in list(_pools) if other.is_closed()]:
+            _pools.pop(closed, None)
+        pool = _pools[loop] = _Pool()
+    kept = pool.kept.get(key)
+    if kept and (kept.endpoint is endpoint or _essence(kept.endpoint) == _essence(endpoint)):
+        kept.endpoint = endpoint
+        return kept
+    return pool.add(key, endpoint)
+
+
+async def close_all() -> None:
+    """Close this loop's connectors now. Calls in flight end as Ambiguous."""
+    with suppress(KeyError):
+        pool = _pools.pop(asyncio.get_running_loop())
+        pool.sweeper.cancel()
+        for task in pool.retiring.values():
+            task.cancel()
+        await asyncio.gather(*(kept.close() for kept in [*pool.kept.values(), *pool.retiring]))
+
+
+def _build(endpoint: Endpoint) -> Connector:
+    if endpoint.settings.kind == "mcp":
+        return McpConnector(endpoint)
+    from .http import HttpConnector  # with the OpenAPI reader, which most processes never need
+
+    return HttpConnector(endpoint)
+
+
+def _essence(endpoint: Endpoint) -> object:
+    ignored = _NOT_ABOUT_THE_CONNECTION if endpoint.settings.kind == "mcp" else set()
+    return (
+        {name: value for name, value in endpoint.settings if name not in ignored},
+        {name: bytes(secret.sealed) for name, secret in endpoint.secrets.items()},
+        endpoint.result_bytes,
+    )
