@@ -12,8 +12,9 @@ from .wire import Reply
 
 # Parse error, invalid request, unknown method, invalid parameters, header mismatch, version.
 _NOTHING_RAN = {-32700, -32600, -32601, -32602, -32020, -32022}
-# The TypeScript SDK also says "invalid parameters" when a tool has run and its output is bad.
-_AFTER_THE_FACT = re.compile(r"output|structured content|result", re.IGNORECASE)
+# Both official SDKs also use "invalid parameters" after a tool has run: TypeScript's when its
+# output is bad, Python's, in these words, for any validation error that escapes from it.
+_AFTER_THE_FACT = re.compile(r"(?i)output|structured content|result|^invalid request parameters$")
 
 _HOP_KEYS = ("resultType", "ttlMs", "cacheScope")
 _HOP_META = ("io.modelcontextprotocol/serverInfo", MASKED)

@@ -1,0 +1,115 @@
+"""Our client against the official SDK in both eras, and against the official npm servers."""
+
+import sys
+
+import pytest
+
+from gateway.connectors.base import NotSent, ToolCall
+from tests.support.processes import Process
+from tests.support.programs import require, search_path
+from tests.support.waiting import free_port, is_listening
+
+from .support import HERE, connect, read, until, write
+
+pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("closing")]
+
+SDK_SERVER = [sys.executable, str(HERE / "sdk_server.py")]
+ERAS = {"auto": "2026-07-28", "handshake": "2025-11-25"}
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    port, log = free_port(), tmp_path_factory.mktemp("sdk") / "log"
+    process = Process([*SDK_SERVER, port], log, ready=lambda: is_listening(port)).start()
+    yield f"http://127.0.0.1:{port}"
+    process.kill()
+
+
+def npm_server(name, *arguments, **settings):
+    require("node")
+    return connect(command=[require(name), *arguments], env={"PATH": search_path()}, **settings)
+
+
+@pytest.mark.parametrize("protocol", ERAS)
+@pytest.mark.parametrize("way", ["stdio", "events", "json"])
+async def test_an_sdk_server_is_listed_called_and_heard(address, way, protocol):
+    place = {"command": SDK_SERVER} if way == "stdio" else {"url": f"{address}/{way}"}
+    target = connect(**place, protocol=protocol, relay=["prompts", "resources"])
+    generation = await target.connect()
+
+    listing = await target.listing()
+    tools = {tool["name"]: tool for tool in listing.tools}
+    assert tools["add"]["outputSchema"]["properties"]["result"]["type"] == "integer"
+    assert listing.instructions == "Be brief."
+    assert [prompt["name"] for prompt in listing.prompts] == ["greet"]
+    assert [resource["uri"] for resource in listing.resources] == ["note://today"]
+
+    assert (await target.call(read("revision"))).text == ERAS[protocol]
+    assert (await target.call(write("add", a=2, b=3))).body == {
+        "content": [{"type": "text", "text": "5"}],
+        "structuredContent": {"result": 5},
+        "isError": False,
+    }
+    mirrored = ToolCall(tools["locate"], {"region": "Île-de-France"}, read_only=True)
+    assert (await target.call(mirrored)).text == "Île-de-France"
+    note = await target.relay("resources/read", {"uri": "note://today"})
+    assert note.body["contents"][0]["text"] == "Nothing planned."
+    with pytest.raises(NotSent, match="not relayed"):
+        await target.relay("completion/complete", {})
+    assert await target.connect() == generation
+    if way == "json":
+        return
+
+    reports = []
+
+    async def on_progress(*report):
+        reports.append(report)
+
+    assert (await target.call(read("count", on_progress))).text == "counted"
+    assert reports == [(1, 2, "step 1"), (2, 2, "step 2")]
+    await target.call(read("change"))
+    await until(lambda: target._inner._generation != generation)
+    assert await target.connect() != generation
+
+
+async def test_prompts_and_resources_are_not_listed_unless_relayed(address):
+    listing = await connect(url=f"{address}/json").listing()
+    assert listing.tools
+    assert listing.prompts == listing.resources == listing.resource_templates == []
+
+
+async def test_a_redirect_to_the_same_server_is_followed(address):
+    assert (await connect(url=f"{address}/json/").call(write("add", a=1, b=1))).text == "2"
+
+
+async def test_the_filesystem_server_writes_and_reads(tmp_path):
+    files, path = npm_server("mcp-server-filesystem", str(tmp_path)), tmp_path / "note.txt"
+    assert (await files.call(read("read_text_file", path=str(path)))).is_error
+    await files.call(write("write_file", path=str(path), content="é\r\n"))
+    assert path.read_bytes() == "é\r\n".encode()
+    assert (await files.call(read("read_text_file", path=str(path)))).text == "é\r\n"
+
+
+async def test_the_everything_server_gives_images_links_and_completions():
+    target = npm_server("mcp-server-everything", "stdio", relay=["resources", "completion"])
+    listing = await target.listing()
+    assert listing.instructions and listing.resources and listing.resource_templates
+    assert not [tool for tool in listing.tools if "sampling" in tool["name"]]
+    image = await target.call(read("get-tiny-image"))
+    assert "image" in [block["type"] for block in image.body["content"]]
+    links = await target.call(read("get-resource-links", count=2))
+    assert [block["type"] for block in links.body["content"]].count("resource_link") == 2
+    completion = await target.relay(
+        "completion/complete",
+        {
+            "ref": {"type": "ref/prompt", "name": "completable-prompt"},
+            "argument": {"name": "department", "value": "Eng"},
+        },
+    )
+    assert completion.body["completion"]["values"] == ["Engineering"]
+
+
+async def test_a_server_fixed_to_the_stateless_protocol_is_not_given_a_handshake(server):
+    with pytest.raises(NotSent, match="does not speak MCP 2026-07-28"):
+        await connect(url=server.url, protocol="stateless").connect()
+    assert len(server.requests) == 1
