@@ -55,7 +55,7 @@ async def test_a_missing_program_or_secret_means_not_sent():
 
 async def test_a_child_that_fails_at_start_is_quoted():
     command = [sys.executable, "-S", "-c", "raise SystemExit('no such folder')"]
-    with pytest.raises(NotSent, match="status 1. It said: no such folder"):
+    with pytest.raises(NotSent, match=r"status 1\. It said: no such folder"):
         await connect(command=command).connect()
 
 
