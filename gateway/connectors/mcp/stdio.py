@@ -95,7 +95,7 @@ class StdioTransport:
             line, skipped, self._line, self._skipped = self._line, self._skipped, bytearray(), 0
             if skipped:
                 self._too_long(_ID_LAST.search(line))
-            elif line.lstrip()[:1] in (b"{", b"["):  # some servers print banners
+            elif line.lstrip().startswith((b"{", b"[")):  # some servers print banners
                 for message in wire.decode(line):
                     self._dispatch(message, len(line))
         self._extend(rest)
