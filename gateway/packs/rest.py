@@ -67,9 +67,9 @@ def rest_created(body: Any, skip: list[str]) -> Json:
 
 def rest_snapshot(result: Json, skip: list[str]) -> Json:
     """What a removal would take away, without the fields that change by themselves."""
-    found = result["json"] if result["json"] is not None else result["text"] or {}
+    found = result["text"] if result["json"] is None and result["status"] != 204 else result["json"]
     if not isinstance(found, dict):
-        return {"exists": True, "value": _steady(found, skip)}
+        return {"exists": True} | ({} if found is None else {"value": _steady(found, skip)})
     found = _unwrapped(found, {})
     steady = _steady(found, [name for name in skip if name != "id"])
     return {name: _label(value) for name, value in steady.items()} | {"exists": True}

@@ -1,0 +1,177 @@
+"""Sends what a pinned definition and its arguments stand for, once."""
+
+import asyncio
+import hashlib
+import json
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from urllib.parse import urlsplit
+
+from gateway import packs
+from gateway.config.fields import SecretRef
+from gateway.connectors.access import Access
+from gateway.connectors.base import (
+    HTTP_BINDING,
+    Ambiguous,
+    Endpoint,
+    Json,
+    Listing,
+    NotSent,
+    Result,
+    ToolCall,
+    new_generation,
+)
+
+from . import requests
+from .definitions import definitions
+from .document import MAX_BYTES, BadDocument
+from .paths import BadRequest
+from .replies import as_tool_result
+
+_ACCEPT = "application/json, */*;q=0.5"
+
+
+class _ReadFailed(Exception):
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+
+class HttpConnector:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.target = endpoint.settings
+        self.access = Access(endpoint)
+        self.pack = packs.module(self.target.pack) if self.target.pack else None
+        self.source = self.target.openapi or _source_of(self.pack, self.target.url or "")
+        url = urlsplit(self.target.url or "")
+        self.origin = f"{url.scheme}://{url.netloc}"
+        self._generation = new_generation()
+        self._parsed: tuple[bytes, Listing] | None = None
+
+    async def connect(self) -> int:
+        return self._generation
+
+    async def listing(self) -> Listing:
+        try:
+            data = await self._document()
+            digest = hashlib.sha256(data or b"").digest()
+            if self._parsed is None or self._parsed[0] != digest:
+                self._parsed = digest, await asyncio.to_thread(self._import, data)
+        except BadDocument as error:
+            message = f"The OpenAPI document {self.source} cannot be used: {error}."
+            raise NotSent(self.access.mask.text(message)) from None
+        return self._parsed[1]
+
+    async def call(self, call: ToolCall) -> Result:
+        binding = call.definition["_meta"][HTTP_BINDING]
+        if "composite" in binding:
+            return await self._gather(call, binding["composite"])
+        return await self._send(binding, call.arguments, call.read_only, call.headers)
+
+    async def close(self) -> None:
+        await self.access.close()
+
+    async def _document(self) -> bytes | None:
+        if self.source is None:
+            return None
+        if not _is_url(self.source):
+            return await asyncio.to_thread(_read, Path(self.source))
+        response = await self.access.request(
+            "GET", self.source, read_only=True, max_bytes=MAX_BYTES
+        )
+        if response.status != 200:
+            raise BadDocument(f"its address answered HTTP {response.status}")
+        return response.body
+
+    def _import(self, data: bytes | None) -> Listing:
+        tools = definitions(data, self.target)
+        return Listing(self.access.mask.value(tools) if _is_url(self.source) else tools)
+
+    async def _send(
+        self, binding: Json, arguments: Json, read_only: bool, extra: Mapping[str, str]
+    ) -> Result:
+        try:
+            request = requests.build(binding, arguments)
+        except BadRequest as error:
+            # The gate has refused an agent's; this is for arguments that a contract made.
+            content = [{"type": "text", "text": f"Not sent: {error}."}]
+            return Result({"content": content, "isError": True}, rejected=True)
+        response = await self.access.request(
+            request.method,
+            self.origin + request.target,
+            read_only=read_only,
+            headers=self._headers(request, extra),
+            body=request.body,
+        )
+        status, mask = response.status, self.access.mask
+        result = Result(
+            mask.result(as_tool_result(response)),
+            status,
+            {
+                n: mask.text(response.headers[n])
+                for n in ("etag", "location")
+                if n in response.headers
+            },
+            rejected=400 <= status < 500 and status != 408,
+        )
+        if not read_only and (status >= 500 or status == 408):
+            raise Ambiguous(f"The target answered HTTP {status}.")
+        return result
+
+    def _headers(self, request: requests.Request, extra: Mapping[str, str]) -> dict[str, str]:
+        headers = {"accept": _ACCEPT}
+        for name, value in self.target.headers.items():
+            secret = isinstance(value, SecretRef)
+            headers[name.lower()] = self.access.reveal(value) if secret else value
+        headers |= {name.lower(): value for name, value in extra.items()}
+        if request.media_type:
+            headers["content-type"] = request.media_type
+        # A weak tag never matches, and a POST addresses something other than what was read.
+        weak = headers.get("if-match", "").startswith("W/")
+        if weak or request.method not in ("PUT", "PATCH", "DELETE"):
+            headers.pop("if-match", None)
+        return headers
+
+    async def _gather(self, call: ToolCall, binding: Json) -> Result:
+        """A pack's own tool, which answers from several reads of one operation."""
+        assert self.pack is not None
+
+        async def read(arguments: Json) -> Json:
+            result = await self._send(binding, arguments, True, {})
+            if result.is_error or "structuredContent" not in result.body:
+                raise _ReadFailed(result)
+            return dict(result.body["structuredContent"])
+
+        try:
+            async with asyncio.timeout(self.target.timeout.total_seconds()):
+                found = await self.pack.gather(call.arguments, read)
+        except _ReadFailed as error:
+            return Result(error.result.body | {"isError": True}, error.result.status)
+        except TimeoutError:
+            raise Ambiguous("The target did not answer in time.") from None
+        except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError):
+            raise Ambiguous("The target's reply is not of the form that its pack knows.") from None
+        content = [{"type": "text", "text": json.dumps(found, ensure_ascii=False)}]
+        return Result({"content": content, "structuredContent": found, "isError": False}, 200)
+
+
+def _source_of(pack: ModuleType | None, url: str) -> str | None:
+    if served := getattr(pack, "OPENAPI_AT", None):
+        return f"{url.rstrip('/').removesuffix('/api/v1')}/{served}"
+    shipped = getattr(pack, "OPENAPI", None)
+    return shipped and str(shipped)
+
+
+def _is_url(source: str | None) -> bool:
+    return (source or "").lower().startswith(("http://", "https://"))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise BadDocument("it is not a file")
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise BadDocument(getattr(error, "strerror", None) or "it is no file name") from None

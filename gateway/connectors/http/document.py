@@ -1,0 +1,113 @@
+"""An OpenAPI document, read within fixed bounds. Nothing that it points to is ever fetched."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from gateway.config import safeyaml, text
+from gateway.connectors.base import Json
+
+MAX_BYTES = 16 * 2**20
+
+
+class BadDocument(ValueError):
+    pass
+
+
+class Document:
+    def __init__(self, data: bytes) -> None:
+        self.root = _parse(data)
+        version = str(self.root.get("openapi", self.root.get("swagger", "")))
+        if not version:
+            raise BadDocument("it has no `openapi` or `swagger` key, so it is not OpenAPI")
+        if not re.fullmatch(r"2(\.0)?|3(\.[01](\..*)?)?", version):
+            raise BadDocument(f"version {version[:20]} is not supported; use 2.0, 3.0 or 3.1")
+        self.swagger = version.startswith("2")
+
+    def look_up(self, reference: Any) -> Any:
+        if not isinstance(reference, str) or not reference.startswith("#/"):
+            raise BadDocument(
+                f"the reference {str(reference)[:200]!r} is not local: "
+                "bundle the document so that every $ref begins with #/"
+            )
+        node: Any = self.root
+        for step in unquote(reference[2:]).split("/"):
+            key = step.replace("~1", "/").replace("~0", "~")
+            try:
+                node = node[int(key)] if isinstance(node, list) else node[key]
+            except (LookupError, TypeError, ValueError):
+                raise BadDocument(f"the reference {reference[:200]!r} leads nowhere") from None
+        return node
+
+    def follow(self, node: Any) -> Json:
+        """The mapping that a node stands for; an empty one if it is something else."""
+        for _ in range(32):
+            if not isinstance(node, dict) or "$ref" not in node:
+                return mapping(node)
+            reference, node = node["$ref"], self.look_up(node["$ref"])
+        raise BadDocument(f"the reference {reference[:200]!r} leads only to other references")
+
+    @property
+    def base_path(self) -> str:
+        """Where the document puts its paths. The hosts that it names are never used."""
+        if self.swagger:
+            return words(self.root.get("basePath"))
+        server = mapping(next(iter(sequence(self.root.get("servers"))), None))
+        url = words(server.get("url"))
+        for name, variable in mapping(server.get("variables")).items():
+            url = url.replace(f"{{{name}}}", str(mapping(variable).get("default", "")))[:2000]
+        try:
+            return urlsplit(url).path
+        except ValueError:
+            raise BadDocument(f"the server {url[:200]!r} is not an address") from None
+
+
+def mapping(node: Any) -> Json:
+    return node if isinstance(node, dict) else {}
+
+
+def sequence(node: Any) -> list[Any]:
+    return node if isinstance(node, list) else []
+
+
+def words(node: Any) -> str:
+    return node.strip() if isinstance(node, str) else ""
+
+
+def _parse(data: bytes) -> Json:
+    if len(data) > MAX_BYTES:
+        raise BadDocument(f"it is larger than {MAX_BYTES // 2**20} MiB")
+    try:
+        source = text.decode(data)
+        root = _json(source) if source.lstrip().startswith("{") else safeyaml.load(source)
+        # Databases and canonical JSON hold neither of these.
+        if re.search(rb"(?<!\\)(\\\\)*\\u0000", json.dumps(root, ensure_ascii=False).encode()):
+            raise BadDocument("it holds a NUL character")
+    except text.Unreadable as error:
+        raise BadDocument(str(error)) from None
+    except UnicodeEncodeError:
+        raise BadDocument("it holds half of a surrogate pair") from None
+    except RecursionError:
+        raise BadDocument("it is nested too deeply") from None
+    if not isinstance(root, dict):
+        raise BadDocument("it is not a JSON or YAML mapping, so it is not OpenAPI")
+    return root
+
+
+def _json(source: str) -> Any:
+    try:
+        return json.loads(source, object_pairs_hook=_unique)
+    except json.JSONDecodeError as error:
+        raise BadDocument(f"line {error.lineno}: {error.msg}; this is not valid JSON") from None
+    except ValueError as error:
+        raise BadDocument(str(error)) from None
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> Json:
+    found: Json = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key {key[:200]!r} appears twice")
+        found[key] = value
+    return found

@@ -1,0 +1,52 @@
+"""An HTTP response as a tool's result."""
+
+import base64
+from email.message import Message
+from typing import Any
+
+import orjson
+
+from gateway.connectors.base import Json
+from gateway.outbound.client import Response
+
+
+def as_tool_result(response: Response) -> Json:
+    header = Message()
+    header["content-type"] = response.headers.get("content-type", "application/octet-stream")
+    failed = response.status >= 300 and response.status != 303
+    text = _text(response.body, header)
+    if text is None:
+        return {"content": [_binary(response, header.get_content_type())], "isError": failed}
+    result: Json = {"isError": failed}
+    if not failed and isinstance(parsed := _json(text), dict):
+        result["structuredContent"] = parsed
+    if failed:
+        result["_meta"] = {"dev.counterseal/status": response.status}
+    text = text if text.strip() else f"HTTP {response.status}"
+    return result | {"content": [{"type": "text", "text": text}]}
+
+
+def _text(body: bytes, header: Message) -> str | None:
+    try:
+        return body.decode(header.get_content_charset() or "utf-8").removeprefix("\ufeff")
+    except (LookupError, ValueError):
+        textual = header.get_content_maintype() == "text" or "json" in header.get_content_subtype()
+        return body.decode(errors="replace") if textual else None
+
+
+def _json(text: str) -> Any:
+    """None unless it can be written again: the reader takes deeper nesting than the writer."""
+    try:
+        parsed = orjson.loads(text)
+        orjson.dumps([[parsed]])
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return None
+    return parsed
+
+
+def _binary(response: Response, media_type: str) -> Json:
+    data = base64.b64encode(response.body).decode()
+    if media_type.startswith("image/"):
+        return {"type": "image", "data": data, "mimeType": media_type}
+    resource = {"uri": "counterseal:response", "mimeType": media_type, "blob": data}
+    return {"type": "resource", "resource": resource}

@@ -1,0 +1,66 @@
+"""Gitea: issues, repositories, branches and collaborators."""
+
+from typing import Any
+
+from gateway.packs import Context, Unacceptable
+
+Json = dict[str, Any]
+
+OPENAPI_AT = "swagger.v1.json"
+PATH_SLASHES = ("branch", "filepath")
+UNPICKED = (
+    "repoTransfer",
+    "repoMergePullRequest",
+    "repoCreateHook",
+    "repoEditHook",
+    "repoCreateKey",
+)
+
+# Gitea reads these in any letter case, which grants and rules do not.
+_NAMES = ("owner", "repo", "org", "collaborator", "username")
+
+
+def prepare(tool: str, arguments: Json, context: Context) -> Json:
+    names = {name: value for name in _NAMES if isinstance(value := arguments.get(name), str)}
+    if odd := [
+        name for name, value in names.items() if not value.isascii() or value != value.strip()
+    ]:
+        raise Unacceptable(f"{odd[0]}: is not a name in Gitea")
+    body = arguments.get("body")
+    if (
+        tool in ("issueCreateIssue", "issueEditIssue")
+        and isinstance(body, dict)
+        and "assignee" in body
+    ):
+        raise Unacceptable("body.assignee: is deprecated; use assignees")
+    return arguments | {name: value.lower() for name, value in names.items()}
+
+
+def gitea_issue(issue: Json, body: Json) -> Json:
+    """An issue's title and the fields in `body`, in the form in which requests give them."""
+    shown = {
+        "title": issue["title"],
+        "body": issue["body"],
+        "ref": issue["ref"],
+        "state": issue["state"],
+        "closed": issue["state"] == "closed",
+        "assignees": sorted(user["login"].lower() for user in issue["assignees"] or ()),
+        "labels": sorted(label["id"] for label in issue["labels"] or ()),
+        "milestone": issue["milestone"]["id"] if issue["milestone"] else 0,
+    }
+    return {name: value for name, value in shown.items() if name == "title" or name in body}
+
+
+def gitea_asked(body: Json) -> Json:
+    """What `gitea_issue` should give afterwards. Gitea moves a due date, so none is compared."""
+    asked = {name: value for name, value in body.items() if "due_date" not in name}
+    if "title" in asked:
+        asked["title"] = asked["title"].strip()
+    if "assignees" in asked:
+        asked["assignees"] = sorted({login.lower() for login in asked["assignees"]})
+    if "labels" in asked:
+        asked["labels"] = sorted(set(asked["labels"]))
+    return asked
+
+
+FUNCTIONS = (gitea_issue, gitea_asked)
