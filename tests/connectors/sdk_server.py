@@ -68,7 +68,7 @@ def serve(port):
             await receive()
         await send({"type": "lifespan.shutdown.complete"})
 
-    uvicorn.run(app, host="127.0.0.1", port=port, log_level="error", timeout_graceful_shutdown=1)
+    uvicorn.run(app, host="127.0.0.1", port=port, log_level="error")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """Our client against the official SDK in both eras, and against the official npm servers."""
 
+import asyncio
 import sys
 
 import pytest
 
 from gateway.connectors.base import NotSent, ToolCall
+from gateway.connectors.mcp import listener, streamable
 from tests.support.processes import Process
 from tests.support.programs import require, search_path
 from tests.support.waiting import free_port, is_listening
@@ -69,6 +71,34 @@ async def test_an_sdk_server_is_listed_called_and_heard(address, way, protocol):
     assert reports == [(1, 2, "step 1"), (2, 2, "step 2")]
     await target.call(read("change"))
     await until(lambda: target._inner._generation != generation)
+    assert await target.connect() != generation
+
+
+async def test_listening_survives_renewal_and_does_not_keep_a_server_from_stopping(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(listener, "RENEW_SECONDS", 0.2)
+    port = free_port()
+    process = Process([*SDK_SERVER, port], tmp_path / "log", ready=lambda: is_listening(port))
+    try:
+        process.start()
+        target = connect(url=f"http://127.0.0.1:{port}/events")
+        await asyncio.gather(target.connect(), asyncio.sleep(1))
+        generation = await target.connect()
+        await target.call(read("change"))
+        await until(lambda: target._inner._generation != generation)
+        process.child.terminate()
+        await until(lambda: not process.running)
+    finally:
+        process.kill()
+
+
+async def test_after_a_spell_without_listening_the_definitions_are_read_again(address, monkeypatch):
+    monkeypatch.setattr(listener, "RENEW_SECONDS", 0.2)
+    monkeypatch.setattr(streamable, "IDLE_SECONDS", 0)
+    target = connect(url=f"{address}/events", timeout="2s")
+    generation = await target.connect()
+    await until(lambda: not target._inner._writer.session.transport.alive)
     assert await target.connect() != generation
 
 

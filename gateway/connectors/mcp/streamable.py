@@ -2,10 +2,11 @@
 
 import asyncio
 import base64
+import functools
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 
@@ -14,12 +15,13 @@ from gateway.outbound.client import Stream
 from ..access import Access
 from ..base import Ambiguous, Json, NotSent, Oversized, TargetError
 from . import wire
+from .listener import Listener
 from .sse import Events
 from .wire import Reply, Request, SessionExpired
 
 # What an event stream may carry beside its reply: progress, logs and framing.
 CHATTER_BYTES = 4 * 1024 * 1024
-LOST_NOTIFICATIONS = "notifications/tools/list_changed"
+IDLE_SECONDS = 120.0
 
 _HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 _PLAIN = re.compile(r"(?!=\?base64\?)[!-~](?:[ -~]*[!-~])?")
@@ -38,10 +40,12 @@ class HttpTransport:
         self._access = access
         self._notified = notified
         self._read_only = read_only
-        self._listener: asyncio.Task[None] | None = None
+        self._listener: Listener | None = None
+        self._busy_until = 0.0
 
     async def request(self, request: Request) -> Reply:
         deadline, body = time.monotonic() + request.timeout, request.encode()
+        self._busy_until = deadline
         events, answered = Events(request.max_bytes), False
         try:
             async with self._open(
@@ -75,20 +79,26 @@ class HttpTransport:
 
     async def listen(self, request: Request | None) -> None:
         if request or self.session:
-            opened = asyncio.Event()
-            self._listener = asyncio.create_task(self._keep_listening(request, opened))
-            with suppress(TimeoutError):  # some servers send no header until the first event
-                await asyncio.wait_for(opened.wait(), 0.5)
+            self._listener = Listener(
+                functools.partial(self._hear, request),
+                missed=functools.partial(self._notified, "notifications/tools/list_changed"),
+                renew=self._still_wanted if request else None,
+            )
+            await self._listener.started()
 
     async def close(self) -> None:
         self.alive = False
         if self._listener:
-            self._listener.cancel()
-            await asyncio.wait([self._listener])
+            await self._listener.stop()
         if self.session:
             with suppress(TargetError, TimeoutError):
                 async with asyncio.timeout(2), self._open("DELETE", None, {}, None, 0):
                     self.session = None
+
+    def _still_wanted(self) -> bool:
+        """Once nobody listens, the next caller must connect anew and read the definitions."""
+        self.alive = self.alive and time.monotonic() < self._busy_until + IDLE_SECONDS
+        return self.alive
 
     def _open(
         self,
@@ -191,27 +201,16 @@ class HttpTransport:
             break
         raise Ambiguous("The target ended its stream without a reply.")
 
-    async def _keep_listening(self, request: Request | None, opened: asyncio.Event) -> None:
+    async def _hear(self, request: Request | None, opened: Callable[[], None]) -> bool:
         method, body = ("POST", request.encode()) if request else ("GET", None)
-        pause = 1.0
-        while self.alive:
-            headers, began = self._routing(request) if request else {}, time.monotonic()
-            with suppress(TargetError):
-                async with self._open(method, body, headers, None, sys.maxsize) as stream:
-                    if stream.status != 200 or not _is_events(stream):
-                        if stream.status < 500:
-                            opened.set()
-                            return
-                    else:
-                        if opened.is_set():
-                            self._notified(LOST_NOTIFICATIONS)
-                        opened.set()
-                        try:
-                            await self._reply_among(Events(CHATTER_BYTES), stream, None)
-                        finally:
-                            self._notified(LOST_NOTIFICATIONS)
-            pause = 1.0 if time.monotonic() - began > 60 else min(pause * 2, 60)
-            await asyncio.sleep(pause)
+        headers = self._routing(request) if request else {}
+        with suppress(TargetError):
+            async with self._open(method, body, headers, None, sys.maxsize) as stream:
+                if stream.status != 200 or not _is_events(stream):
+                    return stream.status >= 500 or stream.status in (409, 429)
+                opened()
+                await self._reply_among(Events(CHATTER_BYTES), stream, None)
+        return True
 
 
 def mirrored_headers(schema: Any, arguments: Any) -> Iterator[tuple[str, str]]:
