@@ -10,6 +10,7 @@ from gateway.connectors.base import Json
 from .document import BadDocument, Document, mapping, sequence
 
 MAX_DEPTH = 40
+MAX_PARTS = 200
 # Over all tools, each of which carries its own copy of the schemas that it uses.
 MAX_SCHEMAS = 500_000
 
@@ -85,18 +86,19 @@ class Schemas:
             waiting += converted.uses
         return dict(sorted(found.items()))
 
-    def flatten(self, node: Any, depth: int = 0) -> Json:
+    def flatten(self, node: Any) -> Json:
         """One schema with the properties of all that it is made of, for comparing shapes."""
-        self._spend(1)
-        if depth > MAX_DEPTH:
-            raise BadDocument("a schema is made of itself, through allOf, anyOf or oneOf")
-        schema = dict(self.document.follow(node))
-        properties = dict(mapping(schema.get("properties")))
-        for part in sequence(schema.get("allOf")):
-            flat = self.flatten(part, depth + 1)
-            properties = flat["properties"] | properties
-            schema = flat | schema
-        return schema | {"properties": properties}
+        flat: Json = {}
+        properties: Json = {}
+        waiting = [node]
+        for _ in range(MAX_PARTS):
+            self._spend(1)
+            part = self.document.follow(waiting.pop())
+            flat, properties = part | flat, mapping(part.get("properties")) | properties
+            waiting += sequence(part.get("allOf"))
+            if not waiting:
+                return flat | {"properties": properties}
+        raise BadDocument(f"a schema is made of itself, or of over {MAX_PARTS} others, by allOf")
 
     def _spend(self, size: int) -> None:
         self._left -= size

@@ -11,23 +11,19 @@ _ACTIONS = {"ENABLED": "enable", "PAUSED": "pause", "REMOVED": "remove"}
 class Plan:
     def __init__(self, tool: str, arguments: Json, before: Json) -> None:
         self.changes, self.before = changes(tool, arguments), before
-        for change in self.changes:
-            if change.verb in ("update", "remove") and self.was(change, "status") == "REMOVED":
-                raise ValueError(f"{change.subject} does not exist, or has been removed")
 
     def was(self, change: Change, field: str) -> str | None:
         value: str | None = self.before.get(f"{change.subject}: {field}")
         return value
 
-    def amount(self, budget: str) -> Amount:
+    def amount(self, budget: str) -> Amount | None:
         """A budget's amount once the mutate has run."""
         for change in self.changes:
             asked = change.kind == "budget" and Amount.of(change.fields, self.before["currency"])
-            if asked and change.id == budget:
+            if asked and budget and change.id == budget:
                 return asked
-        if not (text := self.before.get(f"budget {budget}: amount")):
-            raise ValueError("a campaign cannot be enabled without a budget that has an amount")
-        return Amount.parse(text)
+        text = self.before.get(f"budget {budget}: amount")
+        return Amount.parse(text) if text else None
 
     def users(self, budget: str) -> list[str]:
         return list(self.before.get(f"budget {budget}: campaigns", ()))
@@ -59,7 +55,7 @@ class Plan:
         if change.fields.keys() - _READ_BACK["budget"] or not (text := self.was(change, "amount")):
             return True
         old, new = Amount.parse(text), self.amount(change.id)
-        return new.period != old.period or new.micros > old.micros
+        return new is None or new.period != old.period or new.micros > old.micros
 
 
 def action(change: Change) -> str:
@@ -96,7 +92,7 @@ def ads_class(tool: str, arguments: Json, before: Json) -> str:
 
 def ads_amount(tool: str, arguments: Json, before: Json) -> int | None:
     plan = Plan(tool, arguments, before)
-    return sum(plan.amount(budget).minor for budget in plan.spending) or None
+    return sum(amount.minor for amount in map(plan.amount, plan.spending) if amount) or None
 
 
 def ads_expected(tool: str, arguments: Json, before: Json) -> Json:

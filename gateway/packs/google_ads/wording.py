@@ -23,8 +23,12 @@ def ads_consequence(tool: str, arguments: Json, before: Json | None) -> str:
     if not before:
         return "The account could not be read."
     plan = Plan(tool, arguments, before)
-    sentences = []
-    for budget in plan.spending:
+    sentences = [
+        f"The account has no {change.subject}, so Google should refuse this."
+        for change in plan.changes
+        if change.verb != "create" and plan.was(change, "status") == "REMOVED"
+    ]
+    for budget in filter(plan.amount, plan.spending):
         name = before.get(f"budget {budget}: name")
         source = f'the budget "{name}"' if name else "a new budget"
         sentences.append(f"Ads can spend {plan.amount(budget)} from {source}.")
@@ -34,6 +38,8 @@ def ads_consequence(tool: str, arguments: Json, before: Json | None) -> str:
         sentences.append("What is removed cannot be restored.")
     if any(change.verb == "other" for change in plan.changes):
         sentences.append("It holds operations whose effect is unknown.")
+    if plan.spending and not sentences:
+        sentences.append("A campaign is enabled whose budget could not be found.")
     return " ".join(sentences) or "This lets no more money be spent than before."
 
 

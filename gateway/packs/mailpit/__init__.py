@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from gateway.packs import Context, OffLimits, Unacceptable
+from gateway.packs import Context, Unacceptable
 
 Json = dict[str, Any]
 
@@ -16,9 +16,9 @@ _ADDRESS = re.compile(r"[A-Za-z0-9._+'=-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*")
 def prepare(tool: str, arguments: Json, context: Context) -> Json:
     body = arguments.get("body")
     if tool == "DeleteSearchParams":
-        raise OffLimits("A search can match every message. Delete messages by their IDs.")
+        raise Unacceptable("A search can match every message. Delete messages by their IDs.")
     if tool == "DeleteMessagesParams" and not (isinstance(body, dict) and body.get("IDs")):
-        raise OffLimits("Without IDs Mailpit deletes every message. Name them in body.IDs.")
+        raise Unacceptable("Without IDs Mailpit deletes every message. Name them in body.IDs.")
     if tool == "SendMessageParams" and isinstance(body, dict):
         return arguments | {"body": _message(body)}
     if tool == "ReleaseMessageParams" and isinstance(body, dict):
