@@ -12,6 +12,8 @@ from gateway.vault.models import Secret
 Json = dict[str, Any]
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 
+TOOLS_CALL = "tools/call"
+
 # Keys in the `_meta` of definitions that we make ourselves, for `http` targets.
 DERIVED_CONTRACT = "dev.counterseal/contract"
 HTTP_BINDING = "dev.counterseal/http"
@@ -70,6 +72,8 @@ class ToolCall:
     read_only: bool  # chooses `read_auth`
     headers: Mapping[str, str] = field(default_factory=dict)  # ours alone: a key, If-Match
     on_progress: Progress | None = None
+    # Any other MCP method takes `arguments` as its parameters, and gives its own kind of body.
+    method: str = TOOLS_CALL
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from .base import Connector, Endpoint, Json, Listing, NotSent, Result, ToolCall
+from .base import Connector, Endpoint, Listing, NotSent, Result, ToolCall
 from .mcp.connector import McpConnector
 
 MAX_CONNECTORS = 128
@@ -37,12 +37,6 @@ class Kept:
     async def call(self, call: ToolCall) -> Result:
         with self._in_use():
             return await self._inner.call(call)
-
-    async def relay(self, method: str, params: Json) -> Result:
-        if not isinstance(self._inner, McpConnector):
-            raise NotSent("Only an MCP target has resources and prompts.")
-        with self._in_use():
-            return await self._inner.relay(method, params)
 
     async def close(self) -> None:
         self._closing = self._closing or asyncio.ensure_future(self._inner.close())

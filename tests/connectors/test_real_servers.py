@@ -27,6 +27,10 @@ def address(tmp_path_factory):
     process.kill()
 
 
+def relayed(method, params):
+    return ToolCall({}, params, read_only=True, method=method)
+
+
 def npm_server(name, *arguments, **settings):
     require("node")
     return connect(command=[require(name), *arguments], env={"PATH": search_path()}, **settings)
@@ -54,10 +58,10 @@ async def test_an_sdk_server_is_listed_called_and_heard(address, way, protocol):
     }
     mirrored = ToolCall(tools["locate"], {"region": "Île-de-France"}, read_only=True)
     assert (await target.call(mirrored)).text == "Île-de-France"
-    note = await target.relay("resources/read", {"uri": "note://today"})
+    note = await target.call(relayed("resources/read", {"uri": "note://today"}))
     assert note.body["contents"][0]["text"] == "Nothing planned."
     with pytest.raises(NotSent, match="not relayed"):
-        await target.relay("completion/complete", {})
+        await target.call(relayed("completion/complete", {}))
     assert await target.connect() == generation
     if way == "json":
         return
@@ -129,12 +133,14 @@ async def test_the_everything_server_gives_images_links_and_completions():
     assert "image" in [block["type"] for block in image.body["content"]]
     links = await target.call(read("get-resource-links", count=2))
     assert [block["type"] for block in links.body["content"]].count("resource_link") == 2
-    completion = await target.relay(
-        "completion/complete",
-        {
-            "ref": {"type": "ref/prompt", "name": "completable-prompt"},
-            "argument": {"name": "department", "value": "Eng"},
-        },
+    completion = await target.call(
+        relayed(
+            "completion/complete",
+            {
+                "ref": {"type": "ref/prompt", "name": "completable-prompt"},
+                "argument": {"name": "department", "value": "Eng"},
+            },
+        )
     )
     assert completion.body["completion"]["values"] == ["Engineering"]
 

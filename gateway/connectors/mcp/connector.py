@@ -1,11 +1,20 @@
 """An MCP server as a target."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from ..access import Access
-from ..base import Endpoint, Json, Listing, NotSent, Progress, Result, ToolCall, new_generation
+from ..base import (
+    TOOLS_CALL,
+    Endpoint,
+    Listing,
+    NotSent,
+    Progress,
+    Result,
+    ToolCall,
+    new_generation,
+)
 from . import results
 from .link import Link
 from .lists import Lister
@@ -45,6 +54,11 @@ class McpConnector:
         )
 
     async def call(self, call: ToolCall) -> Result:
+        if (
+            call.method != TOOLS_CALL
+            and RELAYED.get(call.method) not in self._endpoint.settings.relay
+        ):
+            raise NotSent(f"{call.method} is not relayed for this target.")
         if call.read_only:
             return await self._read(self._reader, lambda session: self._call(session, call))
         if self._writer.session and not self._writer.session.transport.alive:
@@ -52,12 +66,6 @@ class McpConnector:
             self._writer.drop()
             raise NotSent("The connection to the target was lost before the call.")
         return await self._call(await self._writer.ready(), call)
-
-    async def relay(self, method: str, params: Json) -> Result:
-        """Read a resource, a prompt or a completion. The Result's body is that method's own."""
-        if RELAYED.get(method) not in self._endpoint.settings.relay:
-            raise NotSent(f"{method} is not relayed for this target.")
-        return await self._read(self._reader, lambda session: self._send(session, method, params))
 
     async def close(self) -> None:
         await asyncio.gather(*(link.close() for link in {self._writer, self._reader}))
@@ -76,40 +84,24 @@ class McpConnector:
             return await read(await link.ready())
 
     async def _call(self, session: Session, call: ToolCall) -> Result:
-        headers = dict(call.headers)
-        if session.stateless and self._endpoint.settings.url:
-            headers.update(mirrored_headers(call.definition.get("inputSchema"), call.arguments))
-        result = await self._send(
-            session,
-            "tools/call",
-            {"name": call.definition["name"], "arguments": call.arguments},
+        params, headers = call.arguments, dict(call.headers)
+        if call.method == TOOLS_CALL:
+            params = {"name": call.definition["name"], "arguments": call.arguments}
+            if session.stateless and self._endpoint.settings.url:
+                headers.update(mirrored_headers(call.definition.get("inputSchema"), call.arguments))
+        reply = await session.request(
+            call.method,
+            params,
+            timeout=self._access.timeout,
+            max_bytes=self._endpoint.result_bytes,
             repeatable=call.read_only,
             headers=headers,
             on_progress=self._masked(call.on_progress) if call.on_progress else None,
         )
-        result.body.setdefault("content", [])
+        result = results.interpret(reply, self._access.mask)
+        if call.method == TOOLS_CALL:
+            result.body.setdefault("content", [])
         return result
-
-    async def _send(
-        self,
-        session: Session,
-        method: str,
-        params: Json,
-        *,
-        repeatable: bool = True,
-        headers: Mapping[str, str] | None = None,
-        on_progress: Progress | None = None,
-    ) -> Result:
-        reply = await session.request(
-            method,
-            params,
-            timeout=self._access.timeout,
-            max_bytes=self._endpoint.result_bytes,
-            repeatable=repeatable,
-            headers=headers,
-            on_progress=on_progress,
-        )
-        return results.interpret(reply, self._access.mask)
 
     def _masked(self, report: Progress) -> Progress:
         async def masked(done: float, total: float | None, message: str | None) -> None:

@@ -31,11 +31,12 @@ class Lister:
         prompts, resources = (
             kind in relay and kind in session.capabilities for kind in ("prompts", "resources")
         )
+        listed = await self._all("resources/list", "resources", "uri") if resources else []
         return Listing(
             tools=await self._all("tools/list", "tools", "name"),
             instructions=self._mask.text(session.instructions),
             prompts=await self._all("prompts/list", "prompts", "name") if prompts else [],
-            resources=await self._all("resources/list", "resources", "uri") if resources else [],
+            resources=[_steady(resource) for resource in listed],
             resource_templates=(
                 await self._all("resources/templates/list", "resourceTemplates", "uriTemplate")
                 if resources
@@ -71,3 +72,11 @@ class Lister:
         if (left := self._deadline - time.monotonic()) <= 0:
             raise Ambiguous("The target did not finish its lists in time.")
         return left
+
+
+def _steady(resource: Json) -> Json:
+    """Without what changes with the content: editing a file must not suspend its server."""
+    resource.pop("size", None)
+    if isinstance(annotations := resource.get("annotations"), dict):
+        annotations.pop("lastModified", None)
+    return resource
