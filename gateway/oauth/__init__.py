@@ -1,1 +1,1 @@
-"""OAuth for MCP clients."""
+"""How agents and people come by their credentials: OAuth, company tokens, sign-in, invitations."""

@@ -1,0 +1,1 @@
+"""Signing in: django-allauth's pages, single sign-on, invitations and recovery."""

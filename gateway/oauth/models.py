@@ -1,0 +1,58 @@
+import secrets
+import uuid
+
+from django.contrib.sessions.base_session import AbstractBaseSession
+from django.db import models
+
+from gateway.identity.models import Token, User, Workspace
+
+
+def invitation_id() -> str:
+    return f"inv_{secrets.token_hex(8)}"
+
+
+class Connection(models.Model):
+    """One consent. It leads from the toolkit's short-lived tokens to the authority behind them."""
+
+    token = models.OneToOneField(Token, models.CASCADE, primary_key=True)
+    workspace = models.ForeignKey(Workspace, models.PROTECT)
+    application = models.ForeignKey("oauth2_provider.Application", models.PROTECT)
+    code = models.CharField(max_length=64, unique=True)  # hashed
+    family = models.UUIDField(default=uuid.uuid4, unique=True)  # of its refresh tokens
+    access_tokens = models.ManyToManyField("oauth2_provider.AccessToken")
+
+
+class Invitation(models.Model):
+    id = models.CharField(primary_key=True, max_length=32, default=invitation_id)
+    workspace = models.ForeignKey(Workspace, models.PROTECT)
+    hash = models.CharField(max_length=64, unique=True)
+    roles = models.JSONField(default=list)
+    groups = models.JSONField(default=list)
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+
+
+class FailedSignIns(models.Model):
+    """Failures that the audit has yet to hear of. `subject` is empty for unknown names."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT)
+    subject = models.CharField(max_length=32)
+    count = models.IntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "subject"], name="one_tally")]
+
+
+class BrowserSession(AbstractBaseSession):
+    """Django's session, with its owner in a column so that revocation can find it."""
+
+    user_id = models.CharField(max_length=32, db_index=True, default="")
+
+
+class CacheEntry(models.Model):
+    """The table of Django's database cache, declared so that a migration creates it."""
+
+    cache_key = models.CharField(primary_key=True, max_length=255)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)
