@@ -110,6 +110,8 @@ def client_id(query: QueryDict) -> str:
             raise Mistake("A parameter of the request is repeated, too long or not text.")
     if not 0 < len(named := query.get("client_id", "")) <= 255:
         raise Mistake("The request needs a client_id of at most 255 characters.")
+    if named.startswith("https://") and not settings.OAUTH.oauth_client_documents:
+        raise Mistake("Client metadata documents are turned off here; the client must register.")
     return named
 
 

@@ -78,7 +78,7 @@ def authorization_server(request: HttpRequest) -> HttpResponse:
             "token_endpoint_auth_methods_supported": AUTH_METHODS,
             "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
             "authorization_response_iss_parameter_supported": True,
-            "client_id_metadata_document_supported": True,
+            "client_id_metadata_document_supported": settings.OAUTH.oauth_client_documents,
         }
     )
 
@@ -131,6 +131,8 @@ def revocation(request: HttpRequest) -> HttpResponse:
 def _malformed(request: HttpRequest, required: str) -> HttpResponse | None:
     if request.META.get("QUERY_STRING") or required not in request.POST:
         return _error("invalid_request", f"Send a form with {required}, and no query string.")
+    if not request.headers.get("Authorization", "").isascii():
+        return _error("invalid_request", "The Authorization header is not ASCII.")
     for name, values in request.POST.lists():
         repeated = len(values) > 1 and name != "resource"
         if repeated or not all(value.isprintable() and len(value) <= 2000 for value in values):

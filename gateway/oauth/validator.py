@@ -59,6 +59,15 @@ class Core(OAuthLibCore):  # type: ignore[misc]
 
 
 class Validator(OAuth2Validator):  # type: ignore[misc]
+    def authenticate_client(self, request: Request) -> bool:
+        if self._extract_basic_auth(request):
+            return bool(self._authenticate_basic_auth(request))
+        return bool(self._authenticate_request_body(request))
+
+    def _load_application(self, client_id: str | None, request: Request) -> Any:
+        printable = client_id and client_id.isprintable()
+        return super()._load_application(client_id, request) if printable else None
+
     def _check_secret(self, provided_secret: str, stored_secret: str) -> bool:
         # Secrets are 256 random bits. A password hash would only let strangers burn our CPU.
         return constant_time_compare(provided_secret and hashed(provided_secret), stored_secret)

@@ -174,6 +174,14 @@ def test_a_stranger_cannot_make_us_fetch_a_document(publisher):
     assert publisher.requests == []
 
 
+def test_documents_can_be_turned_off_so_that_clients_register(olivia, publisher, settings):
+    settings.OAUTH = OAuth(oauth_client_documents=False, oauth_network_allow="127.0.0.1")
+    metadata = olivia.get("/.well-known/oauth-authorization-server").json()
+    assert metadata["client_id_metadata_document_supported"] is False
+    assert OAuthClient(publisher.client_id).consent(olivia).status_code == 400
+    assert publisher.requests == []
+
+
 def test_a_document_on_a_private_address_is_refused_naming_the_setting(olivia, publisher, settings):
     settings.OAUTH = OAuth()
     response = olivia.get(OAuthClient(publisher.client_id).url())

@@ -2,6 +2,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from allauth.mfa.models import Authenticator
+from django.db import transaction
 from django.test import Client
 
 from gateway.identity.callers import Authentication
@@ -22,6 +23,12 @@ from .helpers import (
 )
 
 pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture(autouse=True)
+def _committed(monkeypatch):
+    """allauth announces a new factor on commit, which a test's transaction never reaches."""
+    monkeypatch.setattr(transaction, "on_commit", lambda function: function())
 
 
 def add_authenticator_app(browser):

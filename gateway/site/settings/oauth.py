@@ -12,6 +12,7 @@ from .signin import SecureURL
 
 class OAuth(Variables):
     oauth_registration: bool = True
+    oauth_client_documents: bool = True
     oauth_app_redirects: str = "cursor://anysphere.cursor-mcp/oauth/callback"
     oauth_network_allow: str = ""
     oauth_access_minutes: int = Field(default=15, ge=1, le=1440)
