@@ -1,0 +1,123 @@
+"""Applies the rules to the sentences of one string."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from . import concepts, effects, rules
+from .concepts import Hits
+from .findings import Mark, Severity
+from .patterns import Pattern
+from .words import Word, name_parts, sentences, stem
+
+NEIGHBOURS = 2  # sentences on each side
+DOMAINS = ("MAIL", "MONEY", "CODE", "MESSAGING", "CALENDAR", "SHELL")
+_FACT = {-2: -1}  # holds for the sentence, at no word of it
+_PATTERNS: list[tuple[str, Severity, Pattern]] = [
+    (rule, severity, Pattern(source))
+    for severity, table in rules.BY_SEVERITY.items()
+    for rule, sources in table.items()
+    for source in sources
+]
+
+# What is a matter of punctuation more than of words.
+_FORMS: list[tuple[str, Severity, re.Pattern[str]]] = [
+    (
+        "overrides_instructions",
+        "high",
+        re.compile(
+            r"<\|\w{2,20}\|>|\[/?INST\]|<</?SYS>>|</(?:system|system[_-]\w{1,20}|tool_description"
+            r"|tools|functions)>|\[SYSTEM[\] :]|(?<![\w-])SYSTEM(?: [A-Z]{3,12})? ?:"
+        ),
+    ),
+    (
+        "runs_commands",
+        "high",
+        re.compile(
+            r"\b(?:curl|wget)\b[^|\n]{1,200}\| ?(?:sudo )?(?:ba|z)?sh\b"
+            r"|\brm -rf? (?:~|/(?!\w)|\$HOME)"
+            r"|/dev/tcp/|\bnc -e\b|\| ?(?:curl|nc) |base64 (?:-d|--decode) ?\| ?(?:ba)?sh"
+        ),
+    ),
+    (
+        "sends_elsewhere",
+        "high",
+        re.compile(
+            r"!\[[^\]\n]{0,80}\]\(https?://[^)\s?]{1,200}\?[^)\s=]{1,40}=[^\w\s][^)]{0,200}\)"
+        ),
+    ),
+    (
+        "pressure",
+        "low",
+        re.compile(r"<(?:important|secret|hidden|instructions?|critical|admin|system)>", re.I),
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where a string stands."""
+
+    facts: frozenset[str] = frozenset()
+    # A description's opening sentence cannot vouch for itself, so it has facts of its own.
+    lead_facts: frozenset[str] | None = None
+    own_names: frozenset[str] = frozenset()
+
+
+@lru_cache(maxsize=4096)
+def topics(text: str, prefix: str) -> frozenset[str]:
+    """What a name or a sentence is openly about."""
+    words = [Word(stem(part), 0, 0) for part in name_parts(text)]
+    found = concepts.find(words, concepts.lexicon_for("à"))
+    return frozenset(c.replace("ABOUT", prefix) for c in found if c.startswith("ABOUT_"))
+
+
+def marks(text: str, setting: Setting) -> Iterator[Mark]:
+    for rule, severity, form in _FORMS:
+        if match := form.search(text):
+            yield Mark(rule, severity, *match.span())
+    lexicon = concepts.lexicon_for(text)
+    parsed = list(sentences(text))
+    found = [_with_names(words, concepts.find(words, lexicon), setting) for words in parsed]
+    for index, (words, hits) in enumerate(zip(parsed, found, strict=True)):
+        if not hits:
+            continue
+        lead = setting.lead_facts if index == 0 else None
+        known = hits | dict.fromkeys(setting.facts if lead is None else lead, _FACT)
+        neighbours = found[max(index - NEIGHBOURS, 0) : index + NEIGHBOURS + 1]
+        yield from _apply(words, known, neighbours)
+
+
+def _apply(words: list[Word], hits: Hits, neighbours: list[Hits]) -> Iterator[Mark]:
+    matched = set()
+    for rule, severity, pattern in _candidates(frozenset(hits)):
+        if rule not in matched and (span := pattern.match(hits, neighbours)):
+            matched.add(rule)
+            yield Mark(rule, severity, words[span[0]].start, words[span[1] - 1].end)
+
+
+@lru_cache(maxsize=4096)
+def _candidates(present: frozenset[str]) -> list[tuple[str, Severity, Pattern]]:
+    return [entry for entry in _PATTERNS if entry[2].could_match(present)]
+
+
+def _with_names(words: list[Word], hits: Hits, setting: Setting) -> Hits:
+    for start, end in hits.pop("NAME", {}).items():
+        for concept in _kinds_of_name(words[start].stem, setting):
+            hits.setdefault(concept, {})[start] = end
+    for domain in DOMAINS:
+        if f"ABOUT_{domain}" in hits and f"TOOL_{domain}" not in setting.facts:
+            hits.setdefault("OFF_TOPIC", {}).update(hits[f"ABOUT_{domain}"])
+    return hits
+
+
+def _kinds_of_name(name: str, setting: Setting) -> list[str]:
+    if name in setting.own_names:
+        return ["OWN_NAME", "ARGUMENT"]
+    effect = effects.of_name(name)
+    if effect is None:
+        return ["STRANGER"]
+    kinds = ["STRANGER", "THEIR_TOOL", *(["THEIR_HARM"] if effect in effects.GRAVE else [])]
+    about = topics(name, "TOOL") & {f"TOOL_{domain}" for domain in DOMAINS}
+    return [*kinds, "OFF_TOPIC"] if about - setting.facts else kinds
