@@ -29,6 +29,8 @@ class OAuth(Variables):
     @field_validator("oauth_app_redirects")
     @classmethod
     def _app_schemes(cls, uris: str) -> str:
+        if uris == "none":
+            return ""
         for uri in uris.split():
             scheme, found, _ = uri.partition(":/")
             if not found or scheme.lower() in ("http", "https", "javascript", "data", "file"):
