@@ -33,10 +33,10 @@ def issue(workspace: str) -> Checkpoint:
     """
     last = latest(workspace)
     tree, head = _resume(last) if last else (merkle.Frontier(), lines.GENESIS)
-    new = stored.of(workspace).filter(seq__gt=tree.size, seq__lte=chain.head(workspace)[0])
+    new = stored.of(workspace).filter(seq__lte=chain.head(workspace)[0])
     nodes = []
     # Outside the lock: after a long pause this may be many events.
-    for event in verify.follow(stored.checked_lines(new), tree.size, head):
+    for event in verify.follow(stored.checked_lines(new, after=tree.size), tree.size, head):
         completed = tree.add(bytes.fromhex(event["hash"]))
         for level in range(LOWEST_STORED_LEVEL, len(completed)):
             position, root = (tree.size >> level) - 1, completed[level].hex()

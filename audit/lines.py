@@ -20,7 +20,7 @@ def encode(event: dict[str, Any]) -> bytes:
 
 def hash_of(event: dict[str, Any]) -> str:
     """Of an event without its `hash`. It is both the chain's link and the tree's leaf."""
-    return hashlib.sha256(b"\x00" + encode(event)).hexdigest()
+    return _leaf(encode(event))
 
 
 def parse(line: bytes) -> dict[str, Any]:
@@ -28,24 +28,32 @@ def parse(line: bytes) -> dict[str, Any]:
     if len(line) > MAX_BYTES:
         raise Invalid("the line is longer than any event")
     try:
-        event = orjson.loads(line)
-        if encode(event) != line.rstrip():
-            # Readers disagree on which of two equal names counts.
+        event: dict[str, Any] = orjson.loads(line)
+        content = check(event)
+        if line.rstrip().replace(b'"hash":"%b",' % event["hash"].encode(), b"", 1) != content:
+            # Not as we wrote it. Readers disagree on which of two equal names counts.
             json.loads(line, object_pairs_hook=without_repeats)
     except (ValueError, orjson.JSONEncodeError):
         raise Invalid("the line is not valid JSON with each name once") from None
-    check(event)
-    return dict(event)
+    return event
 
 
-def check(event: Any) -> None:
+def check(event: Any) -> bytes:
+    """Insist that the event matches its hash. Returns the bytes that the hash covers."""
     if not isinstance(event, dict) or type(event.get("seq")) is not int:
         raise Invalid("it is not an event")
     if type(event.get("v")) is not int or event["v"] != VERSION:
         raise Invalid(f"it is not in format {VERSION}, the only one that this version reads")
-    content = event.copy()
-    if content.pop("hash", None) != hash_of(content):
+    claimed = event.pop("hash", None)
+    content = encode(event)
+    event["hash"] = claimed
+    if claimed != _leaf(content):
         raise Invalid("its content does not match its hash")
+    return content
+
+
+def _leaf(content: bytes) -> str:
+    return hashlib.sha256(b"\x00" + content).hexdigest()
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

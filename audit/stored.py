@@ -10,35 +10,42 @@ from audit.models import Event
 from audit.verify import Broken
 
 BATCH = 1000
-_COLUMNS = ("workspace", "seq", "time", "kind", "operation", "hash")
+
+Row = tuple[Any, ...]
 
 
 def of(workspace: str) -> QuerySet[Event]:
     return Event.objects.filter(workspace=workspace)
 
 
-def batches(events: QuerySet[Event], *columns: str) -> Iterator[list[tuple[Any, ...]]]:
-    """Rows of `seq` and the columns, oldest first."""
+def batches(events: QuerySet[Event], *columns: str, after: int = 0) -> Iterator[list[Row]]:
+    """Rows of `seq` and the columns, oldest first.
+
+    Give no lower bound in `events`: of two, SQLite would start from the wrong one each time.
+    """
     rows = events.order_by("seq").values_list("seq", *columns)
-    batch = list(rows[:BATCH])
+    # From the very start, so that a row slipped in below number 1 is seen too.
+    batch = list((rows.filter(seq__gt=after) if after else rows)[:BATCH])
     while batch:
         yield batch
         batch = list(rows.filter(seq__gt=batch[-1][0])[:BATCH])
 
 
-def checked_lines(events: QuerySet[Event]) -> Iterator[bytes]:
+def checked_lines(events: QuerySet[Event], after: int = 0) -> Iterator[bytes]:
     """For the verifier. A column that differs from its line would hide an event from a search."""
-    for batch in batches(events, "line", *_COLUMNS):
+    for batch in batches(
+        events, "line", "workspace", "time", "kind", "operation", "hash", after=after
+    ):
         for seq, line, *columns in batch:
             yield line.encode() if isinstance(line, str) else b"?"
-            if _columns_of(line) != columns:
+            if _columns_of(line) != [seq, *columns]:
                 raise Broken(seq, "changed", f"Event {seq} was changed: its row contradicts it.")
 
 
 def _columns_of(line: str) -> list[Any] | None:
     try:
-        event = orjson.loads(line)
-        event["operation"] = event.get("operation", "").replace("\x00", "")
-        return [event[column] for column in _COLUMNS]
+        e = orjson.loads(line)
+        operation = e.get("operation", "").replace("\x00", "")
+        return [e["seq"], e["workspace"], e["time"], e["kind"], operation, e["hash"]]
     except (ValueError, LookupError, TypeError, AttributeError):
         return None

@@ -48,12 +48,12 @@ def test_a_signer_that_is_overtaken_still_stores_a_sound_tree(monkeypatch):
     fill(600)
     read = stored.checked_lines
 
-    def overtaken(events):
+    def overtaken(events, after):
         monkeypatch.undo()
         with monkeypatch.context() as patch:
             patch.setattr("audit.chain.head", lambda workspace: (300, ""))
             checkpoints.issue("default")
-        return read(events)
+        return read(events, after)
 
     monkeypatch.setattr(stored, "checked_lines", overtaken)
     checkpoints.issue("default")

@@ -117,7 +117,7 @@ def _verify_file(file: io.BufferedReader, heads: list[notes.TreeHead]) -> verify
             yield line
 
     with _bar(os.fstat(file.fileno()).st_size or None, "B") as bar:
-        report = verify.verify(counted(bar), heads)
+        report = verify.verify(files.read_lines(file) if bar.disable else counted(bar), heads)
     if not report.events:
         raise Invalid("The file holds no events. An export holds at least event 1.")
     return report
