@@ -1,3 +1,4 @@
+import re
 import secrets
 
 
@@ -11,3 +12,7 @@ def decision() -> str:
 
 def standing() -> str:
     return f"sta_{secrets.token_hex(12)}"
+
+
+def is_operation(text: str | None) -> bool:
+    return bool(text and re.fullmatch("op_[0-9a-f]{24}", text))

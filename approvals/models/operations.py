@@ -40,6 +40,9 @@ class Operation(models.Model):
 
     verdicts = models.JSONField(default=list)  # [{rule, then, matched}]
     demands = models.JSONField(default=list)  # see approvals.quorum.Demand
+    # The groups that may decide, as "|finance|legal|" ("|*|": any approver), for listing in SQL.
+    audience = models.TextField(blank=True)
+    escalates_at = models.DateTimeField(null=True)
     release = models.CharField(max_length=16, default="automatic")
     handle_ttl = models.DurationField()
     duplicate_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
@@ -85,6 +88,7 @@ class Operation(models.Model):
             models.Index(fields=["edited_fingerprint"]),
             models.Index(fields=["key"]),
             models.Index(fields=["due_at"]),
+            models.Index(fields=["escalates_at"]),
         ]
 
     def get_absolute_url(self) -> str:
@@ -106,10 +110,10 @@ class Payload(models.Model):
     observed_sealed = models.BinaryField(null=True)
     reason_sealed = models.BinaryField(null=True)
 
-    # {summary, consequence, resources, agent_reason}: small, for lists; sensitive values masked.
+    # {summary, consequence, resources, agent_reason, blind_summary}: small and masked, for lists.
     card = Sealed()
-    # {arguments: canonical text, asked: the arguments before `inject`, defaulted: [names],
-    #  injected: [names], contract, who: the other CEL variables, salt, edits: [{by, changed}]}
+    # {arguments: canonical text, asked: the arguments before `inject`, defaulted, injected,
+    #  resources, agent_reason, contract, who: the other CEL variables, salt, edits}
     request = Sealed()
     before = Sealed()  # the observed state that was shown, or was found at execution
     expected = Sealed()  # `expect`, filled in

@@ -1,0 +1,8 @@
+"""Sent inside the transaction that makes the change, so that an outbox row commits with it."""
+
+from django.dispatch import Signal
+
+# `operation`, and `previous`: its status before, or None when it was just filed.
+transitioned = Signal()
+# `operation`, and `why`: "previewed", "edited" or "escalated". Its status is still pending.
+amended = Signal()

@@ -1,0 +1,111 @@
+"""Every change of an operation's status: the row, its audit event and any outbox row, together."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from audit import chain, events
+
+from . import signals, states
+from .models import Operation, Reservation
+from .states import Status
+
+
+class Overtaken(Exception):
+    """Someone else changed the operation, or took its lease, since it was read."""
+
+
+def begin(operation: Operation, *, actor: str, announce: bool = True) -> None:
+    """Save a new operation. One that is approved in the same breath need not be announced."""
+    assert operation.status in states.FIRST
+    with chain.writing(operation.workspace):
+        if operation.status in states.ENDED:
+            operation.finished_at = timezone.now()
+        operation.save(force_insert=True)
+        operation.payload.save(force_insert=True)
+        record(operation, "operation.filed", actor=actor)
+        if announce:
+            signals.transitioned.send(Operation, operation=operation, previous=None)
+
+
+def move(
+    operation: Operation,
+    to: Status,
+    *,
+    actor: str = "system",
+    code: str = "",
+    reason: str | None = None,
+    payload: dict[str, Any] | None = None,
+    audit: dict[str, Any] | None = None,
+    **fields: Any,
+) -> None:
+    """`fields` go to the row, `payload` to its sealed parts, `audit` to the event."""
+    previous, now = operation.status, timezone.now()
+    if operation.maybe_sent and to in states.STOPPED:
+        # Those statuses all say "not run", which nobody can say any more.
+        to, reason = Status.UNKNOWN, f"It was sent once, and not again: {reason}"
+    if to not in states.NEXT.get(previous, ()):
+        raise ValueError(f"An operation cannot go from {previous} to {to}.")
+    changes: dict[str, Any] = {
+        "status": to,
+        "code": code,
+        "reads": 0,
+        "published_at": None,
+        "escalates_at": None,
+        "due_at": now if to in states.NEEDS_WORKER else None,
+        "finished_at": now if to in states.ENDED else None,
+    }
+    if to not in states.WORKING:
+        changes |= {"lease": "", "lease_until": None}
+    with chain.writing(operation.workspace):
+        update(operation, payload={"reason": reason, **(payload or {})}, **{**changes, **fields})
+        if to in states.NOT_RUN:
+            Reservation.objects.filter(operation=operation).delete()
+        record(operation, "operation.moved", actor=actor, previous=previous, **(audit or {}))
+        signals.transitioned.send(Operation, operation=operation, previous=previous)
+
+
+def update(operation: Operation, *, payload: dict[str, Any] | None = None, **fields: Any) -> None:
+    """Write to the row, only if it is still as this process read it."""
+    fields["updated_at"] = timezone.now()
+    unchanged = Operation.objects.filter(
+        pk=operation.pk, status=operation.status, digest=operation.digest, lease=operation.lease
+    )
+    with chain.writing(operation.workspace):
+        if not unchanged.update(**fields):
+            raise Overtaken(operation.pk)
+        for name, value in fields.items():
+            setattr(operation, name, value)
+        if payload:
+            for name, value in payload.items():
+                setattr(operation.payload, name, value)
+            operation.payload.save(update_fields=[f"{name}_sealed" for name in payload])
+
+
+def record(operation: Operation, kind: str, **fields: Any) -> None:
+    request = operation.payload.request or {}
+    matched = [verdict for verdict in operation.verdicts if verdict["matched"]]
+    decision = "approve" if operation.demands else "allow"
+    described = {
+        "request_id": operation.request_id,
+        "operation": operation.id,
+        "operator": operation.operator_id,
+        "agent": operation.agent,
+        "token": operation.token_id or None,
+        "target": operation.target,
+        "tool": operation.tool,
+        "class_": operation.klass,
+        "resources": request.get("resources"),
+        "decision": "deny" if operation.status == Status.DENIED else decision,
+        "rules": [verdict["rule"] for verdict in matched],
+        "status": str(operation.status),
+        "code": operation.code or None,
+        "digest": operation.digest,
+        "revision": operation.revision,
+        "standing": operation.standing_id,
+        "related": operation.undo_of_id or operation.duplicate_of_id,
+        "policy_version": operation.policy_version,
+        "definition_hash": operation.definition_hash,
+        "contract_hash": operation.contract_hash,
+    }
+    events.record(operation.workspace, kind, **{**described, **fields})
