@@ -34,7 +34,13 @@ def laid_over(target: Target, tool: str, derived: dict[str, object] | None = Non
     """The configured contract, over the pack's, over one derived from an OpenAPI document."""
     packed = packs.contracts(target.pack).get(tool, {}) if target.pack else {}
     configured = target.tools[tool].declared() if tool in target.tools else {}
-    return Contract.model_validate({**(derived or {}), **packed, **configured})
+    declared = {**packed, **configured}
+    if "observe" in declared or "confirm" in declared:
+        # These three fit each other, and would not fit a read that someone else wrote.
+        derived = {
+            k: v for k, v in (derived or {}).items() if k not in ("observe", "confirm", "expect")
+        }
+    return Contract.model_validate({**(derived or {}), **declared})
 
 
 def _repeated(section: str, items: Sequence[Rule | Budget]) -> Found:

@@ -83,6 +83,8 @@ class Contract(Section):
     editable: list[str] = []
     sensitive: list[str] = []
     expose: bool = True
+    # Its answer shows what the resource holds, so calling it needs `read` as well.
+    also_reads: bool = False
 
     @field_validator("class_")
     @classmethod

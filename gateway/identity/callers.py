@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from gateway.config.fields import CLASSES
 
-from .models import Membership
+from .models import Agent, Membership
 
 # The agent's name for what a person files on a page, such as an undo.
 BROWSER = "browser"
@@ -71,3 +71,8 @@ def in_browser(
     user_id = user if isinstance(user, str) else user.pk
     member = members(workspace).filter(user=user_id).first() if user_id else None
     return as_caller(member, authentication) if member else None
+
+
+def pair_is_live(workspace: str, user_id: str, agent: str) -> bool:
+    agents = Agent.objects.filter(workspace=workspace, name=agent, revoked_at=None)
+    return members(workspace).filter(user=user_id).exists() and agents.exists()

@@ -14,16 +14,21 @@ def token_id() -> str:
     return f"tok_{secrets.token_hex(8)}"
 
 
+def revision() -> int:
+    # Random, not counted: a rollback or a restored backup must never bring a number back.
+    return secrets.randbits(62)
+
+
 class Workspace(models.Model):
     name = models.CharField(primary_key=True, max_length=64)
-    # Rises with each change to configuration, pins, secrets or pauses. Every call reads it, so
+    # New with each change to configuration, pins, secrets or pauses. Every call reads it, so
     # whatever a process keeps by revision is never out of date.
-    revision = models.BigIntegerField(default=0)
+    revision = models.BigIntegerField(default=revision)
     writes_paused = models.BooleanField(default=False)
 
     @classmethod
     def changed(cls, name: str) -> None:
-        cls.objects.filter(name=name).update(revision=models.F("revision") + 1)
+        cls.objects.filter(name=name).update(revision=revision())
 
 
 class User(AbstractUser):

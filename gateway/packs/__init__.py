@@ -19,6 +19,8 @@ from typing import Any
 from ruamel.yaml import YAML
 
 FOLDER = Path(__file__).parent
+# Modules whose FUNCTIONS serve derived contracts, not one pack.
+SHARED_FUNCTIONS = ["rest"]
 
 
 class Unacceptable(Exception):
@@ -61,6 +63,6 @@ def prepare(name: str, tool: str, arguments: dict[str, Any], context: Context) -
 def functions() -> dict[str, tuple[Callable[..., Any], int]]:
     return {
         function.__name__: (function, len(inspect.signature(function).parameters))
-        for name in names()
+        for name in [*names(), *SHARED_FUNCTIONS]
         for function in getattr(module(name), "FUNCTIONS", ())
     }

@@ -1,6 +1,8 @@
 class Refusal(Exception):
     """The gate says no. `reason` reaches the caller, so it tells nothing that they may not know."""
 
+    recorded = False  # in the audit
+
     def __init__(self, code: str, reason: str, *, rules: tuple[str, ...] = ()) -> None:
         super().__init__(reason)
         self.code, self.reason, self.rules = code, reason, rules

@@ -1,0 +1,104 @@
+"""All that the gate needs to know about a workspace, compiled once for each revision."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from gateway.config.document import Document
+from gateway.connectors.base import Endpoint, Listing
+from gateway.identity.models import Workspace
+from gateway.vault.models import Secret
+
+from . import pins, publishing
+from .models import PolicyVersion, TargetState
+from .tools import Tool
+
+
+@dataclass(frozen=True, eq=False)
+class Served:
+    """A configured target. It has tools once they are pinned."""
+
+    endpoint: Endpoint
+    state: TargetState
+    pinned: Listing
+    tools: dict[str, Tool]  # by the target's own names
+
+    @property
+    def open(self) -> bool:
+        return not (self.state.suspended_at or self.state.revoked_at)
+
+    @cached_property
+    def changed_tools(self) -> frozenset[str]:
+        """The pinned tools that the target now describes differently, or not at all."""
+        if not self.state.seen or self.state.seen_hash == self.state.pinned_hash:
+            return frozenset()
+        seen = set(map(pins.hash_of, pins.load(self.state.seen).tools))
+        return frozenset(name for name, t in self.tools.items() if t.definition_hash not in seen)
+
+
+@dataclass(frozen=True, eq=False)
+class Rulebook:
+    workspace: str
+    revision: int
+    version: int
+    document: Document
+    writes_paused: bool
+    targets: dict[str, Served]
+
+    @cached_property
+    def tools(self) -> dict[str, Tool]:
+        """By published name. A name that two tools claim belongs to neither."""
+        clashing = set(self.collisions)
+        return {t.published_name: t for t in self._exposed if t.published_name not in clashing}
+
+    @cached_property
+    def collisions(self) -> list[str]:
+        names = Counter([*publishing.BUILT_IN, *(tool.published_name for tool in self._exposed)])
+        return sorted(name for name, count in names.items() if count > 1)
+
+    def tool(self, target: str, name: str) -> Tool | None:
+        """Any pinned tool, exposed or not."""
+        return self.targets[target].tools.get(name) if target in self.targets else None
+
+    @cached_property
+    def _exposed(self) -> list[Tool]:
+        every = (tool for served in self.targets.values() for tool in served.tools.values())
+        return [tool for tool in every if tool.contract.expose]
+
+
+_compiled: dict[str, Rulebook] = {}
+
+
+def cached(workspace: str, revision: int) -> Rulebook | None:
+    book = _compiled.get(workspace)
+    return book if book and book.revision == revision else None
+
+
+def current(workspace: str) -> Rulebook:
+    row = Workspace.objects.get(name=workspace)
+    book = cached(workspace, row.revision)
+    if book is None:
+        version = PolicyVersion.objects.filter(workspace=workspace).order_by("number").last()
+        document = Document.model_validate_json(version.document if version else '{"version":1}')
+        book = _compiled[workspace] = build(row, document, version.number if version else 0)
+    return book
+
+
+def build(workspace: Workspace, document: Document, version: int = 0) -> Rulebook:
+    """What a document means on top of the workspace's pins. It need not be the one in force."""
+    name = workspace.name
+    secrets = {secret.name: secret for secret in Secret.objects.filter(workspace=name)}
+    states = {state.name: state for state in TargetState.objects.filter(workspace=name)}
+    targets = {}
+    for target, settings in document.targets.items():
+        state = states.get(target) or TargetState(workspace=name, name=target)
+        pinned = pins.load(state.pinned)
+        targets[target] = Served(
+            endpoint=Endpoint(name, target, settings, document.limits.result_bytes, secrets),
+            state=state,
+            pinned=pinned,
+            tools={tool["name"]: Tool(target, settings, tool) for tool in pinned.tools},
+        )
+    book = Rulebook(name, workspace.revision, version, document, workspace.writes_paused, targets)
+    book.tools  # noqa: B018 - worked out here, off the event loop
+    return book

@@ -1,0 +1,121 @@
+"""Checking arguments against a tool's input schema, more strictly than JSON Schema does."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+import jsonschema_rs
+
+from gateway.policy import values
+
+Json = dict[str, Any]
+Place = tuple[str | int, ...]
+BACKTRACK_LIMIT = 100_000
+
+
+class Unenforceable(Exception):
+    pass
+
+
+def _validator(schema: Json) -> jsonschema_rs.Validator:
+    # The linear engine knows no lookahead, which real schemas use; the other one is bounded.
+    engines: list[jsonschema_rs.RegexOptions | jsonschema_rs.FancyRegexOptions] = [
+        jsonschema_rs.RegexOptions(),
+        jsonschema_rs.FancyRegexOptions(backtrack_limit=BACKTRACK_LIMIT),
+    ]
+    for engine in engines:
+        try:
+            return jsonschema_rs.validator_for(
+                schema, offline=True, pattern_options=engine, validate_formats=True, mask="it"
+            )
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            problem = str(error).splitlines()[0][:300]
+    raise Unenforceable(f"its input schema cannot be enforced: {problem}")
+
+
+class Checker:
+    def __init__(self, schema: Json) -> None:
+        self.schema = schema
+        self._validator = _validator(schema)
+
+    def check(self, arguments: Json) -> None:
+        self._refuse_undeclared(arguments, [self.schema], ())
+        try:
+            self._validator.validate(arguments)
+        except jsonschema_rs.ValidationError as error:
+            raise values.invalid(tuple(error.instance_path), error.message[:500]) from None
+
+    def _refuse_undeclared(self, value: Any, schemas: list[Any], place: Place) -> None:
+        """A target drops a misspelt field in silence, and then does something else."""
+        parts = list(self._parts(schemas))
+        if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+            for index, item in enumerate(value):
+                self._refuse_undeclared(item, list(_item_schemas(parts, index)), (*place, index))
+        elif isinstance(value, dict):
+            # Below the top, `properties: {}` is how generators write "any object".
+            listing = [p for p in parts if p.get("properties") or (not place and "properties" in p)]
+            closed = listing and not any(map(_allows_others, parts))
+            for key, item in value.items():
+                declared = list(_field_schemas(parts, key))
+                if closed and not declared:
+                    raise values.invalid((*place, key), "is not a field of this tool")
+                if isinstance(item, dict | list):
+                    inner = declared or [part.get("additionalProperties") for part in parts]
+                    self._refuse_undeclared(item, inner, (*place, key))
+
+    def _parts(self, schemas: list[Any]) -> Iterator[Json]:
+        """Every schema that speaks about one value, through references and combinations."""
+        waiting, seen = list(schemas), set()
+        while waiting:
+            schema = waiting.pop()
+            if not isinstance(schema, dict) or id(schema) in seen:
+                continue
+            seen.add(id(schema))
+            yield schema
+            if isinstance(schema.get("$ref"), str):
+                waiting.append(self._resolve(schema["$ref"]))
+            for keyword in ("allOf", "anyOf", "oneOf"):
+                waiting += schema.get(keyword, ())
+            waiting += [schema.get("then"), schema.get("else")]
+            waiting += schema.get("dependentSchemas", {}).values()
+
+    def _resolve(self, reference: str) -> Any:
+        if reference != "#" and not reference.startswith("#/"):
+            return next(_anchored(self.schema, reference), None)
+        found: Any = self.schema
+        for step in unquote(reference).split("/")[1:]:
+            name = step.replace("~1", "/").replace("~0", "~")
+            if isinstance(found, list):
+                found = {str(index): item for index, item in enumerate(found)}
+            found = found.get(name) if isinstance(found, dict) else None
+        return found
+
+
+def _anchored(schema: Any, reference: str) -> Iterator[Json]:
+    if isinstance(schema, dict):
+        if reference in (schema.get("$id"), f"#{schema.get('$anchor')}"):
+            yield schema
+        schema = list(schema.values())
+    for item in schema if isinstance(schema, list) else ():
+        yield from _anchored(item, reference)
+
+
+def _allows_others(schema: Json) -> bool:
+    keywords = ("additionalProperties", "unevaluatedProperties")
+    return any(schema.get(keyword, False) is not False for keyword in keywords)
+
+
+def _field_schemas(parts: list[Json], key: str) -> Iterator[Any]:
+    for part in parts:
+        if key in part.get("properties", ()):
+            yield part["properties"][key]
+        for pattern, schema in part.get("patternProperties", {}).items():
+            if _validator({"pattern": pattern}).is_valid(key):
+                yield schema
+
+
+def _item_schemas(parts: list[Json], index: int) -> Iterator[Any]:
+    for part in parts:
+        items = part.get("items")
+        leading = items if isinstance(items, list) else part.get("prefixItems", ())
+        yield leading[index] if index < len(leading) else part.get("additionalItems", items)

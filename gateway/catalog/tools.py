@@ -1,0 +1,141 @@
+"""One pinned tool with its contract, ready for the gate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+from gateway.config import consistency, expressions
+from gateway.config.contracts import Contract
+from gateway.config.fields import CLASSES
+from gateway.config.targets import Target
+from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING, TOOLS_CALL
+
+from . import pins, publishing
+from .publishing import Json, Place
+from .schemas import Checker, Unenforceable
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    """Its parts are worked out on first use, so that a thousand tools cost nothing to load."""
+
+    target: str
+    settings: Target
+    definition: Json
+    method: ClassVar[str] = TOOLS_CALL
+
+    @property
+    def name(self) -> str:
+        return str(self.definition["name"])
+
+    @cached_property
+    def published_name(self) -> str:
+        prefix = f"{self.target}_" if self.settings.prefix is None else self.settings.prefix
+        return publishing.name(prefix, self.name)
+
+    @cached_property
+    def contract(self) -> Contract:
+        # Only our own importer derives contracts. What an MCP server says of itself never counts.
+        ours = self.definition.get("_meta", {}) if self.settings.kind == "http" else {}
+        return consistency.laid_over(self.settings, self.name, ours.get(DERIVED_CONTRACT))
+
+    @cached_property
+    def definition_hash(self) -> str:
+        return pins.hash_of(self.definition)
+
+    @cached_property
+    def contract_hash(self) -> str:
+        """It covers the address too: the same call to another server is another call."""
+        where = self.settings.model_dump(
+            mode="json", include={"command", "url", "env", "auth", "headers"}
+        )
+        return pins.hash_of([self.contract.declared(), where])
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes that a call may turn out to have."""
+        fixed = self.contract.class_ in CLASSES and not self.is_raw
+        return (self.contract.class_,) if fixed else CLASSES
+
+    @property
+    def is_raw(self) -> bool:
+        """The `request` tool of an HTTP target, whose calls may turn out to be any other's."""
+        return self.settings.kind == "http" and "routes" in self.definition["_meta"][HTTP_BINDING]
+
+    @property
+    def can_write(self) -> bool:
+        return self.contract.class_ != "read"
+
+    @cached_property
+    def classified_by_state(self) -> bool:
+        declared = self.contract.declared()
+        return expressions.mentions([declared.get("class"), declared.get("amount")], "before")
+
+    @cached_property
+    def defaults(self) -> dict[Place, Any]:
+        return dict(self._places(self.contract.defaults, deep=True))
+
+    @cached_property
+    def injections(self) -> dict[Place, Any]:
+        return dict(self._places(self.contract.inject, deep=False))
+
+    @cached_property
+    def hidden(self) -> list[Place]:
+        """What only we set. A nested injection may instead build on what the agent sent."""
+        key = self.contract.idempotency and self.contract.idempotency.argument
+        return ([(key,)] if key else []) + [
+            place
+            for place, template in self.injections.items()
+            if len(place) == 1 or not expressions.mentions(template, "args")
+        ]
+
+    @cached_property
+    def asked_checker(self) -> Checker:
+        if not self.defaults and not self.hidden:
+            return self.sent_checker
+        schema = self.sent_checker.schema
+        return Checker(publishing.asked_schema(schema, optional=self.defaults, hidden=self.hidden))
+
+    @cached_property
+    def sent_checker(self) -> Checker:
+        schema = self.definition.get("inputSchema")
+        if not isinstance(schema, dict) or schema.get("type", "object") != "object":
+            raise Unenforceable("its input schema does not describe an object")
+        return Checker(schema)
+
+    @cached_property
+    def disabled(self) -> str:
+        """Why the tool cannot be served, if so. The target's other tools are not affected."""
+        try:
+            self.asked_checker  # noqa: B018 - building it is the test
+        except Unenforceable as error:
+            return str(error)
+        return ""
+
+    @cached_property
+    def published(self) -> Json:
+        return publishing.definition(
+            self.definition,
+            self.published_name,
+            self.asked_checker.schema,
+            can_write=self.can_write,
+        )
+
+    def _places(self, values: Json, *, deep: bool) -> Iterator[tuple[Place, Any]]:
+        """`a.b` names a nested field, unless the tool has a field of that very name."""
+        fields = self.definition.get("inputSchema", {}).get("properties", {})
+        for key, value in values.items():
+            place = (key,) if key in fields else tuple(key.split("."))
+            if deep or (key == "body" and self.settings.kind == "http"):
+                yield from _leaves(place, value)
+            else:
+                yield place, value
+
+
+def _leaves(place: Place, value: Any) -> Iterator[tuple[Place, Any]]:
+    if isinstance(value, dict) and value:
+        for key, item in value.items():
+            yield from _leaves((*place, key), item)
+    else:
+        yield place, value

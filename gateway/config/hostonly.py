@@ -1,0 +1,35 @@
+"""Settings that reach the host itself. An admin in the browser is not the host's owner."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .document import Document
+from .safeyaml import Path
+
+
+def changes(before: Document, after: Document) -> Iterator[tuple[Path, str]]:
+    old = dict(_settings(before))
+    for path, value in _settings(after):
+        if value != old.get(path):
+            yield path, "can be set or changed only with `counterseal config apply` on the host"
+
+
+def _settings(document: Document) -> Iterator[tuple[Path, Any]]:
+    for name, target in document.targets.items():
+        if target.command:
+            yield ("targets", name, "command"), target.command
+            # Variables such as NODE_OPTIONS run code as surely as a command does.
+            yield ("targets", name, "env"), target.env
+            # The pack is what keeps a child away from our own keys.
+            yield ("targets", name, "pack"), target.pack
+        if target.openapi and "://" not in target.openapi:
+            yield ("targets", name, "openapi"), target.openapi
+    yield from _files(("audit",), document.audit.model_dump(mode="json"))
+
+
+def _files(path: Path, section: dict[str, Any]) -> Iterator[tuple[Path, Any]]:
+    for key, value in section.items():
+        if key == "file" and value:
+            yield (*path, key), value
+        elif isinstance(value, dict):
+            yield from _files((*path, key), value)
