@@ -1,1 +1,3 @@
 """Counterseal: an approval gateway for AI agents."""
+
+__version__ = "0.1.0"

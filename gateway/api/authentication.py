@@ -1,0 +1,84 @@
+"""Two ways in, never both: a request with a bearer token is an agent's, whatever its cookies."""
+
+from django.http import HttpRequest
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import authentication, exceptions
+from rest_framework.request import Request
+
+from gateway.catalog import rulebook
+from gateway.connectors import runtime
+from gateway.identity import callers, credentials
+from gateway.identity.callers import Caller
+from gateway.identity.models import User
+from gateway.oauth import sessions
+from gateway.operations import access, meter, recording, strangers
+from gateway.operations.calls import asked_by
+from gateway.policy.refusals import Refusal, not_found
+
+
+class AgentToken(authentication.BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, Caller] | None:
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        if (caller := credentials.authenticate(bearer.strip())) is None:
+            runtime.run(strangers.turn_away(bearer.strip()))
+            raise exceptions.AuthenticationFailed("The token is not valid.")
+        try:
+            meter.count(caller, rulebook.current(caller.workspace).document.limits.calls_per_minute)
+        except meter.TooFast as refusal:
+            runtime.run(recording.refused(caller, refusal, {}))
+            raise exceptions.Throttled(refusal.retry_after) from None
+        runtime.run(recording.allowed(caller, {**asked_by(caller), "what": "api"}))
+        return User.objects.get(pk=caller.user_id), caller
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class BrowserSession(authentication.SessionAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, None] | None:
+        try:
+            found = super().authenticate(request)
+        except exceptions.PermissionDenied:
+            _record_missing_csrf(request._request)
+            raise
+        if found is None and request.method not in ("GET", "HEAD", "OPTIONS"):
+            runtime.run(strangers.turn_away(""))
+        return found
+
+
+def caller_in(request: Request, workspace: str | None) -> Caller | None:
+    """A token has its own workspace; a person is whatever they are in the one that is named."""
+    if isinstance(request.auth, Caller):
+        return request.auth
+    signed_in = sessions.authentication(request._request)
+    return callers.in_browser(request.user, workspace or "", authentication=signed_in)
+
+
+def caller_for(request: Request, operation_id: str) -> Caller:
+    if (caller := caller_in(request, access.workspace_of(operation_id))) is None:
+        raise not_found()
+    return caller
+
+
+def _record_missing_csrf(request: HttpRequest) -> None:
+    assert isinstance(request.user, User)
+    for member in request.user.memberships.filter(revoked_at=None):
+        recording.refused_now(callers.as_caller(member), Refusal("csrf", ""), what="api")
+
+
+class _AgentTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = AgentToken
+    name = "agentToken"
+
+    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class _BrowserSessionScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = BrowserSession
+    name = "browserSession"
+
+    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
+        return {"type": "apiKey", "in": "cookie", "name": "sessionid"}

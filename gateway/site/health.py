@@ -1,3 +1,19 @@
-from django.urls import URLPattern
+from django.http import HttpRequest, JsonResponse
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from gateway.operations import database, heartbeats
+
+
+def alive(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "ok"})
+
+
+def ready(request: HttpRequest) -> JsonResponse:
+    try:
+        parts = {"database": True, "worker": bool(heartbeats.alive("worker"))}
+    except database.UNAVAILABLE:
+        parts = {"database": False, "worker": False}
+    return JsonResponse(parts, status=200 if all(parts.values()) else 503)
+
+
+urlpatterns = [path("healthz", alive), path("readyz", ready)]

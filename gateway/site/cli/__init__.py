@@ -10,7 +10,10 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.db import InterfaceError, OperationalError
 
+from gateway import __version__
 from gateway.identity.errors import Mistake
+
+from . import _address
 
 
 def command_names() -> list[str]:
@@ -26,13 +29,15 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in command_names():
             return None
+        if cmd_name in ("serve", "web") and cmd_name in sys.argv:
+            _address.set_environment(sys.argv[sys.argv.index(cmd_name) + 1 :])
         django.setup()
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
 
 
 @click.group(cls=Commands)
-@click.version_option(package_name="counterseal")
+@click.version_option(__version__)
 def counterseal() -> None:
     """An approval gateway for AI agents."""
 

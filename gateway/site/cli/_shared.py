@@ -1,10 +1,12 @@
 """What subcommands have in common."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from gateway.config import text
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
 from gateway.site import storage
@@ -23,3 +25,24 @@ def open_workspace(name: str) -> str:
     if not Workspace.objects.filter(name=name).exists():
         raise Mistake(f"No workspace is named {name!r}. `user add --workspace` creates one.")
     return name
+
+
+def read_secret(prompt: str) -> str:
+    """From standard input, without its last line break; on a terminal, without echo."""
+    if sys.stdin.isatty():
+        return str(click.prompt(prompt, hide_input=True, err=True))
+    try:
+        return text.decode(sys.stdin.buffer.read(1024 * 1024)).removesuffix("\n")
+    except text.Unreadable as error:
+        raise Mistake(f"Standard input: {error.message}.") from None
+
+
+def warn(message: object) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+def subject_arguments(function: F) -> F:
+    kind = click.argument(
+        "kind", type=click.Choice(["operator", "agent", "token", "target", "writes"])
+    )
+    return kind(click.argument("name", default="")(function))

@@ -18,6 +18,8 @@ DATA_DIR = ENV.data_dir
 PUBLIC_URL = ENV.public_url
 REDIS_URL = ENV.redis_url
 LEASE_SECONDS = ENV.lease_seconds
+WORKER_THREADS = ENV.worker_threads
+CELERY_APP = "gateway.site.celery.app"
 
 KEYRING = Keyring(ENV.keys_file or DATA_DIR / "keys.json")
 SECRET_KEY = lazy(lambda: KEYRING.cookie_key, str)()
@@ -28,7 +30,6 @@ INSTALLED_APPS = [
     "django.contrib.contenttypes",
     "django.contrib.humanize",
     "django.contrib.messages",
-    "django.contrib.sessions",
     "django.contrib.staticfiles",
     "audit",
     "approvals",

@@ -1,6 +1,5 @@
 """What the host decides, read from COUNTERSEAL_* variables."""
 
-import os
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -8,6 +7,8 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from gateway.site.folders import default_data_dir
 
 
 class Variables(BaseSettings):
@@ -25,10 +26,6 @@ def read(variables: type[V]) -> V:
         name = "_".join(["COUNTERSEAL", *map(str, first["loc"])]).upper()
         message = first["msg"].removeprefix("Value error, ")
         raise ImproperlyConfigured(f"{name}: {message}") from None
-
-
-def default_data_dir() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "counterseal"
 
 
 class Environment(Variables):

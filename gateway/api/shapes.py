@@ -1,0 +1,54 @@
+"""The shapes of operations in the API, for checking input and for its OpenAPI document."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from approvals.states import Status
+from gateway.operations.decisions import MAX_COMMENT
+
+
+class Strict(serializers.Serializer[Any]):
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if unknown := set(self.initial_data) - set(self.fields):
+            raise serializers.ValidationError(f"{min(unknown)[:80]!a} is not a field.")
+        return attrs
+
+
+class Decision(Strict):
+    decision = serializers.ChoiceField(["approve", "reject"])
+    digest = serializers.CharField()
+    comment = serializers.CharField(required=False, allow_blank=True, max_length=MAX_COMMENT)
+
+
+class Envelope(serializers.Serializer[Any]):
+    operation_id = serializers.CharField()
+    status = serializers.ChoiceField(Status.values)
+    executed = serializers.ChoiceField(["yes", "no", "unknown"])
+    approval_url = serializers.CharField(allow_null=True)
+    expires_at = serializers.DateTimeField(allow_null=True)
+    handle = serializers.CharField(allow_null=True)
+    replayed = serializers.BooleanField()
+    code = serializers.CharField(allow_null=True)
+    reason = serializers.CharField(allow_null=True)
+    result = serializers.DictField(allow_null=True)
+    observed = serializers.DictField(allow_null=True)
+    next = serializers.CharField()
+
+
+class Operation(Envelope):
+    digest = serializers.CharField()
+    preview = serializers.DictField(help_text="The review page's fields.")
+
+
+class Page(serializers.Serializer[Any]):
+    operations = Envelope(many=True)
+    next_cursor = serializers.CharField(allow_null=True)
+
+
+class Filter(serializers.Serializer[Any]):
+    status = serializers.ChoiceField(Status.values, required=False)
+    cursor = serializers.CharField(required=False)
+    workspace = serializers.CharField(
+        default="default", help_text="For people; a token has its own."
+    )

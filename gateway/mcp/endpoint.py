@@ -1,0 +1,135 @@
+"""`/mcp` over HTTP: who is calling, and how much they may send. Django is not on this path."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.responses import JSONResponse
+from starlette.types import Message, Receive, Scope, Send
+
+from gateway.identity.callers import Caller
+from gateway.operations import authentication, database, gate, recording, requests, strangers
+from gateway.operations.calls import asked_by
+from gateway.policy import bodies
+
+from . import challenges, server
+from .exchange import KEY, Exchange
+
+INVALID_REQUEST = -32600
+UNLIMITED = 2**62  # for the SDK: the workspace's own limit has been applied by then
+
+
+class Endpoint:
+    def __init__(self) -> None:
+        handlers = server.build()
+        # One JSON reply is the faster form; only progress needs a stream.
+        self._plain, self._streaming = (
+            StreamableHTTPSessionManager(
+                handlers, stateless=True, json_response=plain, max_request_body_size=UNLIMITED
+            )
+            for plain in (True, False)
+        )
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._plain.run(), self._streaming.run():
+            yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            refusal = await self._serve(scope, receive, send)
+        except database.UNAVAILABLE:
+            refusal = _error(503, server.UNAVAILABLE, {"Retry-After": "5"})
+        if refusal:
+            await refusal(scope, receive, send)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> JSONResponse | None:
+        headers: dict[bytes, bytes] = dict(scope["headers"])
+        # Against DNS rebinding, and pages of other sites.
+        if not _our_host(headers.get(b"host", b"")):
+            return _error(
+                421, "This host name is not in COUNTERSEAL_PUBLIC_URL or COUNTERSEAL_ALLOWED_HOSTS."
+            )
+        if b"origin" in headers and not _our_origin(headers[b"origin"]):
+            return _error(403, "Requests from this origin are not allowed.")
+
+        scheme, _, bearer = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+        bearer = bearer.strip() if scheme.lower() == "bearer" else ""
+        if not bearer or (caller := await authentication.caller(bearer)) is None:
+            await strangers.turn_away(bearer)
+            challenge = challenges.unauthenticated(had_token=bool(bearer))
+            return _error(401, "A valid bearer token is needed.", {"WWW-Authenticate": challenge})
+        if scope["method"] != "POST":
+            return _error(
+                405, "This endpoint is stateless, and takes only POST.", {"Allow": "POST"}
+            )
+
+        try:
+            body = await _read(caller, headers, receive)
+        except bodies.Excessive as refusal:
+            await recording.refused(caller, refusal, asked_by(caller))
+            return _error(refusal.status, refusal.reason, code=refusal.code)
+        exchange = scope[KEY] = Exchange(caller, requests.current())
+        manager = self._streaming if b'"progressToken"' in body else self._plain
+        send = _unless_scope_is_missing(exchange, send) if caller.scoped else send
+        await manager.handle_request(scope, bodies.replay(body, receive), send)
+        return None
+
+
+async def _read(caller: Caller, headers: dict[bytes, bytes], receive: Receive) -> bytes:
+    limits = (await gate.book_for(caller)).document.limits
+    body = await bodies.read(receive, headers.get(b"content-length"), limits.request_bytes)
+    bodies.check_nesting(body, limits.depth)
+    return body
+
+
+def _unless_scope_is_missing(exchange: Exchange, send: Send) -> Send:
+    """Hold the status line back until the handler has had its say."""
+    held: list[Message] = []
+
+    async def sender(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            held.append(message)
+        elif not exchange.missing_scope:
+            for each in (*held, message):
+                await send(each)
+            held.clear()
+        elif held:
+            held.clear()
+            challenge = challenges.insufficient_scope(
+                exchange.caller.classes | exchange.missing_scope
+            )
+            reply = _error(
+                403,
+                "The token lacks a scope.",
+                {"WWW-Authenticate": challenge},
+                "insufficient_scope",
+            )
+            await send({"type": "http.response.start", "status": 403, "headers": reply.raw_headers})
+            await send({"type": "http.response.body", "body": reply.body})
+
+    return sender
+
+
+def _error(
+    status: int, message: str, headers: dict[str, str] | None = None, code: str | None = None
+) -> JSONResponse:
+    error = {"code": INVALID_REQUEST, "message": message, "data": {"code": code}}
+    return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, status, headers)
+
+
+@lru_cache(maxsize=64)
+def _our_host(host: bytes) -> bool:
+    domain, _ = split_domain_port(host.decode("latin-1"))
+    return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)
+
+
+def _our_origin(origin: bytes) -> bool:
+    try:
+        return _our_host(urlsplit(origin).netloc)
+    except ValueError:
+        return False

@@ -1,0 +1,41 @@
+"""The forms in which an envelope reaches an MCP client."""
+
+import json
+
+from approvals.states import Status
+from gateway.operations.calls import Json
+
+META = "dev.counterseal/operation"
+DUPLICATE = (
+    "An identical call ran a moment ago, and this one was NOT run. To do it again on purpose, "
+    "repeat the call with a new counterseal_key."
+)
+
+
+def _text(value: Json) -> Json:
+    return {"type": "text", "text": json.dumps(value, ensure_ascii=False)}
+
+
+def error(envelope: Json) -> Json:
+    """Without structured content: the one form that all clients accept under an outputSchema."""
+    return {"content": [_text(envelope)], "isError": True, "_meta": {META: envelope}}
+
+
+def structured(value: Json, *, refused: bool = False) -> Json:
+    reply = {"content": [_text(value)], "structuredContent": value, "isError": refused}
+    return {**reply, "_meta": {META: value}} if "status" in value else reply
+
+
+def outcome(envelope: Json, *, unconfirmed: bool = False) -> Json:
+    """The answer to a call that became an operation."""
+    if unconfirmed:
+        return error({**envelope, "code": "duplicate", "reason": DUPLICATE})
+    result = envelope["result"]
+    ran = envelope["status"] in (Status.VERIFIED, Status.UNVERIFIED)
+    if not ran or result is None or result.get("isError"):
+        return error(envelope)
+    return {
+        **result,
+        "content": [*result.get("content", ()), _text(envelope)],
+        "_meta": {**(result.get("_meta") or {}), META: envelope},
+    }

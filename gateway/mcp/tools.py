@@ -1,0 +1,43 @@
+"""Listing and calling the targets' tools."""
+
+from approvals.states import Status
+from gateway.connectors.base import Progress, Result
+from gateway.identity.callers import Caller
+from gateway.operations import database, envelope, gate, permissions, reads
+from gateway.operations.calls import Json
+from gateway.policy.refusals import Refusal
+
+from . import builtin, following, replies
+from .exchange import Exchange
+
+
+async def definitions(caller: Caller) -> list[Json]:
+    listed = permissions.listed(caller, await gate.book_for(caller))
+    return [*builtin.DEFINITIONS, *(tool.published for tool in listed)]
+
+
+async def call(exchange: Exchange, name: str, given: Json, on_progress: Progress | None) -> Json:
+    if name in builtin.CHECKERS:
+        return await builtin.call(exchange, name, given)
+    caller = exchange.caller
+    try:
+        answer = await gate.call(caller, name, given, on_progress=on_progress)
+    except Refusal as refusal:
+        if isinstance(refusal, permissions.MissingScope):
+            exchange.missing_scope = refusal.classes
+        return replies.error(envelope.without_operation(refusal.code, refusal.reason))
+    except reads.Unanswered as error:
+        return replies.error(envelope.without_operation(error.code, str(error), Status.FAILED))
+    if isinstance(answer, Result):
+        return answer.body
+    operation = answer.operation
+    # A person may take hours, and a client gives up after a minute: answer "pending" at once.
+    seconds = 0 if operation.status == Status.PENDING else exchange.seconds_left
+    try:
+        told = await following.follow(caller, operation, seconds, replayed=answer.replayed)
+    except Refusal as refusal:
+        return replies.error(envelope.out_of_sight(operation, refusal.code, refusal.reason))
+    except database.UNAVAILABLE:
+        reason = "The gateway's database stopped answering."
+        return replies.error(envelope.out_of_sight(operation, "unavailable", reason))
+    return replies.outcome(told, unconfirmed=answer.unconfirmed)

@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+
+class OperationsConfig(AppConfig):
+    name = "gateway.operations"
+
+    def ready(self) -> None:
+        from approvals.signals import transitioned
+
+        from . import dispatch
+
+        transitioned.connect(dispatch.after_transition)

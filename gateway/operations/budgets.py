@@ -1,0 +1,76 @@
+"""Budgets. The workspace's write lock makes checking and reserving one step."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Sum
+from django.utils import timezone
+
+from approvals.models import Operation, Reservation
+from gateway.catalog.rulebook import Rulebook
+from gateway.config.policy import Budget
+from gateway.policy.refusals import Refusal
+
+
+@dataclass(frozen=True)
+class Balance:
+    name: str
+    per: str
+    by: str
+    currency: str | None  # None for a count
+    limit: int
+    left: int
+
+
+def shares(operation: Operation, budgets: list[Budget]) -> list[Reservation]:
+    """What the operation takes of each budget, unsaved. Raises Refusal if one cannot give it."""
+    return [_share(operation, budget) for budget in budgets]
+
+
+def balances(operation: Operation, book: Rulebook) -> list[Balance]:
+    """What is left of the budgets that this operation draws on, with it counted."""
+    names = set(operation.reservations.values_list("budget", flat=True))
+    return [_balance(operation, budget) for budget in book.document.budgets if budget.name in names]
+
+
+def _share(operation: Operation, budget: Budget) -> Reservation:
+    currency = budget.limit.currency
+    if currency and (operation.amount_minor is None or operation.currency != currency):
+        reason = f"The budget {budget.name!r} covers only amounts in {currency}."
+        raise Refusal("budget_exceeded", reason, rules=(budget.name,))
+    quantity = (operation.amount_minor or 0) if currency else 1
+    if quantity > (left := _balance(operation, budget).left):
+        unit = f"minor units of {currency}" if currency else "calls"
+        reason = f"The budget {budget.name!r} has {left} {unit} left this {budget.per} (UTC)."
+        raise Refusal("budget_exceeded", reason, rules=(budget.name,))
+    return Reservation(
+        workspace=operation.workspace,
+        operation=operation,
+        budget=budget.name,
+        holder=_holder(operation, budget),
+        unit=currency or "count",
+        quantity=quantity,
+    )
+
+
+def _balance(operation: Operation, budget: Budget) -> Balance:
+    limit = (budget.limit.minor if budget.limit.currency else budget.limit.count) or 0
+    taken = Reservation.objects.filter(
+        workspace=operation.workspace,
+        budget=budget.name,
+        holder=_holder(operation, budget),
+        unit=budget.limit.currency or "count",
+        made_at__gte=_period_start(budget.per),
+    ).aggregate(total=Sum("quantity", default=0))["total"]
+    left = max(0, limit - taken)
+    return Balance(budget.name, budget.per, budget.by, budget.limit.currency, limit, left)
+
+
+def _holder(operation: Operation, budget: Budget) -> str:
+    name = {"operator": operation.operator_id, "agent": operation.agent}.get(budget.by, "")
+    return f"{budget.by}:{name}"
+
+
+def _period_start(per: str) -> datetime:
+    hour = timezone.now().replace(minute=0, second=0, microsecond=0)
+    return {"hour": hour, "day": hour.replace(hour=0), "month": hour.replace(day=1, hour=0)}[per]

@@ -1,0 +1,46 @@
+"""The database from async code: a few threads with kept connections, one whole job each."""
+
+import asyncio
+import contextvars
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import ParamSpec, TypeVar
+
+from django.db import InterfaceError, OperationalError, connection
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+UNAVAILABLE = (OperationalError, InterfaceError)
+THREADS = 8
+TRUSTED_FOR_SECONDS = 1.0
+
+_threads = ThreadPoolExecutor(THREADS, thread_name_prefix="database")
+_last_used = threading.local()
+
+
+@contextmanager
+def kept_connection() -> Iterator[None]:
+    """Keep this thread's connection between jobs, and replace it once it is dead."""
+    idle = time.monotonic() - getattr(_last_used, "at", 0)
+    if idle > TRUSTED_FOR_SECONDS and connection.connection and not connection.is_usable():
+        connection.close()
+    try:
+        yield
+    except UNAVAILABLE:
+        connection.close()
+        raise
+    finally:
+        _last_used.at = time.monotonic()
+
+
+async def run(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def job() -> T:
+        with kept_connection():
+            return function(*args, **kwargs)
+
+    context = contextvars.copy_context()
+    return await asyncio.get_running_loop().run_in_executor(_threads, context.run, job)

@@ -1,0 +1,1 @@
+"""What a worker does with an operation: preview, send, verify, settle."""

@@ -1,0 +1,34 @@
+"""Getting a preview that could not be read when the operation was filed."""
+
+from approvals import signals, transitions
+from approvals.models import Operation
+from audit import chain
+from gateway.catalog import rulebook
+from gateway.connectors import runtime
+from gateway.operations import freezing, readings
+from gateway.operations.frozen import Frozen
+
+from . import backoff, leases
+
+
+def retry(operation: Operation) -> None:
+    frozen, book = Frozen(operation), rulebook.current(operation.workspace)
+    assert frozen.contract.observe
+    try:
+        reading = runtime.run(
+            readings.take(book, operation.target, frozen.contract.observe, frozen.scope())
+        )
+    except readings.Unreadable as error:
+        wait = backoff.after(operation.reads, longest=60)
+        leases.give_back(operation, retry_in=wait, reason=f"The preview cannot be read. {error}")
+        return
+    with chain.writing(operation.workspace):
+        # This fails if it was decided or edited meanwhile.
+        done = {"lease": "", "lease_until": None, "due_at": None}
+        transitions.update(operation, payload={"reason": None}, preview="read", **done)
+        # The new digest voids the votes that were cast without a preview.
+        freezing.show(operation, reading.state)
+        operation.save(update_fields=["digest"])
+        operation.payload.save()
+        transitions.record(operation, "operation.previewed", actor="system", observed=reading.state)
+        signals.amended.send(Operation, operation=operation, why="previewed")

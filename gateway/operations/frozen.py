@@ -1,0 +1,54 @@
+"""An operation's stored call, for the steps that come after the gate."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from approvals.models import Operation
+from gateway.config.contracts import Contract
+from gateway.config.expressions import Scope
+from gateway.connectors.base import Result
+from gateway.policy import grants
+
+from . import readings
+from .calls import Json
+
+
+class Frozen:
+    def __init__(self, operation: Operation) -> None:
+        self.operation = operation
+        self.request: Json = operation.payload.request
+
+    @cached_property
+    def arguments(self) -> Json:
+        return dict(json.loads(self.request["arguments"]))
+
+    @cached_property
+    def contract(self) -> Contract:
+        return Contract.model_validate(self.request["contract"])
+
+    @property
+    def resources(self) -> grants.Resources:
+        resources: grants.Resources = self.request["resources"]
+        return resources
+
+    @property
+    def reply(self) -> Result | None:
+        stored = self.operation.payload.reply
+        return Result(**stored) if stored else None
+
+    def scope(self, **more: Any) -> Scope:
+        operation, reply = self.operation, self.reply
+        amount = {"minor": operation.amount_minor, "currency": operation.currency}
+        variables = {
+            **self.request["who"],
+            "args": self.arguments,
+            "class": operation.klass,
+            "resources": list(self.resources or ()),
+            "amount": None if operation.amount_minor is None else amount,
+            "before": operation.payload.before,
+        }
+        # Left out, not null, so that an expression which needs a missing reply fails.
+        if reply:
+            variables["reply"] = readings.as_variable(reply)
+        return Scope({**variables, **more})

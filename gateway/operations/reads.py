@@ -1,0 +1,33 @@
+"""An allowed read: forwarded at once, and recorded before anyone sees its result."""
+
+import asyncio
+
+from gateway.connectors.base import Oversized, Progress, Result, TargetError
+
+from . import recording, targets
+from .calls import Call
+
+
+class Unanswered(Exception):
+    """The gate allowed the read, and the target gave no usable answer."""
+
+    def __init__(self, error: TargetError) -> None:
+        super().__init__(str(error))
+        self.code = "limit_exceeded" if isinstance(error, Oversized) else "target_unavailable"
+
+
+async def forward(call: Call, on_progress: Progress | None) -> Result:
+    async def record(outcome: str) -> None:
+        await recording.allowed(call.caller, {**call.described(), "outcome": outcome})
+
+    try:
+        result = await targets.read(call.book, call.tool, call.arguments, on_progress)
+    except TargetError as error:
+        await record("unanswered")
+        raise Unanswered(error) from None
+    except asyncio.CancelledError:
+        # The client hung up, but the target was asked all the same.
+        await record("abandoned")
+        raise
+    await record("error" if result.is_error else "ok")
+    return result

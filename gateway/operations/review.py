@@ -1,0 +1,256 @@
+"""The review page's fields, as one caller may see them. The API gives the same."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from approvals import quorum, states, transitions
+from approvals.models import Operation, Touch
+from approvals.quorum import Electorate
+from approvals.states import Status
+from gateway.identity.callers import Caller
+from gateway.identity.models import User
+from gateway.policy.refusals import Refusal
+
+from . import access, recording, settle, standing, undo, voters
+from .calls import Json, asked_by
+from .frozen import Frozen
+from .masking import Mask
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    value: Any
+    # Names of this argument, or of fields inside it, that the agent did not set.
+    defaulted: list[str]
+    injected: list[str]
+    sensitive: bool
+    editable: bool
+
+
+@dataclass(frozen=True)
+class Needed:
+    rule: str  # empty when no rule matched
+    groups: list[str] | None
+    quorum: int
+    second_factor: bool
+    escalates_to: list[str]
+    have: list[str]  # names
+    eligible: list[str]
+
+
+@dataclass(frozen=True)
+class Vote:
+    by: str
+    on_behalf_of: str | None
+    decision: str
+    comment: str | None
+    at: str
+    counts: bool  # False after an edit, a new preview or a revocation
+
+
+@dataclass(frozen=True)
+class Review:
+    summary: str
+    consequence: str
+    klass: str
+    reversibility: str | None
+    amount: Json | None
+    target: str
+    tool: str
+    resources: list[str]
+    arguments: list[Argument]
+    verifiable: bool
+    # none: no `observe`; later: read at execution; failed: being retried; read; hidden: from you.
+    state: str
+    before: Json | None
+    expected: Json | None
+    observed: Json | None
+    operator: str
+    agent: str
+    agent_reason: str | None
+    rules: list[Json]  # every rule: {rule, when, then, matched}
+    needed: list[Needed]
+    votes: list[Vote]
+    edits: list[Json]  # {by, changed}
+    release: str
+    possible_duplicate_of: str | None
+    undo_of: str | None
+    standing_approval: str | None
+    unknown_on_resource: list[str]  # operations whose outcome is still unknown
+    erased: bool
+
+    def as_json(self) -> Json:
+        fields = asdict(self)
+        return {"class": fields.pop("klass"), **fields}
+
+
+@dataclass(frozen=True)
+class Actions:
+    """What to offer. Each action checks for itself when it is taken."""
+
+    decide: bool
+    voted: bool
+    reveal: bool
+    stand: bool
+    run: bool
+    cancel: bool
+    settle: bool
+    undo: bool
+
+
+def of(caller: Caller, operation: Operation, *, revealed: bool = False) -> Review:
+    payload = operation.payload
+    card, request = payload.card or {}, payload.request or {}
+    sees_state = access.sees_state(caller, operation)
+    arguments, shown = [], dict.fromkeys(("before", "expected", "observed"))
+    if request:
+        frozen = Frozen(operation)
+        contract = (
+            frozen.contract.model_copy(update={"sensitive": []}) if revealed else frozen.contract
+        )
+        mask = Mask(contract, frozen.arguments)
+        arguments = _arguments(frozen, mask)
+        if sees_state:
+            shown = {part: mask.over_state(getattr(payload, part)) for part in shown}
+    blind = None if sees_state else card.get("blind_summary")
+    amount = {"minor": operation.amount_minor, "currency": operation.currency}
+    electorate = voters.electorate(operation)
+    names = dict(User.objects.filter(pk__in=electorate.groups).values_list("pk", "username"))
+    unknown = neighbours(operation).filter(status=Status.UNKNOWN, workspace=operation.workspace)
+    return Review(
+        summary=summary(caller, operation),
+        consequence="" if blind else card.get("consequence", ""),
+        klass=operation.klass,
+        reversibility=operation.reversibility or None,
+        amount=None if operation.amount_minor is None else amount,
+        target=operation.target,
+        tool=operation.tool,
+        resources=card.get("resources", []),
+        arguments=arguments,
+        verifiable=operation.verifiable,
+        state=operation.preview if sees_state or operation.preview == "none" else "hidden",
+        before=shown["before"],
+        expected=shown["expected"],
+        observed=shown["observed"],
+        operator=operation.operator.username,
+        agent=operation.agent,
+        agent_reason=card.get("agent_reason"),
+        rules=_rules(caller, operation),
+        needed=_needed(operation, electorate, names),
+        votes=_votes(operation),
+        edits=request.get("edits", []),
+        release=operation.release,
+        possible_duplicate_of=_if_visible(caller, operation.duplicate_of_id),
+        undo_of=operation.undo_of_id,
+        standing_approval=operation.standing_id,
+        unknown_on_resource=list(unknown.values_list("pk", flat=True)[:20])
+        if caller.in_browser
+        else [],
+        erased=not request,
+    )
+
+
+def reveal(caller: Caller, operation_id: str) -> Review:
+    """With the `sensitive` arguments in clear. It is recorded."""
+    with recording.acting(caller, "reveal", operation_id) as caller:
+        operation = access.find(caller, operation_id)
+        if not access.eligible(caller, operation):
+            raise Refusal("forbidden", "Only an approver of this operation can reveal its values.")
+        transitions.record(operation, "operation.revealed", **asked_by(caller))
+    return of(caller, operation, revealed=True)
+
+
+def summary(caller: Caller, operation: Operation) -> str:
+    """Cheap enough for lists."""
+    card = operation.payload.card or {}
+    if card.get("blind_summary") and not access.sees_state(caller, operation):
+        return str(card["blind_summary"])
+    return str(card.get("summary") or f"Run {operation.tool} on {operation.target}")
+
+
+def actions(caller: Caller, operation: Operation) -> Actions:
+    owner, eligible = access.is_owner(caller, operation), access.eligible(caller, operation)
+    voted = any(vote.approver_id == caller.user_id for vote in voters.approvals(operation))
+    request = operation.payload.request or {}
+    return Actions(
+        decide=eligible and operation.status == Status.PENDING,
+        voted=voted,
+        reveal=eligible and bool(request.get("contract", {}).get("sensitive")),
+        stand=eligible and standing.available(operation),
+        run=owner and operation.status == Status.APPROVED,
+        cancel=owner and operation.status in states.WAITING and not operation.maybe_sent,
+        settle=settle.may_settle(caller, operation),
+        undo=undo.may_undo(caller, operation),
+    )
+
+
+def neighbours(operation: Operation) -> QuerySet[Operation]:
+    """Other operations on any of its resources, whoever may see them."""
+    resources = list(operation.touches.values_list("resource", flat=True))
+    shared = Touch.objects.filter(operation=OuterRef("pk"), resource__in=resources)
+    return Operation.objects.filter(Exists(shared)).exclude(pk=operation.pk)
+
+
+def _if_visible(caller: Caller, operation_id: str | None) -> str | None:
+    """An agent must not learn the ids of another agent's operations."""
+    seen = caller.in_browser or access.visible(caller).filter(pk=operation_id).exists()
+    return operation_id if seen else None
+
+
+def _rules(caller: Caller, operation: Operation) -> list[Json]:
+    """The policy's text is for people; an agent learns only which rules held its call."""
+    if caller.in_browser:
+        return list(operation.verdicts)
+    return [{**verdict, "when": None} for verdict in operation.verdicts if verdict["matched"]]
+
+
+def _arguments(frozen: Frozen, mask: Mask) -> list[Argument]:
+    def within(name: str, dotted: list[str]) -> list[str]:
+        return [each for each in dotted if f"{each}.".startswith(f"{name}.")]
+
+    return [
+        Argument(
+            name=name,
+            value=value,
+            defaulted=within(name, frozen.request["defaulted"]),
+            injected=within(name, frozen.request["injected"]),
+            sensitive=bool(within(name, frozen.contract.sensitive))
+            or value != frozen.arguments[name],
+            editable=bool(within(name, frozen.contract.editable)),
+        )
+        for name, value in mask.over_arguments(frozen.arguments).items()
+    ]
+
+
+def _needed(operation: Operation, electorate: Electorate, names: dict[str, str]) -> list[Needed]:
+    cast = voters.approvals(operation)
+    return [
+        Needed(
+            rule=demand.rule,
+            groups=None if demand.open_to is None else sorted(demand.open_to),
+            quorum=demand.quorum,
+            second_factor=demand.second_factor,
+            escalates_to=[] if demand.escalated else list(demand.escalate_to),
+            have=sorted(names[seat] for seat in electorate.seats_filled(demand, cast)),
+            eligible=sorted(name for pk, name in names.items() if electorate.seated(pk, demand)),
+        )
+        for demand in quorum.load(operation.demands)
+    ]
+
+
+def _votes(operation: Operation) -> list[Vote]:
+    decisions = operation.decisions.select_related("approver", "on_behalf_of")
+    return [
+        Vote(
+            by=decision.approver.username,
+            on_behalf_of=decision.on_behalf_of.username if decision.on_behalf_of else None,
+            decision=decision.decision,
+            comment=decision.comment,
+            at=decision.created_at.isoformat(),
+            counts=decision.digest == operation.digest and not decision.voided_at,
+        )
+        for decision in decisions.order_by("created_at")
+    ]

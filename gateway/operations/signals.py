@@ -1,0 +1,4 @@
+from django.dispatch import Signal
+
+# Sent inside the transaction, with `workspace`, `target` and `why`.
+target_suspended = Signal()

@@ -1,0 +1,14 @@
+import click
+
+from gateway.site import processes, storage, supervisor
+
+from ._address import address_options
+
+
+@click.command("web")
+@address_options
+def command(host: str, port: int) -> None:
+    """Serve the MCP endpoint, the pages and the API."""
+    supervisor.end_with_the_supervisor()
+    storage.prepare()
+    processes.web(host, port)

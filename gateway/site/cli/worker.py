@@ -1,0 +1,11 @@
+import click
+
+from gateway.site import processes, storage, supervisor
+
+
+@click.command("worker")
+def command() -> None:
+    """Run approved operations."""
+    supervisor.end_with_the_supervisor()
+    storage.prepare()
+    processes.worker()

@@ -1,0 +1,81 @@
+"""The three kinds of process."""
+
+import logging
+import socket
+import threading
+import time
+
+from django.conf import settings
+from django.utils.module_loading import autodiscover_modules
+
+from gateway.operations import database, heartbeats
+
+logger = logging.getLogger(__name__)
+# For requests in flight at shutdown.
+GRACE_SECONDS = 20
+
+
+def web(host: str, port: int) -> None:
+    import uvicorn
+
+    from gateway.operations import waiting
+
+    from .asgi import application
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            waiting.release_all()
+            await super().shutdown(sockets)
+
+    config = uvicorn.Config(
+        application,
+        host=host,
+        port=port,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        lifespan="on",
+        forwarded_allow_ips=settings.ENV.trusted_proxies,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    Server(config).run()
+
+
+def worker() -> None:
+    """On SIGTERM it finishes what it holds, so that a restart leaves nothing unknown."""
+    from .celery import app
+
+    autodiscover_modules("tasks")
+    _keep_beating("worker")
+    app.Worker(
+        pool="threads",
+        concurrency=settings.WORKER_THREADS,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        quiet=True,
+    ).start()
+    heartbeats.stop()
+
+
+def scheduler() -> None:
+    from .celery import app
+
+    autodiscover_modules("tasks")
+    _keep_beating("scheduler")
+    app.Beat(scheduler="gateway.site.scheduling:Jobs", quiet=True, socket_timeout=None).run()
+
+
+def _keep_beating(role: str) -> None:
+    def beat() -> None:
+        while True:
+            try:
+                with database.kept_connection():
+                    heartbeats.beat(role)
+            except database.UNAVAILABLE:
+                logger.warning("The database does not answer")
+            time.sleep(heartbeats.EVERY_SECONDS)
+
+    threading.Thread(target=beat, name="heartbeat", daemon=True).start()

@@ -1,0 +1,29 @@
+import pytest
+from django.core.management import call_command
+from hypothesis import settings
+
+pytest_plugins = [
+    "tests.support.bank",
+    "tests.support.browser",
+    "tests.support.gateway",
+    "tests.support.services",
+]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _flush_past_the_audit_triggers():
+    """Django empties the tables between tests, which the audit's triggers rightly refuse."""
+    from django.test import TransactionTestCase
+
+    from tests.audit.unguarded import unguarded
+
+    def flush(case):
+        with unguarded():
+            call_command("flush", verbosity=0, interactive=False, inhibit_post_migrate=True)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TransactionTestCase, "_fixture_teardown", flush)
+        yield
