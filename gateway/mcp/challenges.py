@@ -7,15 +7,18 @@ from django.conf import settings
 from gateway.config.fields import CLASSES
 
 
-def _metadata() -> str:
-    return f'resource_metadata="{settings.PUBLIC_URL}/.well-known/oauth-protected-resource/mcp"'
+def _metadata(path: str) -> str:
+    """Some clients refuse metadata whose `resource` differs from their address by a slash."""
+    resource = "/mcp/" if path.endswith("/") else "/mcp"
+    url = f"{settings.PUBLIC_URL}/.well-known/oauth-protected-resource{resource}"
+    return f'resource_metadata="{url}"'
 
 
-def unauthenticated(*, had_token: bool) -> str:
+def unauthenticated(*, had_token: bool, path: str = "/mcp") -> str:
     error = 'error="invalid_token", ' if had_token else ""
-    return f'Bearer {error}{_metadata()}, scope="read"'
+    return f'Bearer {error}{_metadata(path)}, scope="read"'
 
 
-def insufficient_scope(classes: Set[str]) -> str:
+def insufficient_scope(classes: Set[str], *, path: str = "/mcp") -> str:
     scope = " ".join(klass for klass in CLASSES if klass in classes)
-    return f'Bearer error="insufficient_scope", scope="{scope}", {_metadata()}'
+    return f'Bearer error="insufficient_scope", scope="{scope}", {_metadata(path)}'

@@ -15,6 +15,7 @@ from audit import chain
 from gateway.identity import people
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership, User, Workspace
+from gateway.operations import authority
 
 from . import account_events, invitations
 from .models import Invitation
@@ -81,7 +82,9 @@ def _follow(user: User, before: Granted, now: Granted) -> None:
                 key: {*getattr(member, key, [])} - {*old.get(key, [])} | {*new.get(key, [])}
                 for key in ("roles", "groups")
             }
-            people.assign(workspace, user, **access, actor=ACTOR)
+            after = people.assign(workspace, user, **access, actor=ACTOR)
+            if member and (member.roles, member.groups) != (after.roles, after.groups):
+                authority.stop_all_void(workspace)
 
 
 def _new_user(claims: Claims) -> User:

@@ -43,9 +43,11 @@ class Keys:
 
     def get(self, kid: str | None) -> dict[str, Any] | None:
         missing = self._known(kid) is None
-        # Only a caller without a key waits for the fetch, and made-up ids cannot hurry the next.
         stale = time.monotonic() - self._fetched > self.FRESH
-        if (missing or stale) and self._lock.acquire(blocking=missing):
+        # Callers queue behind a fetch only when they lack their key and the issuer answered last
+        # time. Made-up ids can neither hurry the next fetch nor hold threads during an outage.
+        wait = missing and self._fetched == self._tried
+        if (missing or stale) and self._lock.acquire(blocking=wait):
             try:
                 if time.monotonic() - self._tried > self.RETRY:
                     self._fetch()
@@ -64,10 +66,10 @@ class Keys:
             signing = [key for key in document["keys"] if key.get("use", "sig") == "sig"]
             only = {None: signing[0]} if len(signing) == 1 else {}
             self._keys = {**only, **{key.get("kid"): key for key in signing}}
-            self._fetched = time.monotonic()
+            self._fetched = self._tried = time.monotonic()
         except (Mistake, KeyError, TypeError, AttributeError) as error:
             log.warning("The keys at COUNTERSEAL_JWT_JWKS_URL could not be read: %s", error)
-        self._tried = time.monotonic()
+            self._tried = time.monotonic()
 
 
 keys = Keys()

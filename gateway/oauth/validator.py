@@ -19,7 +19,7 @@ from gateway.config.fields import CLASSES
 from gateway.identity import credentials
 from gateway.identity.credentials import hashed
 from gateway.identity.models import Token
-from gateway.identity.signals import access_revoked
+from gateway.operations import revocation
 
 from . import connections, resource
 from .models import Connection
@@ -162,6 +162,5 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
 
 def _revoke_copied(consent: Connection) -> None:
     """Two parties hold one refresh token, and nobody can say which of them is the thief."""
-    Token.objects.filter(pk=consent.token_id).update(revoked_at=timezone.now())
     events.record(consent.workspace_id, "oauth.refresh_reused", token=consent.token_id)
-    access_revoked.send(Token, token_ids=[consent.token_id], user_id=None)
+    revocation.revoke(consent.workspace_id, "token", consent.token_id, actor="system")
