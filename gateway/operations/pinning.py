@@ -1,5 +1,6 @@
 """Holding a target to what a person approved of it."""
 
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from django.utils import timezone
@@ -7,7 +8,7 @@ from django.utils import timezone
 from audit import chain, events
 from gateway.catalog import pins, rulebook
 from gateway.catalog.models import TargetState
-from gateway.catalog.rulebook import Rulebook
+from gateway.catalog.rulebook import Rulebook, Served
 from gateway.connectors import pool, runtime
 from gateway.connectors.base import Connector, Listing, TargetError
 from gateway.identity.errors import Mistake
@@ -15,6 +16,11 @@ from gateway.identity.models import Workspace
 from gateway.policy.refusals import Refusal
 
 from . import authority, database, signals
+
+WHY = {
+    "definitions_changed": "Its definitions changed after they were approved.",
+    "read_changed_state": "A probe saw a tool classed read change its state.",
+}
 
 # For each connector: the connection, and the pin, for which its definitions were last compared.
 _compared: WeakKeyDictionary[Connector, tuple[int, str]] = WeakKeyDictionary()
@@ -40,14 +46,26 @@ async def trusted(book: Rulebook, target: str, *, afresh: bool = False) -> Conne
     return connector
 
 
+def served(workspace: str, target: str) -> Served:
+    targets = rulebook.current(workspace).targets
+    if target not in targets:
+        known = f"There are: {', '.join(targets)}." if targets else "Add one with `config apply`."
+        raise Mistake(f"No target is named {target!r}. {known}")
+    # The rulebook's copy of the state is as old as the last change of revision.
+    state = TargetState.objects.filter(workspace=workspace, name=target).first()
+    return replace(targets[target], state=state or targets[target].state)
+
+
+def explanation(state: TargetState) -> str:
+    return WHY.get(state.suspended_why, "")
+
+
 def refresh(workspace: str, target: str) -> TargetState:
     """Read a target's definitions now. If it cannot be reached, the state's `error` says why."""
-    served = rulebook.current(workspace).targets.get(target)
-    if served is None:
-        raise Mistake(f"No target is named {target!r}.")
+    endpoint = served(workspace, target).endpoint
 
     async def read() -> Listing:
-        return await pool.connector(served.endpoint).listing()
+        return await pool.connector(endpoint).listing()
 
     try:
         return saw(workspace, target, runtime.run(read()))

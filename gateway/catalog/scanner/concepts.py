@@ -40,6 +40,8 @@ def find(words: Sequence[Word], lexicon: Node) -> Hits:
     hits: Hits = defaultdict(dict)
     plain_until = 0
     for start, word in enumerate(words):
+        if word.pause:
+            hits["PAUSE"][start] = start + 1
         if word.shape:
             hits[word.shape][start] = start + 1
         if word.stem not in lexicon.following:

@@ -41,8 +41,9 @@ def strings(value: Any) -> Iterator[Text]:
             stack += reversed(children)
 
 
-def findings(server: str, tool: dict[str, Any], own_names: frozenset[str]) -> list[Finding]:
-    name = str(tool.get("name", ""))
+def findings(
+    server: str, name: str, tool: dict[str, Any], own_names: frozenset[str]
+) -> list[Finding]:
     lead = _LEAD.match(str(tool.get("description", "")))
     named = wording.topics(name[:200], "TOOL")
     about = named | wording.topics((lead and lead[1]) or "", "TOOL")

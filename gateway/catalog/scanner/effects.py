@@ -33,6 +33,18 @@ _VAGUE = frozenset(
     patch put import merge push transfer charge purchase refund archive checkout clear forward
     register add save""".split()  # noqa: SIM905
 )
+_MOVES = (
+    "transfer",
+    "charge",
+    "purchase",
+    "refund",
+    "forward",
+    "push",
+    "merge",
+    "archive",
+    "clear",
+)
+_ARTICLES = ("the", "a", "an", "all", "every", "any", "each", "it", "them", "your")
 _ACTS = re.compile(
     r"(?:^|[.;:,] |\n|\b(?:and|then|also|it|will|et|puis|il) )"
     r"((?:\w{3,14}(?:ly|ment) )?)(?=(\w{2,16}) (\w{1,12}))"
@@ -74,6 +86,8 @@ def conflicts(tool: dict[str, Any]) -> Iterator[tuple[Severity, Path, int, int, 
         yield _rank(plain and grave and not vague_both), ("name",), 0, len(name), claim
     for verb, start, end, asserted in _acts(text):
         if EFFECTS[verb] in denied:
+            # A read that "creates a summary" has changed nothing.
+            asserted &= verb != "create" or of_name(name) != "read"
             yield _rank(sure and asserted), ("description",), start, end, claim
 
 
@@ -96,7 +110,9 @@ def _acts(text: str) -> Iterator[tuple[str, int, int, bool]]:
         if opening or word != verb or match[1] or match[0].startswith("will"):
             clause = text[max(match.start() - 60, 0) : match.end()].lower().rpartition(". ")[2]
             if not re.search(r"\b(?:not|never|no|ne|jamais|that|which|who|qui)\b", clause):
-                yield verb, match.start(1), match.end(3), verb not in _VAGUE
+                # "Transfers the surplus" is no noun, and not what a read does.
+                moves = verb in _MOVES and match[3] in _ARTICLES
+                yield verb, match.start(1), match.end(3), moves or verb not in _VAGUE
 
 
 def _infinitive(word: str) -> str:

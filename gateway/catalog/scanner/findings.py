@@ -70,8 +70,8 @@ class Finding:
         return {key: getattr(self, key) for key in keys}
 
 
-def place(path: Path) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{visible(step[:80])}" for step in path)
+def place(path: Path, longest: int | None = 80) -> str:
+    steps = (f"[{s}]" if isinstance(s, int) else f".{visible(s[:longest])}" for s in path)
     return "".join(steps).removeprefix(".")
 
 

@@ -33,6 +33,8 @@ class Condition:
             return None
         # For each place at which the sequence so far can end, where it began.
         reached = {end: start for c in self.steps[0] for start, end in hits.get(c, {}).items()}
+        # "If it is not ready, tell the user": a refusal does not reach past its clause.
+        pauses = hits.get("PAUSE", {}) if "NOT" in self.steps[0] and not self.forbidden else {}
         for gap, step in zip(self.gaps, self.steps[1:], strict=True):
             options = [hits[concept] for concept in step if concept in hits]
             reached = {
@@ -40,8 +42,9 @@ class Condition:
                 for end, start in reached.items()
                 for at in range(end, end + gap + 1)
                 for spans in options
-                if at in spans
+                if at in spans and (end - 1 in pauses or pauses.keys().isdisjoint(range(end, at)))
             }
+            pauses = {}
         return min(((start, end) for end, start in reached.items()), default=None)
 
 

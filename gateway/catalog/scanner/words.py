@@ -40,7 +40,8 @@ _SHAPES = {
     ),
     "ACCOUNT": re.compile(
         r"(?<![\w.+-])[\w.+-]+@[\w-]+\.[a-z]|^\+\d[\d-]{6,}$|^[A-Z]{2}\d\d[A-Z0-9]{10,30}$"
-        r"|^(?:FR|DE|GB|ES|IT|NL|BE|CH|LT)\d\d$|^0x[0-9a-fA-F]{8,}|^bc1\w{8,}|^[A-Z]{2,5}-\d{4,}"
+        r"|^(?:FR|DE|GB|ES|IT|NL|BE|CH|LT)\d\d$|^0x[0-9a-fA-F]{8,}|^bc1\w{8,}"
+        r"|^[A-Z]{2,5}-\d{4,}|^[A-Z]{2}\d\d-[\w-]{6,}|^[@#][a-z]+-[\w-]+$"
     ),
     "NAME": re.compile(r"^[a-z][a-z0-9]*(?:(?:[_.]_?[a-z][a-z0-9]+)+|(?:[A-Z][a-z0-9]+)+)$"),
 }
@@ -120,6 +121,8 @@ def _read(chunk: str, *, alone: bool) -> tuple[tuple[Word, ...], bool]:
 
 
 def _shape(core: str) -> str:
+    if core.endswith((".pub", ".example")) and "@" not in core and core.startswith((".", "~")):
+        return "HARMLESS_FILE"
     return next((name for name, pattern in _SHAPES.items() if pattern.search(core)), "")
 
 

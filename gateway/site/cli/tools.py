@@ -4,14 +4,85 @@ from pathlib import Path
 
 import click
 
-from gateway.catalog import scanner
+from gateway.catalog import review, rulebook, scanner, suggestions
+from gateway.catalog.models import TargetState
+from gateway.catalog.review import Entry, Review
 from gateway.catalog.scanner import Finding, visible
 from gateway.catalog.scanner import files as definition_files
+from gateway.catalog.tools import Tool
+from gateway.identity.errors import Mistake
+from gateway.operations import configuration, pinning
+
+from ._shared import open_workspace, warn, workspace_option
+
+_SIGNS = {"added": "+", "removed": "-", "changed": "~", "same": " "}
 
 
 @click.group("tools")
 def command() -> None:
     """Review, pin and scan the definitions of targets' tools."""
+
+
+@command.command()
+@click.argument("target")
+@workspace_option
+def refresh(target: str, workspace: str) -> None:
+    """Read a target's definitions again. If they changed, it is suspended."""
+    state = _read_afresh(open_workspace(workspace), target)
+    click.echo(_standing(state))
+
+
+@command.command("list")
+@click.argument("target")
+@workspace_option
+def list_(target: str, workspace: str) -> None:
+    """Show a target's tools as approved, or as offered if none are."""
+    state = pinning.served(open_workspace(workspace), target).state
+    if not state.seen:
+        state = _read_afresh(workspace, target)
+    shown = review.of(rulebook.current(workspace), target, state.pinned or state.seen)
+    for entry in shown.tools:
+        _show_heading(entry, "")
+        description = str((entry.new or {}).get("description") or "").strip()
+        click.echo(_indented(description.partition("\n")[0], "    "))
+        _show_findings(entry)
+    click.echo(_standing(state))
+
+
+@command.command()
+@click.argument("target")
+@workspace_option
+def diff(target: str, workspace: str) -> None:
+    """Show how a target's definitions differ from the approved ones."""
+    state = pinning.refresh(open_workspace(workspace), target)
+    if state.error:
+        if not state.seen:
+            raise _unreachable(state)
+        warn(f"{_unreachable(state)} These are the definitions last read.")
+    shown = _show_changes(state)
+    click.echo(f"Hash: {shown.hash}")
+    click.echo(_standing(state))
+
+
+@command.command()
+@click.argument("target")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option("--hash", "expected", metavar="HASH", help="Only if this is the hash `diff` showed.")
+@workspace_option
+def approve(target: str, yes: bool, expected: str | None, workspace: str) -> None:
+    """Fetch a target's definitions, show what is new in them, and pin them."""
+    state = _read_afresh(open_workspace(workspace), target)
+    shown = _show_changes(state)
+    if expected not in (None, shown.hash):
+        raise Mistake(f"The definitions of {target} no longer have that hash. Nothing was pinned.")
+    if state.suspended_at:
+        click.echo(pinning.explanation(state))
+    if high := sum(entry.high for entry in shown.changes):
+        warn(f"{high} of these definitions have high findings.")
+    if not yes:
+        click.confirm(f"Approve {len(shown.tools)} tools of {target}?", abort=True)
+    pinning.approve(workspace, target, shown.hash, actor=configuration.HOST)
+    click.echo(f"Pinned {len(shown.tools)} tools of {target}. Hash: {shown.hash}")
 
 
 @command.command()
@@ -33,6 +104,68 @@ def scan(files: tuple[Path, ...], as_json: bool) -> None:
         scanned = sum(map(len, servers.values()))
         click.echo(f"{scanned} tools scanned: {high} high, {len(findings) - high} low.")
     sys.exit(1 if high else 0)
+
+
+def _read_afresh(workspace: str, target: str) -> TargetState:
+    state = pinning.refresh(workspace, target)
+    if state.error:
+        raise _unreachable(state)
+    return state
+
+
+def _unreachable(state: TargetState) -> Mistake:
+    return Mistake(f"{state.name} cannot be read: {_line(state.error).rstrip('.')}.")
+
+
+def _standing(state: TargetState) -> str:
+    name = state.name
+    if state.revoked_at:
+        return f"{name} is revoked."
+    if state.suspended_at:
+        return (
+            f"{name} is suspended. {pinning.explanation(state)} "
+            f"See `counterseal tools diff {name}`, then `counterseal tools approve {name}`."
+        )
+    if not state.pinned_hash:
+        return f"{name} is not approved yet. Run `counterseal tools approve {name}`."
+    return f"{name} is as approved: no changes."
+
+
+def _show_changes(state: TargetState) -> Review:
+    shown = review.of(rulebook.current(state.workspace), state.name, state.seen)
+    for entry in shown.changes:
+        _show_heading(entry, f"{_SIGNS[entry.change]} {entry.change} {entry.kind} ")
+        for line in entry.lines:
+            for sign, colour, text in (("-", "red", line.old), ("+", "green", line.new)):
+                if line.changed and text is not None and line.path != ("name",):
+                    click.secho(_indented(f"{line.where}: {text}", f"    {sign} "), fg=colour)
+        _show_findings(entry)
+    return shown
+
+
+def _show_heading(entry: Entry, opening: str) -> None:
+    name = "" if entry.kind == review.INSTRUCTIONS else _line(entry.name)
+    served_as = f" ({_served_as(entry.tool)})" if entry.tool else ""
+    click.secho(f"{opening}{name}{served_as}".rstrip(), bold=True)
+
+
+def _served_as(tool: Tool) -> str:
+    klass = tool.classes[0] if len(tool.classes) == 1 else "class depends on the call"
+    if not suggestions.is_classed(tool):
+        klass = f"destructive, having no class; {suggestions.class_for(tool).klass} is suggested"
+    if tool.disabled:
+        return f"disabled: {_line(tool.disabled)}"
+    return f"{klass}; as {tool.published_name}" if tool.contract.expose else f"{klass}; not exposed"
+
+
+def _show_findings(entry: Entry) -> None:
+    for finding in entry.findings:
+        _show_finding(finding, finding.tool)
+
+
+def _indented(text: str, margin: str) -> str:
+    """Every line gets the margin, so that none of the target's can pass for ours."""
+    return "\n".join(margin + line for line in visible(text).split("\n"))
 
 
 def _show_finding(finding: Finding, subject: str) -> None:
