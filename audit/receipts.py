@@ -64,10 +64,8 @@ def _verify(receipt: dict[str, Any], key: notes.PublicKey) -> Report:
         digest=receipt["digest"],
         events=len(events),
         approvers=[
-            receipt["people"].get(event["actor"], event["actor"])
-            for event in events
-            if event["kind"] == "operation.decided"
-            and (event.get("decision"), event.get("digest")) == ("approve", receipt["digest"])
+            str(receipt["people"].get(person, person))
+            for person in recorded(events, "approvers") or ()
         ],
         withheld=withheld,
         erased=receipt["request"] is None,

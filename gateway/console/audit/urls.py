@@ -1,3 +1,13 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from . import chain_state, explorer, receipts
+
+urlpatterns = [
+    path("", explorer.events, name="audit"),
+    path("export/", explorer.download, name="audit-export"),
+    path("operations/<slug:operation_id>/", explorer.timeline, name="audit-timeline"),
+    path("chain/", chain_state.page, name="audit-chain"),
+    path("chain/checkpoint/", chain_state.checkpoint, name="audit-checkpoint"),
+    path("receipts/<slug:operation_id>/", receipts.page, name="receipt"),
+    path("receipts/<slug:operation_id>/download/", receipts.download, name="receipt-download"),
+]

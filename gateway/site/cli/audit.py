@@ -95,7 +95,7 @@ def verify_receipt(file: BinaryIO, key: BinaryIO | None) -> None:
         "Its request was erased; the digest remains: " + report.digest
         if report.erased
         else f"Its request matches the digest {report.digest}.",
-        f"Approved by: {', '.join(report.approvers) or 'nobody directly'}.",
+        f"Approved by: {', '.join(report.approvers) or 'nobody'}.",
     ]
     if report.withheld:
         said.append(f"Withheld: {', '.join(report.withheld)}.")

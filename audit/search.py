@@ -1,0 +1,50 @@
+"""Select events."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import orjson
+from django.db.models import Q, QuerySet
+
+from audit import stored
+from audit.models import Event
+
+
+@dataclass(frozen=True)
+class Search:
+    kind: str = ""  # `operation` also finds `operation.filed`
+    operation: str = ""
+    person: str = ""  # an id, in any field
+    resource: str = ""  # a keyed digest
+    agent: str = ""
+    target: str = ""
+    tool: str = ""
+    since: datetime | None = None
+    before: datetime | None = None
+
+    def events(self, workspace: str) -> QuerySet[Event]:
+        found = stored.of(workspace)
+        if self.kind:
+            found = found.filter(Q(kind=self.kind) | Q(kind__startswith=f"{self.kind}."))
+        if self.operation:
+            # The second condition lets the database use its partial index.
+            found = found.filter(operation=self.operation, operation__gt="")
+        if self.since:
+            found = found.filter(time__gte=_stamp(self.since))
+        if self.before:
+            found = found.filter(time__lt=_stamp(self.before))
+        # Lines are canonical, and a quote inside a value is escaped, so these match whole values.
+        for value in filter(None, (self.person, self.resource)):
+            found = found.filter(line__contains=_json(value))
+        for name in ("agent", "target", "tool"):
+            if value := getattr(self, name):
+                found = found.filter(line__contains=f'"{name}":{_json(value)}')
+        return found
+
+
+def _json(value: str) -> str:
+    return orjson.dumps(value).decode()
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")

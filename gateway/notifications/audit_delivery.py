@@ -1,0 +1,140 @@
+"""Sign checkpoints on time, and carry them and the events out of the database."""
+
+import os
+from base64 import b64encode
+from functools import partial
+from typing import Any
+
+import orjson
+from django.utils import timezone
+from standardwebhooks import Webhook as Signer
+from standardwebhooks.webhooks import EmptyWebhookSecretError
+
+from audit import chain, checkpoints, export, feeds, merkle, stored
+from audit.errors import Invalid
+from audit.feeds import Undelivered
+from audit.models import Checkpoint
+from audit.tree import StoredTree
+from gateway.catalog import rulebook
+from gateway.config.audit import Webhook
+from gateway.outbound.client import fetch
+from gateway.outbound.errors import OutboundError
+from gateway.vault.models import Secret
+
+EVENTS_A_REQUEST = 500
+BYTES_A_REQUEST = 1024 * 1024
+TIMEOUT_SECONDS = 15
+
+
+def sign(workspace: str) -> None:
+    every = rulebook.current(workspace).document.audit.checkpoints.every
+    size, _ = chain.head(workspace)
+    feeds.serve(
+        workspace, "signing", str(every), size, lambda _: checkpoints.issue(workspace).size, every
+    )
+
+
+def send_checkpoint(workspace: str) -> None:
+    """Only the latest: it covers all that the ones before it did."""
+    settings = rulebook.current(workspace).document.audit.checkpoints
+    if (latest := checkpoints.latest(workspace)) is None:
+        return
+    if path := settings.file:
+        feeds.serve(
+            workspace, "checkpoints.file", path, latest.size, lambda _: _append(path, latest)
+        )
+    if hook := settings.webhook:
+        step = partial(_post_checkpoint, hook, latest)
+        feeds.serve(workspace, "checkpoints.webhook", hook.url, latest.size, step)
+
+
+def send_events(workspace: str) -> None:
+    if hook := rulebook.current(workspace).document.audit.siem:
+        size, _ = chain.head(workspace)
+        feeds.serve(workspace, "siem", hook.url, size, partial(_post_events, workspace, hook))
+
+
+def _append(path: str, checkpoint: Checkpoint) -> int:
+    note = checkpoint.note.encode()
+    try:
+        with open(path, "ab", buffering=0) as file:
+            length = file.tell()
+            if file.write(note) != len(note):
+                file.truncate(length)  # Half a note would make the whole file unreadable.
+                raise Undelivered(f"Cannot write {path}: the disk is full.")
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise Undelivered(f"Cannot write {path}: {error.strerror}.") from None
+    return checkpoint.size
+
+
+def _post_checkpoint(hook: Webhook, checkpoint: Checkpoint, position: int) -> int:
+    workspace, previous = checkpoint.workspace, max(position, 0)
+    head = checkpoints.tree_head(checkpoint)
+    proof = merkle.consistency_proof(previous, head.size, StoredTree(workspace).subtree)
+    if previous:
+        sent = Checkpoint.objects.filter(workspace=workspace, size=previous).first()
+        old_root = checkpoints.tree_head(sent).root if sent else b""
+        if not merkle.extends(head.root, head.size, old_root, previous, proof):
+            raise Invalid(f"The audit no longer extends the checkpoint of {previous} events.")
+    data = {
+        "checkpoint": checkpoint.note,
+        "previous_size": previous,
+        "consistency": [b64encode(step).decode() for step in proof],
+    }
+    _post(workspace, hook, "checkpoints.webhook", "checkpoint", head.root.hex(), data)
+    return head.size
+
+
+def _post_events(workspace: str, hook: Webhook, position: int) -> int:
+    rows = stored.of(workspace).filter(seq__gt=position).order_by("seq")
+    events, size, last = [], 0, ""
+    for seq, event_hash, line in rows.values_list("seq", "hash", "line")[:EVENTS_A_REQUEST]:
+        size += len(line)
+        if events and size > BYTES_A_REQUEST:
+            break
+        events.append(export.readable(line))
+        position, last = seq, event_hash
+    if events:
+        _post(workspace, hook, "siem", "events", f"{last}_{len(events)}", {"events": events})
+    return max(position, 0)
+
+
+def _post(
+    workspace: str, hook: Webhook, setting: str, kind: str, identity: str, data: dict[str, Any]
+) -> None:
+    now, message_id = timezone.now(), f"{kind}_{identity}"
+    body = orjson.dumps(
+        {"type": f"audit.{kind}", "timestamp": now, "data": {"workspace": workspace, **data}}
+    )
+    headers = {
+        "Content-Type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": _signer(workspace, hook.secret).sign(message_id, now, body),
+    }
+    try:
+        response = fetch(
+            "POST",
+            hook.url,
+            timeout=TIMEOUT_SECONDS,
+            headers=headers,
+            body=body,
+            allow=hook.network.allow,
+            setting=f"audit.{setting}.network.allow",
+            redirects=False,
+        )
+    except OutboundError as error:
+        raise Undelivered(str(error)) from None
+    if not 200 <= response.status < 300:
+        raise Undelivered(f"The webhook answered {response.status}.")
+
+
+def _signer(workspace: str, name: str) -> Signer:
+    if (secret := Secret.objects.filter(workspace=workspace, name=name).first()) is None:
+        raise Undelivered(f"The secret is not set; run `counterseal secret set {name}`.")
+    value = secret.reveal()
+    try:
+        return Signer(value if value.startswith("whsec_") else value.encode())
+    except (ValueError, EmptyWebhookSecretError):
+        raise Undelivered(f"The secret {name} is not base64 after `whsec_`.") from None
