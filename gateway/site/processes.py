@@ -10,17 +10,20 @@ from django.utils.module_loading import autodiscover_modules
 
 from gateway.operations import database, heartbeats
 
+from . import imports
+
 logger = logging.getLogger(__name__)
 # For requests in flight at shutdown.
 GRACE_SECONDS = 20
 
 
 def web(host: str, port: int) -> None:
-    import uvicorn
+    with imports.lasting():
+        import uvicorn
 
-    from gateway.operations import waiting
+        from gateway.operations import waiting
 
-    from .asgi import application
+        from .asgi import application
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

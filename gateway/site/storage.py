@@ -13,6 +13,8 @@ from gateway.catalog.models import PolicyVersion
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
 
+from . import schema
+
 MIGRATION_LOCK = 0x636F756E746572
 
 
@@ -25,7 +27,9 @@ def prepare(*, upgrade: bool = False) -> None:
         behind = bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
         if behind and not (fresh or upgrade or connection.vendor == "sqlite"):
             raise Mistake("The database's schema is out of date. Run `counterseal migrate`.")
-        if behind or upgrade:
+        if fresh:
+            schema.create()
+        elif behind or upgrade:
             call_command("migrate", verbosity=0, interactive=False)
         _ensure_keys()
         Workspace.objects.get_or_create(name="default")

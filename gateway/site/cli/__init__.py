@@ -12,6 +12,7 @@ from django.db import InterfaceError, OperationalError
 
 from gateway import __version__
 from gateway.identity.errors import Mistake
+from gateway.site import imports
 
 from . import _address
 
@@ -31,8 +32,9 @@ class Commands(click.Group):
             return None
         if cmd_name in ("serve", "web") and cmd_name in sys.argv:
             _address.set_environment(sys.argv[sys.argv.index(cmd_name) + 1 :])
-        django.setup()
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        with imports.lasting():
+            django.setup()
+            command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
 
 
