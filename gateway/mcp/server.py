@@ -1,53 +1,109 @@
 """The SDK's server, with our handlers."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import mcp_types as types
-from mcp.server.context import ServerRequestContext
+from mcp import Method
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from gateway import __version__
 from gateway.operations import database
 from gateway.operations.calls import Json
 
-from . import exchange, tools
+from . import exchange, introduction, relay, tasks, tools, whole
+from .exchange import Exchange
 
 Context = ServerRequestContext[Any, Any]
-INSTRUCTIONS = (
-    "These tools pass through Counterseal, an approval gateway. Reads answer at once. A call that "
-    "changes something may answer with status pending and an approval_url: nothing has run yet. "
-    "Show the link to the user, then follow it with get_operation. Never resubmit such a call. "
-    "Every answer says whether it ran (executed) and what to do next (next)."
-)
+Handler = Callable[[Context, Any], Awaitable[Json]]
+
 UNAVAILABLE = "Counterseal's database does not answer. It is safe to repeat the same call later."
+_INFO = {"name": "counterseal", "version": __version__}
 
 
 async def list_tools(context: Context, _: types.PaginatedRequestParams) -> Json:
-    listed = await tools.definitions(exchange.of(context).caller)
-    return {"tools": listed, "ttlMs": 0, "cacheScope": "private", "resultType": "complete"}
+    return {"tools": await tools.definitions(exchange.of(context).caller), **relay.UNCACHED}
 
 
 async def call_tool(context: Context, params: types.CallToolRequestParams) -> Json:
     wants_progress = context.meta is not None and "progress_token" in context.meta
     on_progress = context.session.report_progress if wants_progress else None
+    current = exchange.of(context)
+    reply = await tools.call(current, params.name, params.arguments or {}, on_progress)
+    return await tasks.instead_of(current, params.name, reply) if _takes_tasks(context) else reply
+
+
+def _plain(handler: Callable[[Exchange, Any], Awaitable[Json]]) -> Handler:
+    return lambda context, params: handler(exchange.of(context), params)
+
+
+def _for_tasks(handler: Callable[[Exchange, Any], Awaitable[Json]]) -> Handler:
+    async def checked(context: Context, params: Any) -> Json:
+        if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            raise MCPError(types.METHOD_NOT_FOUND, "Method not found", context.method)
+        if not _takes_tasks(context):
+            needed = {"requiredCapabilities": {"extensions": {tasks.EXTENSION: {}}}}
+            message = "Declare the tasks extension to use this method."
+            raise MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, message, needed)
+        return await handler(exchange.of(context), params)
+
+    return checked
+
+
+def _takes_tasks(context: Context) -> bool:
+    declared = context.session.client_capabilities
+    modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
+    return modern and declared is not None and tasks.EXTENSION in (declared.extensions or {})
+
+
+_HANDLERS: dict[str, tuple[type[types.RequestParams], Handler]] = {
+    "tools/list": (types.PaginatedRequestParams, list_tools),
+    "tools/call": (types.CallToolRequestParams, call_tool),
+    "resources/list": (types.PaginatedRequestParams, _plain(relay.list_resources)),
+    "resources/templates/list": (types.PaginatedRequestParams, _plain(relay.list_templates)),
+    "resources/read": (types.ReadResourceRequestParams, _plain(relay.read_resource)),
+    "prompts/list": (types.PaginatedRequestParams, _plain(relay.list_prompts)),
+    "prompts/get": (types.GetPromptRequestParams, _plain(relay.get_prompt)),
+    "completion/complete": (types.CompleteRequestParams, _plain(relay.complete)),
+}
+_TASK_HANDLERS = {
+    "tasks/get": tasks.get,
+    "tasks/update": tasks.update,
+    "tasks/cancel": tasks.cancel,
+}
+
+
+async def _serve(context: Context, call_next: CallNext) -> HandlerResult:
+    """Middleware, since only there can a reply leave without being reshaped by the SDK."""
     try:
-        reply = await tools.call(
-            exchange.of(context), params.name, params.arguments or {}, on_progress
-        )
+        if context.method in _HANDLERS and context.request_id is not None:
+            kind, handler = _HANDLERS[context.method]
+            reply = await handler(context, kind.model_validate(context.params or {}, by_name=False))
+            return whole.for_the_wire(context.method, context.protocol_version, reply, _INFO)
+        result = await call_next(context)
+        if context.method in ("initialize", "server/discover") and isinstance(result, dict):
+            return await introduction.fitted(exchange.of(context).caller, result)
+        return result
     except database.UNAVAILABLE:
         raise MCPError(code=types.INTERNAL_ERROR, message=UNAVAILABLE) from None
-    return {**reply, "resultType": "complete"}
 
 
 def build() -> Server[Any]:
     server: Server[Any] = Server(
-        "counterseal",
+        _INFO["name"],
         version=__version__,
-        instructions=INSTRUCTIONS,
         # Otherwise the SDK lists every tool before each call.
         get_tool_input_schema=lambda name: None,
     )
-    server.add_request_handler("tools/list", types.PaginatedRequestParams, list_tools)
-    server.add_request_handler("tools/call", types.CallToolRequestParams, call_tool)
+    server.middleware.append(_serve)
+    # The SDK derives our capabilities from these.
+    for method, (kind, handler) in _HANDLERS.items():
+        server.add_request_handler(method, kind, handler)
+    server.extensions[tasks.EXTENSION] = {}
+    for method, for_task in _TASK_HANDLERS.items():
+        declared = Method(method, tasks.TaskParams, types.Result, name_param="taskId")
+        server.add_method(declared, _for_tasks(for_task))
     return server

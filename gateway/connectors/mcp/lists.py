@@ -56,6 +56,8 @@ class Lister:
                 raise Ambiguous(self._mask.message(f"{method} failed: {error_text(reply)}"))
             if not all(isinstance(e, dict) and isinstance(e.get(identifier), str) for e in page):
                 raise Ambiguous(f"{method} holds an entry without a {identifier}.")
+            if not all(isinstance(entry.get("_meta") or {}, dict) for entry in page):
+                raise Ambiguous(f"{method} holds an entry whose _meta is not an object.")
             entries += page
             self._bytes += reply.size
             if len(entries) > MAX_ENTRIES or self._bytes > wire.LISTING_BYTES:
