@@ -1,6 +1,7 @@
 """The operations of a document, in one form for all three versions."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ from .requests import FORM, METHODS, is_json, is_override
 
 MAX_OPERATIONS = 3000
 
+_PLACES = ("path", "query", "header", "cookie", "body", "formData")
 _SEPARATORS = {"csv": ",", "ssv": " ", "tsv": "\t", "pipes": "|", "multi": None}
 _STYLES = {"spaceDelimited": " ", "pipeDelimited": "|"}
 
@@ -92,7 +94,8 @@ def _operation(
         raise BadDocument("a path parameter is named twice, or is named `body`")
     name = words(node.get("operationId")) or method.lower() + re.sub(r"\{", "by_", path)
     operation = Operation(
-        name=re.sub(r"[^A-Za-z0-9_.-]+", "_", name).strip("_")[:128] or method.lower(),
+        name=re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFKC", name)).strip("_")[:128]
+        or method.lower(),
         method=method,
         template=route,
         summary=words(node.get("summary")),
@@ -101,6 +104,12 @@ def _operation(
     )
     listed = [*sequence(item.get("parameters")), *sequence(node.get("parameters"))]
     declared = {(words(p.get("in")), words(p.get("name"))): p for p in map(document.follow, listed)}
+    for place, parameter in declared:
+        if place not in _PLACES:
+            known = ", ".join(_PLACES)
+            raise BadDocument(
+                f"parameter {parameter[:80]!r} is in {place[:80]!r}, not one of {known}"
+            )
     _add_parameters(document, operation, declared)
     if document.swagger:
         _add_swagger_body(document, operation, node, declared)

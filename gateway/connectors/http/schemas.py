@@ -1,5 +1,6 @@
 """The schema dialects of Swagger 2.0, OpenAPI 3.0 and 3.1, as self-contained JSON Schema."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from typing import Any
 
 from gateway.connectors.base import Json
 
-from .document import BadDocument, Document, mapping, sequence
+from .document import BadDocument, Document, mapping, sequence, words
 
 MAX_DEPTH = 40
 MAX_PARTS = 200
@@ -35,12 +36,29 @@ def _plain(value: Any, depth: int = 0) -> bool:
     return type(value) not in (int, float) or _number(value)
 
 
+def _bound(key: str, value: Any) -> Any:
+    """Generators write bounds as "5" or 5.0 too. Dropping one would let more through in silence."""
+    if value is None or isinstance(value, bool):
+        return value
+    try:
+        number = float(value)
+    except OverflowError:
+        return None
+    except (TypeError, ValueError):
+        number = math.nan
+    if math.isnan(number):
+        raise BadDocument(f"a schema's {key} is {str(value)[:40]!r}, which is not a number")
+    return int(number) if number.is_integer() else number
+
+
+_LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+_BOUNDS = (*_LIMITS, *_COUNTS, "multipleOf")
 # Whatever is not listed is dropped: `$id` and `$schema` above all, which move references.
 _KEPT: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(("title", "description", "format", "pattern"), lambda v: isinstance(v, str)),
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _number),
-    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), _count),
-    **dict.fromkeys(("minProperties", "maxProperties"), _count),
+    **dict.fromkeys(_LIMITS, _number),
+    **dict.fromkeys(_COUNTS, _count),
     **dict.fromkeys(("uniqueItems", "readOnly", "writeOnly"), lambda v: v is True),
     **dict.fromkeys(("const", "default"), _plain),
     "multipleOf": lambda value: _number(value) and value > 0,
@@ -121,7 +139,8 @@ class Schemas:
             return node if isinstance(node, bool) else {}
         into.size += 1
         self._spend(1)
-        schema = {key: value for key, value in node.items() if key in _KEPT and _KEPT[key](value)}
+        given = {k: _bound(k, v) if k in _BOUNDS else v for k, v in node.items() if k in _KEPT}
+        schema = {key: value for key, value in given.items() if _KEPT[key](value)}
         schema |= self._children(node, into, depth + 1)
         if "$ref" in node:
             self.document.follow(node)
@@ -160,7 +179,8 @@ class Schemas:
 
 def types(schema: Json) -> list[str]:
     declared = schema.get("type")
-    return [kind for kind in _TYPES if kind == declared or kind in sequence(declared)]
+    named = {words(kind).lower() for kind in sequence(declared) or [declared]}
+    return [kind for kind in _TYPES if kind in named]
 
 
 def _or_null(schema: Json) -> Json:
