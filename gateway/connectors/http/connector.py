@@ -77,8 +77,13 @@ class HttpConnector:
             return None
         if not _is_url(self.source):
             return await asyncio.to_thread(_read, Path(self.source))
+        ours = self.source.startswith(f"{self.origin}/")
         response = await self.access.request(
-            "GET", self.source, read_only=True, max_bytes=MAX_BYTES
+            "GET",
+            self.source,
+            read_only=True,
+            headers=self._fixed_headers() if ours else {},
+            max_bytes=MAX_BYTES,
         )
         if response.status != 200:
             raise BadDocument(f"its address answered HTTP {response.status}")
@@ -119,11 +124,14 @@ class HttpConnector:
             raise Ambiguous(f"The target answered HTTP {status}.")
         return result
 
+    def _fixed_headers(self) -> dict[str, str]:
+        return {
+            name.lower(): self.access.reveal(value) if isinstance(value, SecretRef) else value
+            for name, value in self.target.headers.items()
+        }
+
     def _headers(self, request: requests.Request, extra: Mapping[str, str]) -> dict[str, str]:
-        headers = {"accept": _ACCEPT}
-        for name, value in self.target.headers.items():
-            secret = isinstance(value, SecretRef)
-            headers[name.lower()] = self.access.reveal(value) if secret else value
+        headers = {"accept": _ACCEPT} | self._fixed_headers()
         headers |= {name.lower(): value for name, value in extra.items()}
         if request.media_type:
             headers["content-type"] = request.media_type

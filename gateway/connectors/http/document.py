@@ -80,6 +80,8 @@ def _parse(data: bytes) -> Json:
         raise BadDocument(f"it is larger than {MAX_BYTES // 2**20} MiB")
     try:
         source = text.decode(data)
+        if source.lstrip().startswith("<"):
+            raise BadDocument("it is a web page, not OpenAPI; name the JSON or YAML itself")
         root = _json(source) if source.lstrip().startswith("{") else safeyaml.load(source)
         # Databases and canonical JSON hold neither of these.
         if re.search(rb"(?<!\\)(\\\\)*\\u0000", json.dumps(root, ensure_ascii=False).encode()):

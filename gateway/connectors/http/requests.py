@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from gateway.connectors.base import Json
+from gateway.connectors.base import HTTP_BINDING, Json
 
 from . import paths
 from .paths import BadRequest
@@ -48,7 +48,13 @@ def check(binding: Json, arguments: Json) -> None:
     if "composite" in binding:
         return
     names = paths.template(binding.get("path", "")).names
-    build(binding, dict.fromkeys(names, "0") | arguments)
+    build(binding, arguments | {name: "0" for name in names if arguments.get(name) is None})
+
+
+def same_path(one: Json, other: Json) -> bool:
+    """Whether two tools address the same thing, so that an ETag from one holds for the other."""
+    found = [(tool.get("_meta") or {}).get(HTTP_BINDING, {}).get("path") for tool in (one, other)]
+    return all(found) and paths.template(found[0]).shape == paths.template(found[1]).shape
 
 
 def build(binding: Json, arguments: Json) -> Request:
