@@ -54,6 +54,10 @@ class Endpoint:
     secrets: Mapping[str, Secret] = field(repr=False)
 
 
+# Each is called on the connector's loop when a target announces a change, and must not block.
+ON_LIST_CHANGED: list[Callable[[Endpoint], None]] = []
+
+
 @dataclass(frozen=True)
 class Listing:
     """All that a target says about itself, exactly as it said it."""

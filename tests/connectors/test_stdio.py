@@ -10,7 +10,7 @@ import pytest
 
 from gateway.connectors import pool
 from gateway.connectors.base import Ambiguous, NotSent, Oversized
-from gateway.connectors.mcp import child, session, stdio
+from gateway.connectors.mcp import child, link, session, stdio
 
 from .support import HERE, MIB, connect, is_running, read, unruly, until, write
 
@@ -139,10 +139,13 @@ async def test_a_request_from_the_target_is_declined(method):
     assert json.loads(result.text)["error"]["code"] == -32601
 
 
-async def test_list_changed_gives_a_new_generation():
+async def test_list_changed_gives_a_new_generation_and_is_announced(monkeypatch):
+    announced = []
+    monkeypatch.setattr(link, "ON_LIST_CHANGED", [lambda endpoint: announced.append(endpoint.name)])
     target = connect(command=unruly())
     generation = await target.connect()
     await target.call(read("change"))
+    assert announced == ["target"]
     assert await target.connect() != generation
 
 

@@ -153,6 +153,35 @@ async def test_an_expired_session_is_renewed_for_a_read_and_means_not_sent_for_a
     await server.stop()
 
 
+async def test_a_lost_session_is_recognised_from_a_400_that_repeats_our_id(server):
+    server.sessions = set()
+    lost = b'{"id": ID, "error": {"code": -32000, "message": "No valid session ID provided"}}'
+    server.on["tools/call"] = body(lost, 400)
+    with pytest.raises(NotSent, match="session"):
+        await connect(url=server.url).call(write("pay"))
+
+
+async def test_reconnecting_does_not_end_the_session_of_a_write_in_flight(server):
+    server.sessions, release = set(), asyncio.Event()
+
+    async def answer(request, message):
+        if message["params"]["name"] == "look":
+            return web.Response(status=401)
+        await release.wait()
+        return text("paid")
+
+    server.on["tools/call"] = answer
+    target = connect(url=server.url)
+    payment = asyncio.create_task(target.call(write("pay")))
+    await until(lambda: server.calls)
+    with pytest.raises(NotSent):
+        await target.call(read("look"))
+    await target.connect()
+    release.set()
+    assert (await payment).text == "paid"
+    assert "DELETE" not in [request.method for request in server.requests]
+
+
 async def test_a_stream_that_ends_early_is_resumed_without_repeating_the_write(server):
     asked = []
 

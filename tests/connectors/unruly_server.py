@@ -57,6 +57,9 @@ def main():
         method, reply = message.get("method"), {"jsonrpc": "2.0", "id": message.get("id")}
         if method == "initialize":
             send({**reply, "result": {"protocolVersion": "2024-11-05", "capabilities": {}}})
+        elif method == "tools/list":
+            tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("about", "die")]
+            send({**reply, "result": {"tools": tools}})
         elif method == "tools/call":
             call(message["id"], message["params"]["name"], message["params"]["arguments"])
         elif method == "server/discover" and "fragile" in FLAGS:

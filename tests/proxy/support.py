@@ -70,9 +70,9 @@ def serving(*sites):
         for site in sites:
             asyncio.run_coroutine_threadsafe(site.start(), loop).result()
         yield
+    finally:
         for site in sites:
             asyncio.run_coroutine_threadsafe(site.stop(), loop).result()
-    finally:
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()

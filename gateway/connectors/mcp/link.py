@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable
 
 from ..access import Access
-from ..base import NotSent, TargetError
+from ..base import ON_LIST_CHANGED, NotSent, TargetError
 from .session import Session
 from .stdio import StdioTransport
 from .streamable import HttpTransport
-from .wire import Transport
+from .wire import MISSED, Transport
 
 START_SECONDS = 30.0
 # A command that fails at once is not run again for each call that arrives.
@@ -104,8 +104,12 @@ class Link:
         return session
 
     def _notified(self, method: str) -> None:
-        if any(method == f"notifications/{kind}/list_changed" for kind in self._kinds):
+        if method == MISSED:
             self._changed()
+        elif any(method == f"notifications/{kind}/list_changed" for kind in self._kinds):
+            self._changed()
+            for listener in ON_LIST_CHANGED:
+                listener(self._access.endpoint)
 
     def _end(self, transport: Transport) -> None:
         task = asyncio.create_task(transport.close())

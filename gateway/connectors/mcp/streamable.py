@@ -42,8 +42,38 @@ class HttpTransport:
         self._read_only = read_only
         self._listener: Listener | None = None
         self._busy_until = 0.0
+        self._in_flight = 0
 
     async def request(self, request: Request) -> Reply:
+        self._in_flight += 1
+        try:
+            return await self._exchange(request)
+        finally:
+            self._in_flight -= 1
+
+    async def notify(self, method: str, params: Json) -> None:
+        await self._post(wire.notification(method, params))
+
+    async def listen(self, request: Request | None) -> None:
+        if request or self.session:
+            self._listener = Listener(
+                functools.partial(self._hear, request),
+                missed=functools.partial(self._notified, wire.MISSED),
+                renew=self._still_wanted if request else None,
+            )
+            await self._listener.started()
+
+    async def close(self) -> None:
+        self.alive = False
+        if self._listener:
+            await self._listener.stop()
+        # Ending the session would cancel what still runs in it; the server will expire it.
+        if self.session and not self._in_flight:
+            with suppress(TargetError, TimeoutError):
+                async with asyncio.timeout(2), self._open("DELETE", None, {}, None, 0):
+                    self.session = None
+
+    async def _exchange(self, request: Request) -> Reply:
         deadline, body = time.monotonic() + request.timeout, request.encode()
         self._busy_until = deadline
         events, answered = Events(request.max_bytes), False
@@ -73,27 +103,6 @@ class HttpTransport:
             if not (answered and events.last_id) or time.monotonic() >= deadline:
                 raise
         return await self._resume(events, request, deadline)
-
-    async def notify(self, method: str, params: Json) -> None:
-        await self._post(wire.notification(method, params))
-
-    async def listen(self, request: Request | None) -> None:
-        if request or self.session:
-            self._listener = Listener(
-                functools.partial(self._hear, request),
-                missed=functools.partial(self._notified, "notifications/tools/list_changed"),
-                renew=self._still_wanted if request else None,
-            )
-            await self._listener.started()
-
-    async def close(self) -> None:
-        self.alive = False
-        if self._listener:
-            await self._listener.stop()
-        if self.session:
-            with suppress(TargetError, TimeoutError):
-                async with asyncio.timeout(2), self._open("DELETE", None, {}, None, 0):
-                    self.session = None
 
     def _still_wanted(self) -> bool:
         """Once nobody listens, the next caller must connect anew and read the definitions."""
@@ -144,16 +153,18 @@ class HttpTransport:
         refused = 400 <= status < 500 and status not in _TIMEOUTS
         if status != 200 and not refused:
             raise Ambiguous(f"The target answered with HTTP {status}.")
-        messages = wire.decode(body)
-        for message in messages:
-            if message.get("id") == request.id and ("error" in message or "result" in message):
-                return Reply(message, len(body))
-        if not refused:
-            raise Ambiguous("The target's answer is not an MCP reply to the request.")
         # The specification says 404. Many servers say 400.
         if self.session and (status == 404 or (status == 400 and b"session" in body.lower())):
             self.session = None
             raise SessionExpired("The target no longer knows our session.")
+        messages = wire.decode(body)
+        for message in messages:
+            if message.get("id") == request.id and ("error" in message or "result" in message):
+                # The stateless protocol also gives these two to some errors from a handler.
+                handled = self.version == wire.STATELESS_VERSION and status in (400, 404)
+                return Reply(message, len(body), turned_away=refused and not handled)
+        if not refused:
+            raise Ambiguous("The target's answer is not an MCP reply to the request.")
         error = messages[0].get("error") if messages else None
         if not isinstance(error, dict) or "message" not in error:
             error = {"message": f"The target refused the request with HTTP {status}."}

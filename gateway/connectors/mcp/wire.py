@@ -19,7 +19,9 @@ LISTING_BYTES = 16 * 1024 * 1024
 
 log = logging.getLogger(__name__)
 
+# Is told the method of each notification, or MISSED when some may have been lost.
 Notified = Callable[[str], None]
+MISSED = "(missed)"
 
 
 class SessionExpired(NotSent):
