@@ -18,7 +18,7 @@ from . import exchange, introduction, relay, tasks, tools, whole
 from .exchange import Exchange
 
 Context = ServerRequestContext[Any, Any]
-Handler = Callable[[Context, Any], Awaitable[Json]]
+Handler = Callable[[Context, Any], Awaitable[Any]]
 
 UNAVAILABLE = "Counterseal's database does not answer. It is safe to repeat the same call later."
 _INFO = {"name": "counterseal", "version": __version__}
@@ -45,7 +45,7 @@ def _for_tasks(handler: Callable[[Exchange, Any], Awaitable[Json]]) -> Handler:
         if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
             raise MCPError(types.METHOD_NOT_FOUND, "Method not found", context.method)
         if not _takes_tasks(context):
-            needed = {"requiredCapabilities": {"extensions": {tasks.EXTENSION: {}}}}
+            needed: Json = {"requiredCapabilities": {"extensions": {tasks.EXTENSION: {}}}}
             message = "Declare the tasks extension to use this method."
             raise MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, message, needed)
         return await handler(exchange.of(context), params)
@@ -76,16 +76,16 @@ _TASK_HANDLERS = {
 }
 
 
-async def _serve(context: Context, call_next: CallNext) -> HandlerResult:
+async def _serve(ctx: Context, call_next: CallNext) -> HandlerResult:
     """Middleware, since only there can a reply leave without being reshaped by the SDK."""
     try:
-        if context.method in _HANDLERS and context.request_id is not None:
-            kind, handler = _HANDLERS[context.method]
-            reply = await handler(context, kind.model_validate(context.params or {}, by_name=False))
-            return whole.for_the_wire(context.method, context.protocol_version, reply, _INFO)
-        result = await call_next(context)
-        if context.method in ("initialize", "server/discover") and isinstance(result, dict):
-            return await introduction.fitted(exchange.of(context).caller, result)
+        if ctx.method in _HANDLERS and ctx.request_id is not None:
+            kind, handler = _HANDLERS[ctx.method]
+            reply = await handler(ctx, kind.model_validate(ctx.params or {}, by_name=False))
+            return whole.for_the_wire(ctx.method, ctx.protocol_version, reply, _INFO)
+        result = await call_next(ctx)
+        if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
+            return await introduction.fitted(exchange.of(ctx).caller, result)
         return result
     except database.UNAVAILABLE:
         raise MCPError(code=types.INTERNAL_ERROR, message=UNAVAILABLE) from None

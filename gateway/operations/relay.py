@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 from urllib.parse import unquote
 
 from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
@@ -14,6 +14,7 @@ from gateway.catalog import publishing
 from gateway.catalog.rulebook import Rulebook, Served
 from gateway.catalog.tools import Tool
 from gateway.config.contracts import Contract
+from gateway.config.policy import Grant
 from gateway.connectors.base import Result
 from gateway.identity.callers import Caller
 from gateway.policy import grants
@@ -21,6 +22,8 @@ from gateway.policy.refusals import Refusal
 
 from . import gate
 from .calls import Call, Json
+
+T = TypeVar("T")
 
 _TEXT = {"type": "string"}
 _TEXTS = {"type": "object", "additionalProperties": _TEXT}
@@ -100,7 +103,7 @@ class Shelf:
         owners = [s for s in self._relaying("resources") if self._may(s, _Resource, uri)]
         listed = [s for s in owners if any(r["uri"] == uri for r in s.pinned.resources)]
         served = _only(listed or [s for s in owners if _fits_a_template(s, uri)])
-        return served and _tool(_Resource, served, _READING)
+        return _tool(_Resource, served, _READING) if served else None
 
     def find_prompt(self, name: str, kind: str, way: type[_Relayed]) -> tuple[Served, Json] | None:
         return _only([(s, prompt) for n, s, prompt in self._prompts(kind, way) if n == name])
@@ -117,15 +120,15 @@ class Shelf:
 
     def _prompts(self, kind: str, way: type[_Relayed]) -> Iterator[tuple[str, Served, Json]]:
         for served in self._relaying(kind):
-            prefix = served.endpoint.settings.prefix
-            prefix = f"{served.endpoint.name}_" if prefix is None else prefix
-            for prompt in served.pinned.prompts if "prompts" in _relay(served) else ():
+            settings = served.endpoint.settings
+            prefix = f"{served.endpoint.name}_" if settings.prefix is None else settings.prefix
+            for prompt in served.pinned.prompts if "prompts" in settings.relay else ():
                 if self._may(served, way, f"prompt:{prompt['name']}"):
                     yield publishing.name(prefix, prompt["name"]), served, prompt
 
     def _relaying(self, kind: str, *, only_open: bool = False) -> list[Served]:
         every = self.book.targets.values()
-        return [s for s in every if kind in _relay(s) and (s.open or not only_open)]
+        return [s for s in every if kind in s.endpoint.settings.relay and (s.open or not only_open)]
 
     def _may(self, served: Served, way: type[_Relayed], resource: str) -> bool:
         """Only what is listed, and where a call is routed. The gate checks for itself."""
@@ -135,7 +138,7 @@ class Shelf:
         giving = [grant for grant in self._held(served, _Resource) if "read" in grant.classes]
         return any(glob.startswith(start) for grant in giving for glob in grant.resources)
 
-    def _held(self, served: Served, way: type[_Relayed]) -> list[grants.Grant]:
+    def _held(self, served: Served, way: type[_Relayed]) -> list[Grant]:
         if not (self.caller.scoped or "read" in self.caller.classes):
             return []
         return grants.held(self.book.document.grants, self.caller, served.endpoint.name, way.method)
@@ -177,7 +180,7 @@ async def complete(caller: Caller, params: Json) -> Result:
         else:
             return None
         call.given = {**params, "ref": {"type": reference["type"], **own}}
-        return served and _tool(_Completion, served, _COMPLETING)
+        return _tool(_Completion, served, _COMPLETING) if served else None
 
     return await _ask(caller, name, None, lookup)
 
@@ -194,11 +197,7 @@ def _tool(way: type[_Relayed], served: Served, schema: Json) -> Tool:
     return way(served.endpoint.name, settings, {"name": way.method, "inputSchema": schema})
 
 
-def _relay(served: Served) -> list[str]:
-    return list(served.endpoint.settings.relay)
-
-
-def _only(candidates: list[Any]) -> Any:
+def _only(candidates: list[T]) -> T | None:
     if len(candidates) > 1:
         raise Refusal("ambiguous", "More than one target offers this. Tell an admin.")
     return candidates[0] if candidates else None

@@ -44,7 +44,8 @@ class Listener:
             stream = asyncio.create_task(self._hear(functools.partial(opened.set_result, None)))
             self._streams.append(stream)
             patience = RENEW_SECONDS if self._renew else None
-            await asyncio.wait([opened, stream], timeout=patience, return_when="FIRST_COMPLETED")
+            either: list[asyncio.Future[Any]] = [opened, stream]
+            await asyncio.wait(either, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
             if opened.done() and not hearing and self._started.is_set():
                 self._missed()
             hearing = hearing or opened.done()
