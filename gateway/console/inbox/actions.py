@@ -1,0 +1,80 @@
+"""The review page's buttons. Each hands over to a service, which checks and records."""
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from gateway.console import workspaces
+from gateway.console.access import member
+from gateway.identity.callers import Caller
+from gateway.operations import access, decisions, release, review, settle, undo
+from gateway.policy.refusals import Refusal
+
+from . import guards, page
+from .guards import action, typed
+
+
+@action
+def decide(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    comment = typed(request, "comment")
+    try:
+        decisions.decide(
+            caller, operation_id, typed(request, "decision"), typed(request, "digest"), comment
+        )
+    except Refusal as refusal:
+        if refusal.code == "not_found" or guards.needs_step_up(refusal):
+            raise
+        messages.error(request, _("Nothing was recorded. %(why)s") % {"why": refusal.reason})
+        status = 400 if refusal.code == "invalid_arguments" else 403
+        status = 409 if refusal.code in decisions.CONFLICTS else status
+        return page.show(request, caller, operation_id, status=status, comment=comment)
+    return redirect(guards.url(operation_id))
+
+
+@action
+def run(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    return redirect(release.run(caller, operation_id))
+
+
+@action
+def cancel(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    return redirect(release.cancel(caller, operation_id))
+
+
+@action
+def record_outcome(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    ran = {"yes": True, "no": False}.get(typed(request, "ran"))
+    if ran is None:
+        raise Refusal("invalid_arguments", _("Say whether it ran."))
+    return redirect(settle.settle(caller, operation_id, ran=ran, note=typed(request, "note")))
+
+
+@action
+def file_undo(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    operation = access.find(caller, operation_id)
+    if not request.POST.get("anyway") and undo.may_undo(caller, operation):
+        changed = undo.changed_since(operation)
+        if changed is not False:
+            summary = review.summary(caller, operation)
+            warning = {"operation": operation, "summary": summary, "changed": changed}
+            return render(request, "inbox/undo.html", warning)
+    return redirect(undo.undo(caller, operation_id))
+
+
+@action
+def reveal(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    review.reveal(caller, operation_id)
+    return page.show(request, caller, operation_id, revealed=True)
+
+
+@require_POST
+@member()
+def switch_workspace(request: HttpRequest, caller: Caller) -> HttpResponse:
+    chosen = typed(request, "workspace")
+    if all(row.workspace_id != chosen for row in workspaces.memberships(request)):
+        raise PermissionDenied(_("You have no role in that workspace."))
+    workspaces.enter(request, chosen)
+    return redirect("/")

@@ -1,0 +1,128 @@
+"""Similar requests on one page. Each is still its own decision, on its own digest."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import urlencode
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals import ids
+from approvals.models import Operation
+from approvals.preview import Comparison
+from approvals.states import Status
+from gateway.console.access import member
+from gateway.identity.callers import Caller
+from gateway.operations import access, context, decisions, review
+from gateway.operations.context import Context
+from gateway.operations.review import Review
+from gateway.policy.refusals import Refusal
+
+from . import guards, layout, queues
+from .layout import Row, Shown
+
+MOST = 25
+
+
+@dataclass(frozen=True)
+class Item:
+    operation: Operation
+    review: Review
+    around: Context
+    change: Comparison | None
+    arguments: list[Shown]
+
+    @property
+    def routine(self) -> bool:
+        """One with a warning is left for the person to tick."""
+        seen = self.review
+        warned = seen.possible_duplicate_of or seen.unknown_on_resource or seen.edits
+        return not (warned or seen.state == "failed" or self.around.near_identical)
+
+
+def admits(operation: Operation) -> bool:
+    return operation.status == Status.PENDING and operation.klass != "destructive"
+
+
+def kind(operation: Operation) -> tuple[str, ...]:
+    who = operation.operator_id, operation.agent
+    return operation.target, operation.tool, operation.klass, operation.reversibility, *who
+
+
+@member("approver")
+def batch(request: HttpRequest, caller: Caller) -> HttpResponse:
+    if request.method == "POST":
+        return _decide(request, caller)
+    asked = _at_most(request.GET.getlist("id"))
+    waiting = queues.for_me(caller).filter(pk__in=list(filter(ids.is_operation, asked)))
+    found = list(filter(admits, waiting.select_related("payload").order_by("created_at")))
+    operations = [each for each in found if kind(each) == kind(found[0])]
+    if len(operations) < 2:
+        return redirect(operations[0] if operations else "/")
+    reviews = [review.of(caller, operation) for operation in operations]
+    arguments = [layout.arguments(seen) for seen in reviews]
+    everywhere = Counter(row for each in arguments for shown in each for row in shown.rows)
+    shared = dict.fromkeys(row for row, times in everywhere.items() if times == len(operations))
+    items = [
+        Item(each, seen, context.of(caller, each), layout.change(seen), _without(shown, shared))
+        for each, seen, shown in zip(operations, reviews, arguments, strict=True)
+    ]
+    totals: Counter[str] = Counter()
+    for operation in operations:
+        totals[operation.currency] += operation.amount_minor or 0
+    page = {
+        "items": items,
+        "first": items[0],
+        "shared": [Shown("", list(shared), folded=False)] if shared else [],
+        "one_consequence": len({seen.consequence for seen in reviews}) == 1,
+        "totals": [(minor, currency) for currency, minor in totals.items() if currency],
+        "left_out": len(set(asked)) - len(items),
+        "longest_comment": decisions.MAX_COMMENT,
+    }
+    return render(request, "inbox/batch.html", page)
+
+
+def _without(arguments: list[Shown], shared: dict[Row, None]) -> list[Shown]:
+    rest = [(shown, [row for row in shown.rows if row not in shared]) for shown in arguments]
+    return [Shown(shown.name, rows, shown.folded) for shown, rows in rest if rows]
+
+
+def _at_most(chosen: list[str]) -> list[str]:
+    if len(chosen) > MOST:
+        raise BadRequest("Too many operations for one batch.")
+    return chosen
+
+
+def _decide(request: HttpRequest, caller: Caller) -> HttpResponse:
+    chosen = dict(each.partition(":")[::2] for each in _at_most(request.POST.getlist("chosen")))
+    decision, comment = guards.typed(request, "decision"), guards.typed(request, "comment")
+    if not chosen:
+        messages.warning(request, _("Tick at least one request."))
+        return redirect(request.get_full_path())
+    refused: dict[str, Refusal] = {}
+    for operation_id, digest in chosen.items():
+        try:
+            if access.find(caller, operation_id).klass == "destructive":
+                raise Refusal("forbidden", _("A destructive request is decided on its own page."))
+            decisions.decide(caller, operation_id, decision, digest, comment)
+        except Refusal as refusal:
+            refused[operation_id] = refusal
+    if done := len(chosen) - len(refused):
+        said = (
+            ngettext("You approved %(n)d request.", "You approved %(n)d requests.", done)
+            if decision == "approve"
+            else ngettext("You rejected %(n)d request.", "You rejected %(n)d requests.", done)
+        )
+        messages.success(request, said % {"n": done})
+    for reason, times in Counter(refusal.reason for refusal in refused.values()).items():
+        messages.error(request, _("%(n)d not recorded: %(why)s") % {"n": times, "why": reason})
+    if not refused:
+        return redirect("/")
+    again = "/batch/?" + urlencode({"id": list(refused)}, doseq=True)
+    if step_up := next(filter(guards.needs_step_up, refused.values()), None):
+        return guards.turned_down(request, step_up, again)
+    return redirect(again)

@@ -1,0 +1,42 @@
+"""An operation as a row in a list."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from approvals.models import Operation
+from approvals.states import Status
+from gateway.identity.callers import Caller
+from gateway.operations import review
+
+_SHOWN = (
+    *("workspace", "agent", "token_id", "target", "tool", "klass", "reversibility", "preview"),
+    *("amount_minor", "currency", "status", "maybe_sent", "revision", "duplicate_of"),
+    *("created_at", "updated_at", "expires_at", "operator__username", "payload__card_sealed"),
+)
+
+
+@dataclass(frozen=True)
+class Card:
+    operation: Operation
+    summary: str
+
+    @property
+    def status(self) -> str:
+        return status_of(self.operation)
+
+
+def status_of(operation: Operation) -> str:
+    """A write that waits to be sent again may have run, which "Queued" would deny."""
+    resending = operation.status == Status.QUEUED and operation.maybe_sent
+    return Status.EXECUTING if resending else operation.status
+
+
+def light(operations: QuerySet[Operation]) -> QuerySet[Operation]:
+    """Without arguments and states, which may be megabytes each."""
+    return operations.select_related("payload", "operator").only(*_SHOWN)
+
+
+def of(caller: Caller, operations: Iterable[Operation]) -> list[Card]:
+    return [Card(operation, review.summary(caller, operation)) for operation in operations]

@@ -1,0 +1,59 @@
+"""Edit, and approve if the editor's vote still counts."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+
+from approvals.models import Operation
+from approvals.states import Status
+from gateway.identity.callers import Caller
+from gateway.operations import access, ballots, edits, review
+from gateway.operations.frozen import Frozen
+from gateway.policy.refusals import Refusal
+
+from .edit_form import EditForm
+from .guards import operation_view, typed
+
+
+@operation_view
+def edit(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    operation = access.find(caller, operation_id)
+    if not review.actions(caller, operation).decide:
+        raise Refusal("forbidden", _("Only its approvers can edit a request, while it waits."))
+    posted = request.method == "POST"
+    if posted and typed(request, "digest") != operation.digest:
+        # The fields are numbered, and the numbers were those of another revision.
+        raise ballots.wrong_digest()
+    seen, frozen = review.of(caller, operation), Frozen(operation)
+    kept = [argument.name for argument in seen.arguments if argument.sensitive]
+    form = EditForm(
+        request.POST if posted else None,
+        {name: value for name, value in frozen.request["asked"].items() if name not in kept},
+        editable=list(frozen.contract.editable),
+        guarded=operation.klass in ("operate", "destructive"),
+    )
+    if form.is_valid():
+        approve = typed(request, "then") == "approve"
+        save = edits.edit_and_approve if approve else edits.edit
+        remove = form.cleaned_data["remove"]
+        try:
+            edited = save(caller, operation_id, operation.digest, form.changes(), remove=remove)
+        except Refusal as refusal:
+            form.add_error(None, refusal.reason)
+        else:
+            messages.info(request, _what_now(caller, edited))
+            return redirect(edited)
+    page = {"operation": operation, "review": seen, "form": form, "kept": kept}
+    return render(request, "inbox/edit.html", page, status=400 if posted else 200)
+
+
+def _what_now(caller: Caller, operation: Operation) -> str:
+    can = review.actions(caller, operation)
+    if can.voted:
+        return _("Your edit and your approval are recorded.")
+    if operation.status != Status.PENDING:
+        return _("Your edit is saved.")
+    if can.decide:
+        return _("Your edit is saved, and is not approved yet. Check the new preview, then decide.")
+    return _("Your edit is saved. Someone else must approve it.")

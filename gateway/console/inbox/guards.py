@@ -1,0 +1,71 @@
+"""What the views of one operation share."""
+
+from collections.abc import Callable
+from functools import wraps
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+
+from approvals import ids
+from gateway.console.access import View, caller_in, member
+from gateway.identity.callers import Caller
+from gateway.oauth import sessions
+from gateway.operations import access
+from gateway.policy.refusals import Refusal
+
+OperationView = Callable[[HttpRequest, Caller, str], HttpResponseBase]
+
+
+def url(operation_id: str) -> str:
+    return f"/operations/{operation_id}/"
+
+
+def operation_view(view: OperationView) -> View:
+    """Acts in the operation's own workspace, so that a link works from any other."""
+
+    @member()
+    @wraps(view)
+    def guarded(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponseBase:
+        if not ids.is_operation(operation_id):
+            raise Http404
+        workspace = access.workspace_of(operation_id)
+        if workspace and workspace != caller.workspace:
+            caller = caller_in(request, workspace) or caller
+        try:
+            return view(request, caller, operation_id)
+        except Refusal as refusal:
+            if refusal.code == "not_found":
+                raise Http404 from None
+            return turned_down(request, refusal, url(operation_id))
+
+    return guarded
+
+
+def action(view: OperationView) -> View:
+    """Opening its address does nothing but lead to the review page."""
+
+    @operation_view
+    @wraps(view)
+    def posted(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponseBase:
+        if request.method != "POST":
+            return redirect(url(operation_id))
+        return view(request, caller, operation_id)
+
+    return posted
+
+
+def needs_step_up(refusal: Refusal) -> bool:
+    return refusal.code in ("reauthenticate", "second_factor")
+
+
+def turned_down(request: HttpRequest, refusal: Refusal, back: str) -> HttpResponse:
+    if needs_step_up(refusal):
+        messages.warning(request, refusal.reason)
+        return redirect(sessions.step_up_url(request, back))
+    messages.error(request, refusal.reason)
+    return redirect(back)
+
+
+def typed(request: HttpRequest, name: str) -> str:
+    return request.POST.get(name, "").replace("\r\n", "\n").strip()

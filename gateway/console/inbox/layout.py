@@ -1,0 +1,101 @@
+"""A review's values, arranged for the page."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from approvals.models import Operation
+from approvals.preview import Comparison, compare, fields, values
+from approvals.states import Status
+from gateway.operations.review import Argument, Review
+
+# Past this, an argument that the comparison already shows starts folded.
+_BRIEF_LINES, _BRIEF_CHARACTERS = 12, 800
+
+
+@dataclass(frozen=True)
+class Row:
+    path: str
+    text: str
+    defaulted: bool = False
+    injected: bool = False
+    sensitive: bool = False
+
+
+@dataclass(frozen=True)
+class Shown:
+    name: str
+    rows: list[Row]
+    folded: bool
+
+
+def change(review: Review) -> Comparison | None:
+    if review.before is None or not review.expected:
+        return None
+    return compare(review.before, review.expected, partial=True)
+
+
+def discrepancy(operation: Operation, review: Review) -> Comparison | None:
+    """What a mismatch or a stale approval found, against what was to be found."""
+    if review.observed is None:
+        return None
+    if operation.status == Status.STALE and review.before is not None:
+        return compare(review.before, review.observed)
+    if operation.status in (Status.MISMATCH, Status.UNKNOWN) and review.expected:
+        named = {key: value for key, value in review.observed.items() if key in review.expected}
+        return compare(review.expected, named)
+    return None
+
+
+def state(value: Any) -> list[tuple[str, str]]:
+    return fields.rows(value) if value else []
+
+
+def arguments(review: Review) -> list[Shown]:
+    compared = review.expected if review.before is not None else None
+    shown = []
+    for argument in review.arguments:
+        rows = _rows(argument)
+        bulky = (
+            sum(row.text.count("\n") + 1 for row in rows) > _BRIEF_LINES
+            or sum(len(row.text) for row in rows) > _BRIEF_CHARACTERS
+        )
+        repeated = compared is not None and any(
+            values.same(argument.value, part) for part in (compared, *compared.values())
+        )
+        shown.append(Shown(argument.name, rows, folded=bulky and repeated))
+    # A long one must not push a short one out of sight.
+    return sorted(shown, key=lambda each: each.folded or _size(each) > _BRIEF_CHARACTERS)
+
+
+def reply(result: Any) -> str:
+    """The target's answer as text: its text blocks if it has nothing else, else all of it."""
+    blocks = result.get("content") if isinstance(result, dict) else None
+    if isinstance(blocks, list) and blocks and all(map(_is_text, blocks)):
+        return "\n".join(block["text"] for block in blocks)
+    return "" if result is None else values.indented(result)
+
+
+def _is_text(block: Any) -> bool:
+    return isinstance(block, dict) and isinstance(block.get("text"), str)
+
+
+def _size(shown: Shown) -> int:
+    return sum(len(row.text) + 40 for row in shown.rows)
+
+
+def _rows(argument: Argument) -> list[Row]:
+    def among(path: str, names: list[str]) -> bool:
+        return any(f"{path}.".startswith((f"{name}.", f"{name}[")) for name in names)
+
+    rows = fields.rows(argument.value, values.within("", argument.name))
+    whole = len(rows) == 1
+    return [
+        Row(
+            path,
+            text,
+            defaulted=bool(argument.defaulted) if whole else among(path, argument.defaulted),
+            injected=bool(argument.injected) if whole else among(path, argument.injected),
+            sensitive=argument.sensitive and whole,
+        )
+        for path, text in rows
+    ]

@@ -1,0 +1,106 @@
+"""The review page, and the parts of it that follow the operation."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.http import urlencode
+from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from approvals import states
+from approvals.models import Operation
+from approvals.states import Status
+from gateway.console import workspaces
+from gateway.identity.callers import Caller
+from gateway.operations import access, context, decisions, envelope, review
+from gateway.operations.review import Review
+
+from . import cards, layout, queues
+from .guards import operation_view
+
+
+@require_safe
+@operation_view
+def review_page(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    return show(request, caller, operation_id)
+
+
+def show(
+    request: HttpRequest,
+    caller: Caller,
+    operation_id: str,
+    *,
+    revealed: bool = False,
+    status: int = 200,
+    comment: str = "",
+) -> HttpResponse:
+    """`revealed` is for a caller whom `review.reveal` has just admitted."""
+    operation = access.find(caller, operation_id)
+    workspaces.enter(request, caller.workspace)
+    seen = review.of(caller, operation, revealed=revealed)
+    around = context.of(caller, operation)
+    page = {
+        **_moving_parts(caller, operation, seen),
+        "change": layout.change(seen),
+        "before": layout.state(seen.before) if not seen.expected else [],
+        "expected": layout.state(seen.expected) if seen.before is None else [],
+        "arguments": layout.arguments(seen),
+        "around": around,
+        "recent": cards.of(caller, around.recent),
+        "revealed": revealed,
+        "comment": comment,
+        "longest_comment": decisions.MAX_COMMENT,
+    }
+    return render(request, "inbox/review.html", page, status=status)
+
+
+@require_safe
+@operation_view
+def live(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    """It never sends a digest or what a digest covers: those come only with a whole page."""
+    operation = access.find(caller, operation_id)
+    if request.GET.get("shown") != _shown(operation):
+        if not request.GET.get("deciding"):
+            return HttpResponseClientRedirect(operation.get_absolute_url())
+        return render(request, "inbox/review/outdated.html", {"operation": operation})
+    if request.GET.get("version") == _version(operation):
+        return HttpResponse(status=204)
+    parts = _moving_parts(caller, operation, review.of(caller, operation))
+    return render(request, "inbox/review/live.html", parts)
+
+
+def _moving_parts(caller: Caller, operation: Operation, seen: Review) -> dict[str, Any]:
+    can, told = review.actions(caller, operation), envelope.of(caller, operation)
+    deciding = can.decide and not can.voted
+    position = {"shown": _shown(operation), "version": _version(operation)}
+    return {
+        "operation": operation,
+        "status": cards.status_of(operation),
+        "review": seen,
+        "can": can,
+        "deciding": deciding,
+        "waiting": operation.status in (Status.PENDING, Status.APPROVED),
+        "ran": operation.status in states.RAN,
+        "not_run": operation.status in states.NOT_RUN,
+        "reason": told["reason"],
+        "reply": layout.reply(told["result"]),
+        "discrepancy": layout.discrepancy(operation, seen),
+        "observed": layout.state(seen.observed),
+        "undos": access.visible(caller).filter(undo_of=operation).only("status")[:5],
+        "others": queues.count(queues.for_me(caller).exclude(pk=operation.pk)),
+        "audits": bool(caller.roles & access.SEE_ALL),
+        "follow": None
+        if operation.status in states.ENDED
+        else urlencode({**position, "deciding": "yes" if can.decide else ""}),
+    }
+
+
+def _shown(operation: Operation) -> str:
+    return f"{operation.digest}.{operation.preview}"
+
+
+def _version(operation: Operation) -> str:
+    # Lease renewals and fruitless reads touch the row too, and change nothing on the page.
+    votes = operation.decisions.filter(voided_at=None).count()
+    return f"{operation.status}.{operation.code}.{votes}.{operation.audience}"

@@ -1,0 +1,141 @@
+"""Proposing, listing, endorsing and revoking standing approvals."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from approvals.models import StandingApproval
+from approvals.preview import values
+from gateway.console.access import member
+from gateway.identity.callers import Caller
+from gateway.operations import access, decisions, review, standing
+from gateway.operations.masking import MASK
+from gateway.policy.refusals import Refusal
+
+from . import guards, paging
+from .standing_form import StandingForm, masked_fields
+
+
+@guards.operation_view
+def propose(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    origin = access.find(caller, operation_id)
+    can = review.actions(caller, origin)
+    if not can.stand:
+        raise Refusal("forbidden", _("You cannot give this request a standing approval."))
+    posted = request.method == "POST"
+    form = StandingForm(request.POST if posted else None, origin)
+    deciding = can.decide and not can.voted
+    if form.is_valid():
+        digest = guards.typed(request, "digest")
+        try:
+            made = standing.propose(caller, operation_id, digest=digest, **form.terms())
+        except Refusal as refusal:
+            if guards.needs_step_up(refusal):
+                return guards.turned_down(request, refusal, request.path)
+            if refusal.code != "invalid_arguments":
+                raise
+            form.add_error(None, refusal.reason)
+        else:
+            _announce(request, made)
+            if deciding and form.cleaned_data["approve"]:
+                decisions.decide(caller, operation_id, "approve", digest)
+            return redirect(origin)
+    page = {
+        "operation": origin,
+        "review": review.of(caller, origin),
+        "form": form,
+        "deciding": deciding,
+        # A form that comes back with errors must not pick up a digest that was never reviewed.
+        "digest": guards.typed(request, "digest") or request.GET.get("digest") or origin.digest,
+    }
+    return render(request, "inbox/standing_form.html", page, status=400 if posted else 200)
+
+
+@require_safe
+@member()
+def listing(request: HttpRequest, caller: Caller) -> HttpResponse:
+    past = request.GET.get("show") == "past"
+    found = standing.visible(caller).filter(~_current() if past else _current())
+    page = paging.page(found.select_related("origin__operator"), request.GET.get("after"))
+    entries = [_entry(caller, each, past=past) for each in page.rows]
+    return render(request, "inbox/standing.html", {"page": page, "entries": entries, "past": past})
+
+
+@require_POST
+@member()
+def endorse(request: HttpRequest, caller: Caller, standing_id: str) -> HttpResponse:
+    try:
+        _announce(request, standing.endorse(caller, standing_id))
+    except Refusal as refusal:
+        return guards.turned_down(request, refusal, "/standing/")
+    return redirect("/standing/")
+
+
+@require_POST
+@member()
+def revoke(request: HttpRequest, caller: Caller, standing_id: str) -> HttpResponse:
+    try:
+        standing.revoke(caller, standing_id)
+    except Refusal as refusal:
+        return guards.turned_down(request, refusal, "/standing/")
+    messages.success(request, _("The standing approval is revoked."))
+    return redirect("/standing/")
+
+
+def await_endorsement(caller: Caller) -> int:
+    proposed = standing.visible(caller).filter(_current(), status="proposed")
+    return sum(_may_endorse(caller, each) for each in proposed[: paging.SIZE])
+
+
+def _current() -> Q:
+    return Q(status__in=("proposed", "active"), until__gt=timezone.now())
+
+
+def _may_endorse(caller: Caller, proposal: StandingApproval) -> bool:
+    voted = proposal.votes.filter(approver=caller.user_id, voided_at=None)
+    open_to_me = proposal.status == "proposed" and access.eligible(caller, proposal.origin)
+    return open_to_me and not voted.exists()
+
+
+def _announce(request: HttpRequest, made: StandingApproval) -> None:
+    if made.status == "active":
+        messages.success(request, _("The standing approval is in force."))
+    else:
+        messages.info(request, _("The standing approval waits for others to endorse it."))
+
+
+def _entry(caller: Caller, each: StandingApproval, *, past: bool) -> dict[str, Any]:
+    origin, (uses, amount) = each.origin, standing.used(each)
+    shown = masked_fields(origin) if origin.payload.request else {}
+    bounds = (each.terms or {}).get("bounds", {})
+    # What may vary is what an endorser must see first.
+    ordered = sorted(bounds.items(), key=lambda pair: "equals" in pair[1])
+    return {
+        "standing": each,
+        "origin": origin,
+        "resources": (origin.payload.card or {}).get("resources", []),
+        "bounds": [(name, _in_words(bound, shown.get(name, MASK))) for name, bound in ordered],
+        "uses": uses,
+        "amount": amount,
+        "by": each.votes.filter(voided_at=None).values_list("approver__username", flat=True),
+        "endorse": not past and _may_endorse(caller, each),
+        "revoke": not past and standing.may_revoke(caller, each),
+    }
+
+
+def _in_words(bound: dict[str, Any], value: Any) -> str:
+    if "any" in bound:
+        return _("any value")
+    if value == MASK:
+        return MASK
+    if "min" in bound:
+        return _("from %(min)s to %(max)s") % bound
+    if "one_of" in bound:
+        return _("one of %(values)s") % {"values": values.text(bound["one_of"])}
+    return _("only %(value)s") % {"value": values.text(bound["equals"])}
