@@ -7,7 +7,10 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from gateway.identity import callers
+
 from . import workspaces
+from .inbox import queues
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ def menu(request: HttpRequest) -> dict[str, Any]:
     return {
         "person": request.user.get_username(),
         "roles": roles,
+        "counts": queues.counts(callers.as_caller(memberships[0])) if memberships else None,
         "workspace": memberships[0].workspace_id if memberships else "",
         "other_workspaces": [row.workspace_id for row in memberships[1:]],
         "sections": [(title, links) for title, links in sections if links],

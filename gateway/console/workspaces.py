@@ -12,6 +12,7 @@ def memberships(request: HttpRequest) -> list[Membership]:
     if not request.user.is_authenticated:
         return []
     rows = Membership.objects.filter(user_id=request.user.pk, revoked_at=None)
+    rows = rows.select_related("user", "workspace")
     chosen = request.session.get(_KEY, "default")
     return sorted(
         (row for row in rows if row.roles),

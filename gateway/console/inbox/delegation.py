@@ -36,7 +36,10 @@ def delegation(request: HttpRequest, caller: Caller) -> HttpResponse:
         asked = form.cleaned_data
         try:
             delegations.delegate(
-                caller, asked["to"], starts_at=start_of(asked["first"]), ends_at=end_of(asked["last"])
+                caller,
+                asked["to"],
+                starts_at=start_of(asked["first"]),
+                ends_at=end_of(asked["last"]),
             )
         except Refusal as refusal:
             form.add_error(None, refusal.reason)

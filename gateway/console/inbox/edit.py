@@ -22,8 +22,9 @@ def edit(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRespons
     if not review.actions(caller, operation).decide:
         raise Refusal("forbidden", _("Only its approvers can edit a request, while it waits."))
     posted = request.method == "POST"
-    if posted and typed(request, "digest") != operation.digest:
-        # The fields are numbered, and the numbers were those of another revision.
+    reviewed = typed(request, "digest") if posted else request.GET.get("digest", operation.digest)
+    if reviewed != operation.digest:
+        # The person read another revision, and the form's fields are numbered by revision.
         raise ballots.wrong_digest()
     seen, frozen = review.of(caller, operation), Frozen(operation)
     kept = [argument.name for argument in seen.arguments if argument.sensitive]

@@ -62,7 +62,7 @@ def inbox(request: HttpRequest, caller: Caller) -> HttpResponse:
     )
     if polled:
         return render(request, "inbox/waiting.html", context)
-    context.update(proposals=standing.await_endorsement(caller), roles=caller.roles)
+    context.update(proposals=standing.await_endorsement(caller))
     return render(request, "inbox/inbox.html", context)
 
 

@@ -1,4 +1,4 @@
-"""Pages that cost the same however deep they are: each starts after the last row of the one before."""
+"""Pages that cost the same however deep: each starts after the last row of the one before."""
 
 import re
 from collections.abc import Callable

@@ -135,7 +135,9 @@ def _time(moment: datetime | None, show: str, pattern: str) -> str:
 
 
 @register.filter
-def when(moment: datetime | None) -> str:
+def when(moment: datetime | str | None) -> str:
+    if isinstance(moment, str):
+        moment = datetime.fromisoformat(moment) if moment else None
     return _time(moment, "brief", "d MMM y, HH:mm")
 
 
@@ -154,8 +156,13 @@ def _badge(label: object, tone: str) -> SafeString:
 
 
 @register.filter
+def status_tone(status: str) -> str:
+    return _STATUS_TONES.get(status, "")
+
+
+@register.filter
 def status_badge(status: str) -> SafeString:
-    return _badge(dict(Status.choices).get(status, status), _STATUS_TONES.get(status, ""))
+    return _badge(dict(Status.choices).get(status, status), status_tone(status))
 
 
 @register.filter

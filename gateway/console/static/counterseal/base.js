@@ -32,6 +32,14 @@ showTimes();
 setInterval(showTimes, 30000);
 document.addEventListener("htmx:afterSettle", showTimes);
 
+const title = document.title;
+function showCount() {
+  const count = document.getElementById("count-inbox")?.textContent;
+  document.title = count ? `(${count}) ${title}` : title;
+}
+showCount();
+document.addEventListener("htmx:afterSettle", showCount);
+
 // A page that has stopped following must not pass for a current one.
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
   document.getElementById("offline").hidden = xhr.status > 0 && xhr.status < 500;
