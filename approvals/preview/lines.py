@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from .matching import Allowance, Span, spans
@@ -44,6 +45,7 @@ class TextDiff:
     endings: tuple[str, str] | None  # LF, CRLF or mixed: from and to, if they differ
     final_newline: str  # added, removed or empty
     coarse: bool  # part of it was too large to lay out line by line
+    replacement: tuple[str, str] | None  # if every changed line makes this one, and no other
 
 
 def diff(before: str, after: str, allowance: Allowance | None = None) -> TextDiff:
@@ -55,6 +57,7 @@ def diff(before: str, after: str, allowance: Allowance | None = None) -> TextDif
     old, new = _LINE.findall(before), _LINE.findall(after)
     found = spans(old, new, allowance)
     blocks = list(_blocks(old, new, found, allowance))
+    coarse = any(block.kind in ("removed", "added") for block in blocks)
     final_newline = ""
     if before and after and before.endswith("\n") != after.endswith("\n"):
         final_newline = "added" if after.endswith("\n") else "removed"
@@ -64,7 +67,8 @@ def diff(before: str, after: str, allowance: Allowance | None = None) -> TextDif
         removed=sum(len(span.old) for span in found if not span.same),
         endings=styles if all(styles) and styles[0] != styles[1] else None,
         final_newline=final_newline,
-        coarse=any(block.kind in ("removed", "added") for block in blocks),
+        coarse=coarse,
+        replacement=None if coarse else _replacement(blocks),
     )
 
 
@@ -137,7 +141,29 @@ def _changed(old: list[str], new: list[str], span: Span, allowance: Allowance) -
     right = {j: [Piece(new[j].removesuffix("\n"))] for j in span.new}
     for i, j in zip(span.old, span.new, strict=False):
         left[i], right[j] = words(left[i][0].text, right[j][0].text, allowance)
-    return [
-        *(Line("removed", i + 1, None, left[i], not old[i].endswith("\n")) for i in span.old),
-        *(Line("added", None, j + 1, right[j], not new[j].endswith("\n")) for j in span.new),
-    ]
+    removed = [Line("removed", i + 1, None, left[i], not old[i].endswith("\n")) for i in span.old]
+    added = [Line("added", None, j + 1, right[j], not new[j].endswith("\n")) for j in span.new]
+    pairs = list(zip(removed, added, strict=False))
+    if 2 * sum(bool(_marks(was) or _marks(now)) for was, now in pairs) <= len(pairs):
+        return removed + added
+    # Lines that were reworded are read next to what they were, not a screen away.
+    return [*chain(*pairs), *removed[len(pairs) :], *added[len(pairs) :]]
+
+
+def _marks(line: Line) -> tuple[str, ...]:
+    return tuple(piece.text for piece in line.pieces if piece.marked)
+
+
+def _replacement(blocks: list[Block]) -> tuple[str, str] | None:
+    changed = [line for block in blocks for line in block.lines if line.kind != "same"]
+    pairs = list(zip(changed[::2], changed[1::2], strict=False))
+    if len(changed) % 2 or len(pairs) < 3:
+        return None
+    match list({(was.kind, now.kind, _marks(was), _marks(now)) for was, now in pairs}):
+        case [("removed", "added", (old,), (new,))] if all(
+            [piece.text for piece in was.pieces]
+            == [old if piece.marked else piece.text for piece in now.pieces]
+            for was, now in pairs
+        ):
+            return old, new
+    return None

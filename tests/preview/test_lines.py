@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -94,3 +95,25 @@ def test_a_huge_rewrite_is_shown_whole_in_a_few_blocks():
     result = diff(old, new)
     assert result.coarse and len(result.blocks) == 2
     assert (side(result, "removed"), side(result, "added")) == (old, new)
+
+
+def test_one_replacement_throughout_is_said_and_each_line_stands_by_its_original():
+    old = "".join(f"Clause {n}: pay within 30 days\n" for n in range(100, 600))
+    result = diff(old, old.replace("30 days", "60 days"))
+    assert result.replacement == ("30", "60")
+    assert [line.kind for line in result.blocks[0].lines[:4]] == ["removed", "added"] * 2
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "pay within 90 days",
+        "pay never within 60 days",
+        "60 pay within  days",
+        "pay within 60 days\nx",
+    ],
+)
+def test_one_other_change_among_many_withdraws_that_summary(hidden):
+    old = "".join(f"Clause {n}: pay within 30 days\n" for n in range(100, 600))
+    new = old.replace("30 days", "60 days").replace("400: pay within 60 days", f"400: {hidden}")
+    assert diff(old, new).replacement is None

@@ -109,7 +109,9 @@ def diff_lines(lines: list[Line]) -> SafeString:
             f"<span>{line.new or ''}</span><span>{sign}</span>"
             f"<div>{marked(line.pieces, tag)}{note}</div></div>"
         )
-    return mark_safe("".join(html))  # noqa: S308 - only `marked` holds others' text
+    first, *rest = ["".join(html[at : at + 100]) for at in range(0, len(html), 100)] or [""]
+    later = "".join(f'<div class="later">{chunk}</div>' for chunk in rest)
+    return mark_safe(first + later)  # noqa: S308 - only `marked` holds others' text
 
 
 @register.filter
