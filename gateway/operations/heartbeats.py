@@ -12,8 +12,12 @@ EVERY_SECONDS = 5
 ALIVE_FOR = timedelta(seconds=20)
 
 
+def _host() -> str:
+    return f"{socket.gethostname()[:100]}:"
+
+
 def _process() -> str:
-    return f"{socket.gethostname()[:100]}:{os.getpid()}"
+    return f"{_host()}{os.getpid()}"
 
 
 def beat(role: str) -> None:
@@ -27,5 +31,6 @@ def stop() -> None:
     Heartbeat.objects.filter(process=_process()).delete()
 
 
-def alive(role: str) -> int:
-    return Heartbeat.objects.filter(role=role, seen_at__gte=timezone.now() - ALIVE_FOR).count()
+def alive(role: str, *, on_this_host: bool = False) -> int:
+    beating = Heartbeat.objects.filter(role=role, seen_at__gte=timezone.now() - ALIVE_FOR)
+    return (beating.filter(process__startswith=_host()) if on_this_host else beating).count()

@@ -1,5 +1,6 @@
 """What makes a lost message or a dead worker harmless. Any number of sweeps may run at once."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
@@ -12,28 +13,33 @@ from approvals.models import Operation
 from approvals.states import Status
 from audit import chain
 
-from . import authority, dispatch, freezing
+from . import authority, database, dispatch, freezing
 from .execution import sending
 
+logger = logging.getLogger(__name__)
 BATCH = 500
 REPUBLISH_AFTER = timedelta(seconds=5)
 
 
 def run() -> None:
     now, every = timezone.now(), Operation.objects.all()
-    for operation in every.filter(status__in=states.WAITING, expires_at__lte=now)[:BATCH]:
-        authority.expire_if_overdue(operation)
     _each(every.filter(status=Status.EXECUTING, lease_until__lte=now), _recover)
+    _each(every.filter(status__in=states.WAITING, expires_at__lte=now), authority.expire_if_overdue)
     _each(every.filter(escalates_at__lte=now), _escalate)
     _publish_what_is_due()
 
 
-def _each(wanted: QuerySet[Operation], act: Callable[[Operation], None]) -> None:
+def _each(wanted: QuerySet[Operation], act: Callable[[Operation], object]) -> None:
     """Act on each that is still wanted once its workspace's lock is held."""
     for pk, workspace in wanted.values_list("pk", "workspace")[:BATCH]:
-        with chain.writing(workspace):
-            for operation in wanted.filter(pk=pk):
-                act(operation)
+        try:
+            with chain.writing(workspace):
+                for operation in wanted.filter(pk=pk):
+                    act(operation)
+        except database.UNAVAILABLE:
+            raise
+        except Exception:  # One damaged row must not end recovery for all the others.
+            logger.exception("The sweep could not deal with %s", pk)
 
 
 def _recover(operation: Operation) -> None:
@@ -63,9 +69,12 @@ def _publish_what_is_due() -> None:
         Q(published_at=None) | Q(published_at__lte=now - REPUBLISH_AFTER),
         due_at__lte=now,
     )
-    for pk, workspace in due.order_by("due_at").values_list("pk", "workspace")[:BATCH]:
-        # Marked first: a worker that gives the operation back clears the mark again.
+    batch = list(due.order_by("due_at").values_list("pk", "workspace")[:BATCH])
+    ids = [pk for pk, _ in batch]
+    # Marked first: a worker that gives the operation back clears the mark again.
+    for workspace in {workspace for _, workspace in batch}:
         with chain.writing(workspace):
-            Operation.objects.filter(pk=pk).update(published_at=now)
+            due.filter(workspace=workspace, pk__in=ids).update(published_at=now)
+    for pk in ids:
         if not dispatch.publish(pk):
             return

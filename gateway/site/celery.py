@@ -11,15 +11,14 @@ def _broker() -> dict[str, Any]:
         # An approval must not hang on a Redis that is down; the sweep publishes it later.
         quick = {"socket_connect_timeout": 1, "socket_timeout": 3, "max_retries": 0}
         return {"broker_url": settings.REDIS_URL, "broker_transport_options": quick}
-    queue, control = settings.DATA_DIR / "broker/queue", settings.DATA_DIR / "broker/control"
-    for folder in (queue, control):
-        folder.mkdir(parents=True, exist_ok=True)
+    queue = settings.DATA_DIR / "broker/queue"
+    queue.mkdir(parents=True, exist_ok=True)
     return {
         "broker_url": "filesystem://localhost/",
+        "broker_transport": "gateway.site.folder_broker:Transport",
         "broker_transport_options": {
             "data_folder_in": str(queue),
             "data_folder_out": str(queue),
-            "control_folder": str(control),
             "polling_interval": 0.03,
         },
     }

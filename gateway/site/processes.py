@@ -1,9 +1,13 @@
 """The three kinds of process."""
 
 import logging
+import signal
 import socket
+import sys
 import threading
 import time
+import warnings
+from contextlib import suppress
 
 from django.conf import settings
 from django.utils.module_loading import autodiscover_modules
@@ -43,15 +47,22 @@ def web(host: str, port: int) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
+    # Once it has stopped in good order, uvicorn raises the signal again, to the handler it found.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     Server(config).run()
 
 
 def worker() -> None:
     """On SIGTERM it finishes what it holds, so that a restart leaves nothing unknown."""
+    from celery.exceptions import SecurityWarning
+    from celery.signals import worker_ready
+
     from .celery import app
 
     autodiscover_modules("tasks")
-    _keep_beating("worker")
+    # Celery warns root against running pickled messages; this worker accepts only JSON.
+    warnings.simplefilter("ignore", SecurityWarning)
+    worker_ready.connect(lambda **_: _keep_beating("worker"), weak=False)
     app.Worker(
         pool="threads",
         concurrency=settings.WORKER_THREADS,
@@ -60,7 +71,8 @@ def worker() -> None:
         without_heartbeat=True,
         quiet=True,
     ).start()
-    heartbeats.stop()
+    with suppress(*database.UNAVAILABLE), database.kept_connection():
+        heartbeats.stop()
 
 
 def scheduler() -> None:

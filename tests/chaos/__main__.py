@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
+import psycopg
 from tqdm import tqdm
 
 from tests.support.bank import SECRETS, Bank
@@ -43,8 +44,8 @@ def main(operations, seed):
         configuration["limits"] = {"calls_per_minute": 100_000, "pending": operations * 3}
         stack.install(configuration, SECRETS)
         victims = {
-            "worker": [stack.worker(), stack.worker()],
-            "scheduler": [stack.scheduler()],
+            "worker": [beating(stack, "worker"), beating(stack, "worker")],
+            "scheduler": [beating(stack, "scheduler")],
             "web": [stack.web(), stack.web(port=free_port())],
             "Redis": [broker.process],
             "PostgreSQL": [Restartable(database)],
@@ -75,6 +76,18 @@ def main(operations, seed):
     if too_few or audit.returncode or any(broken.values()):
         sys.exit("FAILED: too few operations were verified" if too_few else "FAILED")
     shutil.rmtree(folder)
+
+
+def beating(stack, role):
+    """A process whose `start` waits for its heartbeat, so that the next kill finds it at work."""
+
+    def beats():
+        with psycopg.connect(stack.environment["COUNTERSEAL_DATABASE_URL"]) as connection:
+            query = "SELECT 1 FROM operations_heartbeat WHERE process LIKE %s"
+            return connection.execute(query, [f"%:{process.child.pid}"]).fetchone()
+
+    process = stack.spawn(role, ready=beats, wait=False)
+    return process.wait_until_ready()
 
 
 class Restartable:

@@ -79,11 +79,12 @@ class PostgreSQL(Service):
 class Redis(Service):
     """Keeps nothing on disk, so stopping it loses every message."""
 
-    def __init__(self):
+    def __init__(self, *, password=""):
         program = require("redis-server")
         super().__init__()
-        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.url = f"redis://:{password}@127.0.0.1:{self.port}/0"
         command = [program, "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+        command += ["--requirepass", password]
         self.process = Process(command, self.folder / "log", ready=self._answers, cwd=self.folder)
 
     def _answers(self):

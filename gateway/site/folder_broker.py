@@ -1,0 +1,44 @@
+"""Kombu's filesystem transport, made safe against readers and writers that overlap or die.
+
+As it comes, it creates a file and then fills it. A worker that looks in between, or after the
+writer was killed, finds it empty and stops with an "unrecoverable error".
+"""
+
+import contextlib
+import time
+import uuid
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+from kombu.transport import filesystem, virtual
+from kombu.utils import json
+
+
+class Channel(filesystem.Channel):
+    # Its table of exchanges is a file with the same weakness. Without broadcasts, memory will do.
+    supports_fanout = False
+
+    def get_table(self, exchange: str) -> Any:
+        return virtual.Channel.get_table(self, exchange)
+
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
+        draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}")
+        try:
+            draft.write_text(json.dumps(payload))
+            draft.rename(f"{draft}.{queue}.msg")
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _get(self, queue: str) -> Any:
+        for path in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
+            # Taken by another worker, or emptied by a power cut: the sweep repeats what is lost.
+            with contextlib.suppress(FileNotFoundError, ValueError):
+                content = path.read_bytes()
+                path.unlink()
+                return json.loads(content)
+        raise Empty
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel

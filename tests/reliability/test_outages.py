@@ -1,0 +1,103 @@
+"""PostgreSQL, Redis or a worker goes away and comes back."""
+
+import signal
+
+import httpx2
+import pytest
+
+from tests.support.stack import status_of
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture(scope="module")
+def installation(install):
+    installation = install(production=True, lease_seconds=3)
+    installation.first_worker = installation.worker()
+    installation.scheduler()
+    installation.wait_until_ready()
+    return installation
+
+
+def test_with_redis_down_an_approval_is_accepted_and_runs_when_it_returns(site):
+    site.broker.stop()
+    try:
+        operation = site.approved()
+        assert site.assistant.operation(operation)["status"] == "queued"
+        assert site.sent(operation) == 0
+    finally:
+        site.broker.start()
+
+    site.assistant.wait(operation, "verified")
+    assert site.paid(operation) == 1
+
+
+def test_with_the_database_down_nothing_reaches_the_target(site):
+    calls = site.bank.calls()
+    site.database.stop()
+    try:
+        for tool, arguments in [("get_account", {}), ("set_limit", {"limit": 9})]:
+            with pytest.raises(httpx2.HTTPStatusError) as refusal:
+                site.assistant.call(f"bank_{tool}", account="acme-dark", **arguments)
+            assert refusal.value.response.status_code == 503
+        assert status_of(f"{site.url}/healthz") == 200
+        assert status_of(f"{site.url}/readyz") == 503
+        assert site.bank.calls() == calls
+    finally:
+        site.database.start()
+
+    site.wait_until_ready()
+    site.assistant.wait(site.approved(), "verified")
+
+
+def test_a_claim_that_cannot_be_recorded_sends_nothing(site):
+    operation = site.ask()
+    site.bank.fault("find_payments", "hang_after")
+    site.approver.approve(operation)
+    site.bank.wait_until_hanging()  # in the read just before the write
+    failures = site.logs().count("OperationalError")
+
+    site.database.stop()
+    try:
+        site.bank.release()
+        wait_for(lambda: site.logs().count("OperationalError") > failures)
+        assert site.sent(operation) == 0
+    finally:
+        site.database.start()
+
+    site.wait_until_ready()
+    site.assistant.wait(operation, "verified")
+    assert site.paid(operation) == 1
+
+
+def test_a_reply_that_cannot_be_recorded_is_not_sent_again(site):
+    site.bank.fault("send_payment", "hang_after")
+    operation = site.approved()
+    site.bank.wait_until_hanging()
+
+    site.database.stop()
+    site.bank.release()
+    site.database.start()
+
+    site.wait_until_ready()
+    site.assistant.wait(operation, "verified")
+    assert (site.sent(operation), site.paid(operation)) == (1, 1)
+    assert site.cli("audit", "verify").returncode == 0
+
+
+def test_a_frozen_worker_that_wakes_after_its_lease_changes_nothing(site):
+    site.bank.fault("send_payment", "hang_after")
+    operation = site.approved()
+    site.bank.wait_until_hanging()
+
+    site.first_worker.child.send_signal(signal.SIGSTOP)
+    try:
+        site.worker()
+        settled = site.assistant.wait(operation, "verified", timeout=180)
+        site.bank.release()
+    finally:
+        site.first_worker.child.send_signal(signal.SIGCONT)
+
+    assert site.first_worker.stop() == 0
+    site.first_worker.start()
+    assert site.assistant.operation(operation) == settled
+    assert (site.sent(operation), site.paid(operation)) == (1, 1)
