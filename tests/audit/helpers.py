@@ -68,3 +68,20 @@ def run_apart(env, *arguments, **options):
     command = [sys.executable, "-m", "gateway", *map(str, arguments)]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
     return subprocess.run(command, env=env, cwd=ROOT, encoding="utf-8", **options)
+
+
+def ask(gateway, account="acme-1", limit=4711, operator="operator"):
+    arguments = {"account": account, "limit": limit, "counterseal_reason": "For the fair"}
+    return gateway.agent(operator).call("bank_set_limit", **arguments).id
+
+
+def finish(gateway, operation_id, **options):
+    gateway.approve(operation_id, **options)
+    assert gateway.settled(operation_id)["status"] == "verified"
+    return operation_id
+
+
+def receipt_of(gateway, operation_id, reader="auditor"):
+    response = gateway.client(reader).get(f"/audit/receipts/{operation_id}/download/")
+    assert response.status_code == 200, response.text
+    return response.text
