@@ -2,12 +2,14 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
 from audit import events
 
 from .helpers import ask, fill, stored_events
+from .unguarded import unguarded
 
 API = "/api/v1/audit/events/"
 
@@ -46,6 +48,15 @@ def test_each_filter_selects_its_events_and_pages_lose_none(gateway):
     for query in ("person=outsider", "since=soon", "until=9999-12-31", "before=-1", "kind=%00"):
         assert client.get(f"/audit/?{query}").status_code == 400
     assert client.post("/audit/export/", {"format": "xls"}).status_code == 400
+
+
+def test_an_event_that_was_changed_in_the_database_is_flagged(gateway):
+    client = gateway.client("auditor")
+    assert "Does not match" not in client.get("/audit/").text
+    with unguarded():
+        connection.cursor().execute("UPDATE audit_event SET line = '{\"time\":1}' WHERE seq = 2")
+        page = client.get("/audit/").text
+    assert page.count("Does not match its hash") == 1 and "does not protect the audit" in page
 
 
 def test_only_auditors_and_admins_of_the_workspace_see_its_audit(installed):

@@ -1,6 +1,7 @@
 """Events in words. The chain holds ids; names and summaries are looked up for the reader."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,8 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals import ids
 from approvals.models import Operation
+from audit import lines
+from audit.errors import Invalid
 from gateway.identity.callers import Caller
 from gateway.operations import receipts, review
 
@@ -25,6 +28,7 @@ _TITLES = {
     "config.applied": _("Configuration applied"),
     "signin.succeeded": _("Signed in"),
     "signin.failed": _("Sign-in failed"),
+    "damaged": _("Does not match its hash"),
     "audit.receipt": _("Receipt issued"),
 }
 _VOTES = {"approve": _("Voted to approve"), "reject": _("Voted to reject")}
@@ -39,11 +43,18 @@ class Entry:
     title: str
     who: str
     agent: str
-    approvers: list[str]
     on_behalf_of: str
     about: str
     operation: str
     text: str
+
+
+def read(seq: int, line: str) -> dict[str, Any]:
+    """An event that was changed in the database is not shown as if it had happened."""
+    try:
+        return lines.parse(line.encode())
+    except Invalid:
+        return {"seq": seq, "kind": "damaged", "line": line}
 
 
 def describe(caller: Caller, events: list[dict[str, Any]]) -> list[Entry]:
@@ -61,12 +72,10 @@ def describe(caller: Caller, events: list[dict[str, Any]]) -> list[Entry]:
             event=event,
             time=parse_datetime(event.get("time", "")),
             title=_title(event),
-            who=name(event.get("actor") or event.get("operator", "")),
+            who=", ".join(map(name, event.get("approvers") or [_actor(event)])),
             agent=event.get("agent", "") if event.get("kind") in _BY_AGENTS else "",
-            approvers=[name(person) for person in event.get("approvers", ())],
             on_behalf_of=name(event.get("on_behalf_of", "")),
-            about=summaries.get(event.get("operation", ""))
-            or _about(event, name(event.get("subject", ""))),
+            about=summaries.get(event.get("operation", "")) or _about(event, name),
             operation=event["operation"] if ids.is_operation(event.get("operation")) else "",
             text=json.dumps(event, indent=1, ensure_ascii=False),
         )
@@ -81,6 +90,11 @@ def _title(event: dict[str, Any]) -> str:
     return str(_TITLES.get(kind) or kind.replace(".", " ").replace("_", " ").capitalize())
 
 
-def _about(event: dict[str, Any], subject: str) -> str:
-    parts = [subject, *(event.get(name) for name in ("target", "tool", "name", "what"))]
+def _actor(event: dict[str, Any]) -> str:
+    return str(event.get("actor") or event.get("operator", ""))
+
+
+def _about(event: dict[str, Any], name: Callable[[str], str]) -> str:
+    other = name(event.get("subject", "")) if event.get("subject") != _actor(event) else ""
+    parts = [other, *(event.get(field) for field in ("target", "tool", "name", "what"))]
     return " · ".join(str(part) for part in parts if part)

@@ -97,7 +97,7 @@ async def _streamed(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
 def _page(caller: Caller, found: QuerySet[Event], size: int) -> tuple[list[entries.Entry], int]:
     """Also gives the number of the last event shown, if there are more."""
     rows = list(found.values_list("seq", "line")[: size + 1])
-    shown = entries.describe(caller, [export.readable(line) for _, line in rows[:size]])
+    shown = entries.describe(caller, [entries.read(*row) for row in rows[:size]])
     return shown, rows[size - 1][0] if len(rows) > size else 0
 
 
