@@ -45,6 +45,18 @@ def fill(count: int) -> None:
         chain.append("default", drafts)
 
 
+def search() -> None:
+    """The worst case: the resource of the oldest event, so that every row is read."""
+    import django
+
+    django.setup()
+    from audit import digests
+    from audit.search import Search
+
+    oldest = digests.keyed("default", "resource", "/srv/handbook/0.md")
+    assert len(Search(resource=oldest).events("default").order_by("-seq")[:51]) == 1
+
+
 def measure(folder: Path, output: str, *arguments: str) -> tuple[float, float, float]:
     """Seconds on the clock, seconds of CPU and peak megabytes of one process, start-up included."""
     env = {name: value for name, value in os.environ.items() if "COUNTERSEAL" not in name}
@@ -61,28 +73,33 @@ def measure(folder: Path, output: str, *arguments: str) -> tuple[float, float, f
 
 
 def main(count: int) -> None:
-    signed = "--checkpoint checkpoint --key key"
+    audit, script = ["-m", "gateway", "audit"], str(Path(__file__).resolve())
+    signed = ["--checkpoint", "checkpoint", "--key", "key"]
     steps = [
-        ("first checkpoint", "checkpoint", "checkpoint"),
-        ("export", "export", "export"),
-        ("next checkpoint", "checkpoint", "checkpoint"),
-        ("verify a file", "log", f"verify --file export {signed}"),
-        ("verify the database", "log", f"verify {signed}"),
+        ("first checkpoint", "checkpoint", [*audit, "checkpoint"]),
+        ("export", "export", [*audit, "export"]),
+        ("next checkpoint", "checkpoint", [*audit, "checkpoint"]),
+        ("verify a file", "log", [*audit, "verify", "--file", "export", *signed]),
+        ("verify the database", "log", [*audit, "verify", *signed]),
+        ("find a resource", "log", [script, "--search"]),
     ]
     print(f"{'step':20} {'events':>9} {'clock s':>8} {'CPU s':>6} {'events/s':>9} {'peak MB':>8}")
     for size in (10, count):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            measure(folder, "log", str(Path(__file__).resolve()), "--fill", str(size))
-            measure(folder, "key", "-m", "gateway", "audit", "public-key")
-            for label, output, line in steps:
-                clock, cpu, peak = measure(folder, output, "-m", "gateway", "audit", *line.split())
-                rate = f"{size / clock:,.0f}" if size == count and "next" not in label else ""
-                print(f"{label:20} {size:9,} {clock:8.1f} {cpu:6.1f} {rate:>9} {peak:8.0f}")
+            measure(folder, "log", script, "--fill", str(size))
+            measure(folder, "key", *audit, "public-key")
+            for label, output, arguments in steps:
+                clock, cpu, peak = measure(folder, output, *arguments)
+                rate = f"{size / clock:,.0f}" if size == count and "verify" in label else ""
+                figures = f"{size:9,} {clock:8.1f} {cpu:6.1f} {rate:>9} {peak:8.0f}"
+                print(f"{label:20} {figures}", flush=True)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--fill"]:
         fill(int(sys.argv[2]))
+    elif sys.argv[1:] == ["--search"]:
+        search()
     else:
         main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)

@@ -64,7 +64,7 @@ class Events(APIView):
         if unknown := {*request.query_params} - {*position.fields, *Filters.base_fields}:
             raise exceptions.ValidationError({min(unknown): "is not a filter."})
         if not (filters := Filters(workspace, request.query_params)).is_valid():
-            raise exceptions.ValidationError({k: list(v) for k, v in filters.errors.items()})
+            raise exceptions.ValidationError({k: str(v[0]) for k, v in filters.errors.items()})
 
         size, _ = chain.head(workspace)
         found = filters.search().events(workspace).filter(seq__gt=cursor, seq__lte=size)

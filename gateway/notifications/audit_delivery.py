@@ -88,7 +88,8 @@ def _post_checkpoint(hook: Webhook, checkpoint: Checkpoint, position: int) -> in
 
 def _post_events(workspace: str, hook: Webhook, position: int) -> int:
     rows = stored.of(workspace).filter(seq__gt=position).order_by("seq")
-    events, size, last = [], 0, ""
+    events: list[dict[str, Any]] = []
+    size, last = 0, ""
     for seq, event_hash, line in rows.values_list("seq", "hash", "line")[:EVENTS_A_REQUEST]:
         size += len(line)
         if events and size > BYTES_A_REQUEST:

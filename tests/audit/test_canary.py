@@ -1,4 +1,4 @@
-"""Plant secrets and personal data wherever they can enter a real installation, then look for them."""
+"""Plant secrets and personal data wherever they can enter an installation, and look for them."""
 
 import json
 from base64 import b64encode
