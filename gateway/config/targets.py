@@ -82,6 +82,8 @@ class Target(Section):
         unused |= _ONLY_HTTP if self.kind == "mcp" else _ONLY_MCP
         if misplaced := sorted(unused & self.model_fields_set):
             raise ValueError(f"{misplaced[0]} has no meaning for this kind of target")
+        if self.pack and _describes_an_api(self.pack) != (self.kind == "http"):
+            raise ValueError(f"the pack {self.pack} is not for a target of kind {self.kind}")
         if self.kind == "http":
             self._check_http()
         return self
@@ -89,10 +91,13 @@ class Target(Section):
     def _check_http(self) -> None:
         if any(mark in (self.url or "") for mark in "?#"):
             raise ValueError("url must hold no query or fragment")
-        pack = packs.module(self.pack) if self.pack else None
-        if self.openapi or hasattr(pack, "OPENAPI") or hasattr(pack, "OPENAPI_AT"):
+        if self.openapi or self.pack:
             return
         if not self.raw:
             raise ValueError("an http target needs openapi, or raw: true")
         if idle := sorted({"operations", "path_slashes", "volatile"} & self.model_fields_set):
             raise ValueError(f"{idle[0]} has no meaning without openapi")
+
+
+def _describes_an_api(pack: str) -> bool:
+    return any(hasattr(packs.module(pack), name) for name in ("OPENAPI", "OPENAPI_AT"))

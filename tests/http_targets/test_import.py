@@ -146,6 +146,18 @@ def test_operations_that_are_not_picked_stay_known_but_hidden():
         imported(SHOP, operations=["editItme"])
 
 
+def test_path_slashes_must_name_a_parameter():
+    with pytest.raises(BadDocument, match="'branch'"):
+        imported(SHOP, path_slashes=["branch"])
+
+
+def test_schemas_that_name_each_other_as_parent_and_child_are_enforced():
+    cat = {"allOf": [{"$ref": "#/s/pet"}, {"properties": {"lives": {"type": "integer"}}}]}
+    tool = imported(referring_to("#/s/pet", pet={"oneOf": [{"$ref": "#/s/cat"}]}, cat=cat))["op"]
+    assert accepts(tool, body={"lives": 9})
+    assert not accepts(tool, body={"lives": "nine"})
+
+
 def test_operations_without_a_usable_id_get_a_name():
     paths = {"/a/{id}": {"get": {}, "put": {"operationId": "things/replace one"}}}
     assert set(imported(document(paths))) == {"get_a_by_id", "things_replace_one"}
@@ -231,6 +243,7 @@ def test_a_document_that_cannot_be_used_is_refused_with_its_cause(bad, cause):
         ({"raw": True, "headers": {"Authorization": "x"}}, "credentials go under auth"),
         ({"raw": True, "headers": {"X-Team": "a\r\nHost: b"}}, "pattern"),
         ({"kind": "mcp", "headers": {"X-Team": "a"}}, "no meaning"),
+        ({"kind": "mcp", "pack": "gitea"}, "not for a target of kind mcp"),
     ],
 )
 def test_settings_that_would_do_nothing_or_harm_are_refused(keys, cause):

@@ -35,6 +35,8 @@ def definitions(data: bytes | None, target: Target) -> list[Json]:
         found = operations.read(
             document, {*target.path_slashes, *getattr(pack, "PATH_SLASHES", ())}
         )
+        if idle := set(target.path_slashes) - {op.template.last_name for op in found}:
+            raise BadDocument(f"`path_slashes` lists {min(idle)!r}, but no path ends with it")
         schemas = Schemas(document)
         deriver = Deriver(found, schemas, target.volatile)
         picked, rivals = _picked(found, target), _rivals(found)

@@ -136,6 +136,7 @@ def _add_parameters(
 
 def _parameter(document: Document, name: str, node: Json) -> Parameter:
     style = words(node.get("style")) or "form"
+    schema: Any
     if document.swagger:
         schema, separator = node, _SEPARATORS.get(words(node.get("collectionFormat")), ",")
     else:

@@ -89,7 +89,7 @@ def _typed(value: Any, schema: Any, root: Json, separator: str | None = None) ->
     if "array" in kinds and value is not None:
         if not isinstance(value, list):
             value = value.split(separator) if separator and isinstance(value, str) else [value]
-        items = next((choice["items"] for choice in choices if "items" in choice), {})
+        items: Any = next((choice["items"] for choice in choices if "items" in choice), {})
         return [item if isinstance(item, list) else _typed(item, items, root) for item in value]
     if not isinstance(value, str) or "string" in kinds:
         return value
