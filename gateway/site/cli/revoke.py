@@ -17,6 +17,12 @@ def command(kind: str, name: str, dry_run: bool, workspace: str) -> None:
     else:
         effect = revocation.revoke(open_workspace(workspace), kind, name, actor=HOST)
     verb = "Would stop" if dry_run else "Stopped"
-    click.echo(f"{verb} {len(effect.tokens)} token(s) and {len(effect.stopped)} operation(s).")
-    for operation in effect.already_sent:
-        click.echo(f"Already sent, and not stopped: {operation.id} ({operation.status})")
+    if effect.changed:
+        click.echo(f"{verb} {len(effect.tokens)} token(s) and {len(effect.stopped)} operation(s).")
+    else:
+        click.echo("That was revoked already.")
+    if effect.votes:
+        click.echo(f"{verb} counting {effect.votes} approval(s).")
+    for heading, operations in ((verb, effect.stopped), ("Already sent", effect.already_sent)):
+        for each in operations:
+            click.echo(f"{heading}: {each.id} {each.target} {each.tool!a} ({each.status})")
