@@ -1,0 +1,85 @@
+"""An operator's own agents."""
+
+import json
+import shlex
+from dataclasses import dataclass
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+
+from gateway.identity import tokens
+from gateway.identity.callers import Caller
+from gateway.oauth import resource
+from gateway.operations import administration, reach, recording, revocation
+
+from . import forms, pages
+from .pages import CHANGE, FORM, READ, page, show
+
+# An admin who is no operator sees the set-up, to pass it on.
+ROLES = ("operator", "admin")
+
+
+@dataclass(frozen=True)
+class SetUp:
+    client: str
+    file: str  # empty for a command
+    text: str
+
+
+@page(READ, ROLES)
+def index(request: HttpRequest, caller: Caller) -> HttpResponse:
+    mine = pages.live_tokens(caller).filter(membership__user=caller.user_id)
+    address = resource.canonical()
+    return show(request, caller, "agents", tokens=mine, address=address, set_ups=set_ups())
+
+
+@page(FORM, ("operator",))
+def new_token(request: HttpRequest, caller: Caller) -> HttpResponse:
+    form = forms.NewToken(pages.posted(request))
+    if form.is_valid():
+        with pages.mistakes_on(form):
+            with administration.as_a("operator", caller, "token.issued"):
+                me = pages.everyone(caller).get(user=caller.user_id)
+                token, text = tokens.issue(me, **form.cleaned_data, actor=caller.user_id)
+            return show(request, caller, "issued", token=token, text=text, set_ups=set_ups(text))
+    return show(request, caller, "new_token", form=form)
+
+
+@page(READ, ROLES)
+def connection(request: HttpRequest, caller: Caller, token_id: str) -> HttpResponse:
+    mine = pages.live_tokens(caller).filter(membership__user=caller.user_id)
+    token = get_object_or_404(mine, pk=token_id)
+    # Like the agent's own list, this does not name the tools that the operator is not granted.
+    answers = [
+        answer
+        for answer in reach.of(token.membership, token.agent.name, [token.id])
+        if answer.obstacle not in ("no_role", "no_grant", "not_covered")
+    ]
+    effect = revocation.preview(caller.workspace, "token", token.id)
+    return show(request, caller, "connection", token=token, answers=answers, effect=effect)
+
+
+@page(CHANGE, ROLES)
+def disconnect(request: HttpRequest, caller: Caller, token_id: str) -> HttpResponse:
+    me = pages.everyone(caller).get(user=caller.user_id)
+    token = get_object_or_404(me.tokens, pk=token_id)
+    with recording.acting(caller, "revoke"):
+        effect = revocation.revoke(caller.workspace, "token", token.id, actor=caller.user_id)
+    return show(request, caller, "disconnected", token=token, effect=effect, done=True)
+
+
+def set_ups(token: str = "") -> list[SetUp]:
+    """Without a token, the client signs in by OAuth."""
+    url = resource.canonical()
+    command = ["claude", "mcp", "add", "--transport", "http", "counterseal", url]
+    server: dict[str, object] = {"url": url}
+    if token:
+        command += ["--header", f"Authorization: Bearer {token}"]
+        server["headers"] = {"Authorization": f"Bearer {token}"}
+    cursor = {"mcpServers": {"counterseal": server}}
+    code = {"servers": {"counterseal": {"type": "http", **server}}}
+    return [
+        SetUp("Claude Code", "", shlex.join(command)),
+        SetUp("Cursor", ".cursor/mcp.json", json.dumps(cursor, indent=2)),
+        SetUp("VS Code", ".vscode/mcp.json", json.dumps(code, indent=2)),
+    ]

@@ -1,0 +1,90 @@
+"""What the console's views have in common."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods
+
+from gateway.console import access
+from gateway.console.access import MemberView, View
+from gateway.identity.callers import Caller
+from gateway.identity.errors import Mistake
+from gateway.identity.models import Membership, Token
+from gateway.policy.refusals import Refusal
+
+READ, CHANGE = ("GET", "HEAD"), ("POST",)
+FORM = READ + CHANGE
+
+
+def page(
+    methods: tuple[str, ...], roles: tuple[str, ...] = ("admin",)
+) -> Callable[[MemberView], View]:
+    def decorate(view: MemberView) -> View:
+        @access.member(*roles)
+        @require_http_methods(list(methods))
+        @wraps(view)
+        def checked(request: HttpRequest, caller: Caller, **path: Any) -> HttpResponseBase:
+            # The workspace belongs to the sign-in, so another tab can have switched it.
+            if request.POST.get("workspace", caller.workspace) != caller.workspace:
+                return show(request, caller, "other_workspace", status=409)
+            if not all(str(part).isprintable() for part in path.values()):
+                raise Http404
+            try:
+                return view(request, caller, **path)
+            except Refusal as refusal:
+                raise PermissionDenied(refusal.reason) from None
+
+        return checked
+
+    return decorate
+
+
+def show(
+    request: HttpRequest, caller: Caller, template: str, *, status: int = 200, **context: Any
+) -> HttpResponse:
+    if (form := context.get("form")) and form.errors:
+        status = 400
+    context["caller"] = caller
+    return render(request, f"admin_pages/{template}.html", context, status=status)
+
+
+def posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def mistakes_on(form: forms.Form) -> Iterator[None]:
+    try:
+        yield
+    except Mistake as mistake:
+        form.add_error(None, str(mistake))
+
+
+@contextmanager
+def mistakes_as_messages(request: HttpRequest) -> Iterator[None]:
+    try:
+        yield
+    except Mistake as mistake:
+        messages.error(request, _("Nothing was changed. %(why)s") % {"why": mistake})
+
+
+def everyone(caller: Caller) -> QuerySet[Membership]:
+    """Revoked people too."""
+    found = Membership.objects.filter(workspace=caller.workspace)
+    return found.select_related("user", "workspace").order_by("user__username")
+
+
+def live_tokens(caller: Caller) -> QuerySet[Token]:
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    found = Token.objects.filter(unexpired, workspace=caller.workspace, revoked_at=None)
+    return found.select_related("agent", "membership__user").order_by("agent__name", "created_at")
