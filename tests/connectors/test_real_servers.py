@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from gateway.connectors.base import NotSent, ToolCall
-from gateway.connectors.mcp import listener, streamable
+from gateway.connectors.mcp import listener, session, streamable
 from tests.support.processes import Process
-from tests.support.programs import require, search_path
+from tests.support.programs import environment, require, require_node_package, search_path
 from tests.support.waiting import free_port, is_listening
 
 from .support import HERE, connect, read, until, write
@@ -106,6 +106,11 @@ async def test_after_a_spell_without_listening_the_definitions_are_read_again(ad
     assert await target.connect() != generation
 
 
+async def test_a_slow_starter_is_still_spoken_to_in_the_newest_revision(monkeypatch):
+    monkeypatch.setattr(session, "PROBE_SECONDS", 0)
+    assert (await connect(command=SDK_SERVER).call(read("revision"))).text == ERAS["auto"]
+
+
 async def test_prompts_and_resources_are_not_listed_unless_relayed(address):
     listing = await connect(url=f"{address}/json").listing()
     assert listing.tools
@@ -114,6 +119,32 @@ async def test_prompts_and_resources_are_not_listed_unless_relayed(address):
 
 async def test_a_redirect_to_the_same_server_is_followed(address):
     assert (await connect(url=f"{address}/json/").call(write("add", a=1, b=1))).text == "2"
+
+
+async def test_a_typescript_server_with_sessions_is_heard_and_found_again_after_a_restart(tmp_path):
+    port, script = free_port(), (HERE / "sdk_server.mjs").read_text()
+    process = Process(
+        [require("node"), "--input-type=module", "--eval", script],
+        tmp_path / "log",
+        ready=lambda: is_listening(port),
+        cwd=require_node_package("@modelcontextprotocol/sdk"),
+        env=environment(PORT=str(port)),
+    )
+    try:
+        process.start()
+        target = connect(url=f"http://127.0.0.1:{port}/mcp")
+        generation = await target.connect()
+        await until(lambda: target._inner._writer.session.transport._listener._started.is_set())
+        assert (await target.call(write("grow"))).text == "grown"
+        await until(lambda: target._inner._generation != generation)
+        assert len((await target.listing()).tools) == 2
+        process.kill()
+        process.start()
+        with pytest.raises(NotSent, match="session"):
+            await target.call(write("grow"))
+        assert len((await target.listing()).tools) == 1
+    finally:
+        process.kill()
 
 
 async def test_the_filesystem_server_writes_and_reads(tmp_path):

@@ -48,6 +48,12 @@ async def test_a_refused_connection_means_not_sent(closing):
         await connect(url=f"http://127.0.0.1:{free_port()}/mcp").call(write("pay"))
 
 
+async def test_an_older_server_is_not_sent_a_method_that_it_does_not_know(server):
+    await connect(url=server.url).connect()
+    methods = [(await request.json())["method"] for request in server.requests]
+    assert methods == ["ping", "initialize", "notifications/initialized"]
+
+
 async def test_the_guard_names_the_setting_of_this_target(server):
     with pytest.raises(NotSent, match=r"add 127.0.0.1/32 to targets.bank.network.allow"):
         await connect(name="bank", url=server.url, network={}).call(write("pay"))

@@ -92,7 +92,7 @@ class Link:
             if isinstance(transport, StdioTransport):
                 await transport.start()
                 started = True
-            await session.open(protocol, timeout, pipelined=started)
+            await session.open(protocol, timeout)
             if not self._read_only:
                 await session.listen(self._kinds)
         except BaseException as error:

@@ -3,10 +3,12 @@
 import asyncio
 import itertools
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from ..base import Ambiguous, Json, NotSent, Progress
 from . import wire
+from .streamable import HttpTransport
 from .wire import Reply, Request, Transport
 
 # Some older servers ignore a method that they do not know, instead of refusing it.
@@ -31,34 +33,17 @@ class Session:
     def stateless(self) -> bool:
         return self.transport.version == wire.STATELESS_VERSION
 
-    async def open(self, protocol: str, timeout: float, *, pipelined: bool) -> None:
-        """`pipelined`: the handshake may begin while the newer probe is still unanswered."""
+    async def open(self, protocol: str, timeout: float) -> None:
         if protocol == "handshake":
             return await self.initialize(timeout)
         self.transport.version = wire.STATELESS_VERSION
-        probe = asyncio.create_task(self.discover(timeout))
-        try:
-            impatient = pipelined and protocol == "auto"
-            await asyncio.wait([probe], timeout=PROBE_SECONDS if impatient else None)
-            if probe.done():
-                try:
-                    if probe.result():
-                        return None
-                except Ambiguous:  # some older servers answer an unknown method with a 500
-                    if protocol != "auto" or not self.transport.alive:
-                        raise
-            if protocol != "auto":
+        if protocol == "stateless":
+            if not await self.discover(timeout):
                 raise NotSent(f"The target does not speak MCP {wire.STATELESS_VERSION}.")
-            try:
-                await self.initialize(timeout)
-            except NotSent:
-                # A slow starter answers the probe after all, and then refuses the handshake.
-                if not impatient or not await probe:
-                    raise
-                self.transport.version = wire.STATELESS_VERSION
-        finally:
-            probe.cancel()
-            await asyncio.gather(probe, return_exceptions=True)
+        elif isinstance(self.transport, HttpTransport):
+            await self._find_era_over_http(timeout)
+        else:
+            await self._find_era_over_stdio(timeout)
 
     async def discover(self, timeout: float) -> bool:
         reply = await self.request("server/discover", {"_meta": _ENVELOPE}, timeout=timeout)
@@ -124,6 +109,36 @@ class Session:
                 number, method, params, timeout, max_bytes, repeatable, headers or {}, on_progress
             )
         )
+
+    async def _find_era_over_http(self, timeout: float) -> None:
+        # A method that they do not know crashes some older servers for good. They all know
+        # `ping`, which the stateless revision removed.
+        with suppress(Ambiguous):  # others answer a newer revision with a 500
+            pong = await self.request("ping", {}, timeout=timeout)
+            if "result" not in pong.message and await self.discover(timeout):
+                return
+        try:
+            await self.initialize(timeout)
+        except NotSent:
+            self.transport.version = wire.STATELESS_VERSION
+            if not self.transport.alive or not await self.discover(timeout):
+                raise
+
+    async def _find_era_over_stdio(self, timeout: float) -> None:
+        probe = asyncio.create_task(self.discover(timeout))
+        try:
+            await asyncio.wait([probe], timeout=PROBE_SECONDS)
+            if probe.done() and probe.result():
+                return
+            await self.initialize(timeout)
+        except NotSent:
+            # A slow starter answers the probe after all, and then refuses the handshake.
+            if not await probe:
+                raise
+            self.transport.version = wire.STATELESS_VERSION
+        finally:
+            probe.cancel()
+            await asyncio.gather(probe, return_exceptions=True)
 
     def _introduced(self, result: Any) -> None:
         capabilities, instructions = result.get("capabilities"), result.get("instructions")
