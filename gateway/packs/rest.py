@@ -84,7 +84,7 @@ def rest_locate(reply: Json, template: str, known: Json) -> Json:
             return known | {name: value}
     by_name = {_snake(key): value for key, value in made.items()}
     noun = _snake(name).rpartition("_")[2]
-    for key in (_snake(name), "number" if noun == "index" else noun, "id"):
+    for key in (_snake(name), "number" if noun == "index" else noun, "id", "slug", "name"):
         if type(by_name.get(key)) in (str, int):
             return known | {name: by_name[key]}
     raise ValueError("the reply has neither a Location nor an id")

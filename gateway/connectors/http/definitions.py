@@ -89,14 +89,13 @@ def _picked(found: list[Operation], target: Target) -> set[str]:
 def _rivals(found: list[Operation]) -> dict[str, list[str]]:
     by_method = defaultdict(list)
     for operation in found:
-        by_method[operation.method].append(operation.template)
+        by_method[operation.method].append(operation)
     return {
-        operation.name: sorted(
-            other.text
-            for other in by_method[operation.method]
-            if operation.template.loses_to(other)
+        operation.name: rivals
+        for group in by_method.values()
+        for operation, rivals in zip(
+            group, paths.rivals([op.template for op in group]), strict=True
         )
-        for operation in found
     }
 
 

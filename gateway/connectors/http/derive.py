@@ -5,6 +5,7 @@ The expressions call the functions in `gateway.packs.rest`.
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
@@ -35,6 +36,10 @@ class Deriver:
             for shape, reader in self.readers.items()
             if reader.template.last_name and not any(p.required for p in reader.query.values())
         }
+        self.readers_by_kind: dict[object, list[Operation]] = defaultdict(list)
+        for shape, reader in self.item_readers.items():
+            for kind in (str(mapping(reader.reply).get("$ref")), shape[-2:-1]):
+                self.readers_by_kind[kind].append(reader)
 
     def contract(self, operation: Operation) -> Json:
         resource = _resource(operation)
@@ -116,15 +121,11 @@ class Deriver:
         if not operation.replies_created:
             return None
         reference = mapping(operation.reply).get("$ref")
+        kind = str(reference) if reference else operation.template.shape[-1:]
         usable = [
             reader
-            for shape, reader in self.item_readers.items()
+            for reader in self.readers_by_kind[kind]
             if set(reader.template.names[:-1]) <= operation.path.keys()
-            and (
-                mapping(reader.reply).get("$ref") == reference
-                if reference
-                else shape[-2:-1] == operation.template.shape[-1:]
-            )
         ]
         return usable[0] if len(usable) == 1 else None
 

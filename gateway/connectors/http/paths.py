@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from urllib.parse import quote, unquote
@@ -162,6 +163,21 @@ def template(text: str, slashes: bool = False) -> Template:
         check_value("x".join(texts), "the path")
         segments.append(Segment(texts, tuple(parts[1::2])))
     return Template(text, tuple(segments), slashes)
+
+
+def rivals(templates: Sequence[Template]) -> Iterator[list[str]]:
+    """For each template, those that it loses to. An index spares comparing every pair."""
+    index: dict[tuple[int, str | None], set[int]] = defaultdict(set)
+    for number, each in enumerate(templates):
+        for place, segment in enumerate(each.segments):
+            index[place, None if segment.names else _fold(segment.texts[0])].add(number)
+    for each in templates:
+        fixed = [(place, _fold(s.texts[0])) for place, s in enumerate(each.segments) if not s.names]
+        fewest = min(
+            fixed, key=lambda key: len(index[key]) + len(index[key[0], None]), default=None
+        )
+        near = index[fewest] | index[fewest[0], None] if fewest else range(len(templates))
+        yield sorted(templates[number].text for number in near if each.loses_to(templates[number]))
 
 
 def _may_meet(ours: Segment, theirs: Segment) -> bool:
