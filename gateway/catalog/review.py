@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
-from gateway.connectors.base import Json, Listing
+from gateway.connectors.base import HTTP_BINDING, Json, Listing
 
 from . import pins, scanner, suggestions
 from .rulebook import Rulebook
@@ -17,6 +17,7 @@ from .tools import Tool
 
 Change = Literal["added", "changed", "removed", "same"]
 
+_ROUTES = ("_meta", HTTP_BINDING, "routes")
 INSTRUCTIONS = "instructions"
 # What each part of a listing holds, and the key that names one of them.
 _PARTS = {
@@ -64,10 +65,18 @@ class Entry:
         return any(finding.severity == "high" for finding in self.findings)
 
     @property
+    def unpicked(self) -> bool:
+        """One of an API's hundreds of operations, new and not for agents: its name will do."""
+        http = self.tool is not None and self.tool.settings.kind == "http"
+        return http and self.old is None and not (self.tool and self.tool.contract.expose)
+
+    @property
     def lines(self) -> list[Line]:
         old, new = dict(_leaves(self.old)), dict(_leaves(self.new))
         lines = []
         for path in {**new, **old}:
+            if path[:3] == _ROUTES and self.tool and self.tool.is_raw:
+                continue  # They repeat the other tools' methods and paths.
             # In quotes where a text took the place of a number, or the change would not show.
             quoted = path in old and path in new and type(old[path]) is not type(new[path])
             sides = (_shown(side[path], quoted) if path in side else None for side in (old, new))
@@ -93,8 +102,9 @@ def of(book: Rulebook, target: str, seen: str) -> Review:
     """`seen` is a stored listing. The hash is computed from the very text that is shown."""
     served, listing = book.targets[target], pins.load(seen)
     old, new = _items(served.pinned), _items(listing)
+    ours = served.endpoint.settings.kind == "http"
     findings: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for kind, finding in (*_in_text(target, seen), *_in_names(book, target, listing)):
+    for kind, finding in (*_in_text(target, seen, ours), *_in_names(book, target, listing)):
         findings[kind, finding.tool].append(finding)
     entries = []
     for key in {**new, **old}:
@@ -122,14 +132,19 @@ def _items(listing: Listing) -> dict[tuple[str, str, int], Json]:
 
 
 @lru_cache(maxsize=8)
-def _in_text(target: str, seen: str) -> list[tuple[str, Finding]]:
+def _in_text(target: str, seen: str, ours: bool) -> list[tuple[str, Finding]]:
+    """`ours`: the definitions' `_meta` comes from our own importer, and no agent sees it."""
     listing = pins.load(seen)
     own = scanner.own_names(listing.tools)
     return [
         (kind, finding)
         for (kind, name, _), item in _items(listing).items()
-        for finding in scanner.scan_item(target, name, item, own)
+        for finding in scanner.scan_item(target, name, _without_meta(item) if ours else item, own)
     ]
+
+
+def _without_meta(item: Json) -> Json:
+    return {key: value for key, value in item.items() if key != "_meta"}
 
 
 def _in_names(book: Rulebook, target: str, listing: Listing) -> list[tuple[str, Finding]]:

@@ -1,12 +1,20 @@
 """Hints for the admin, from what a tool says of itself. The gate never reads them."""
 
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from gateway.config.fields import CLASSES
+from gateway.connectors.base import Json
 
 from .scanner import Finding, effects
+from .scanner.words import name_parts, stem
 from .tools import Tool
+
+_IDENTIFIER = re.compile(r"(?:id|name|key|path|number)s?$", re.I)
+_BLANKS: Json = {"integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,55 @@ def class_for(tool: Tool) -> Suggestion:
     return max(signs, key=lambda sign: CLASSES.index(sign.klass), default=unknown)
 
 
+def observers(write: Tool, tools: Iterable[Tool]) -> list[Tool]:
+    """The reads, likeliest first: the write supplies their arguments and shares their subject."""
+
+    def rank(read: Tool) -> tuple[bool, int, int, str]:
+        unsupplied = set(required(read)) - set(fields(write))
+        shared = _subjects(read) & _subjects(write)
+        return bool(unsupplied), -len(shared), -len(shared_arguments(write, read)), read.name
+
+    return sorted((tool for tool in tools if not tool.can_write and not tool.disabled), key=rank)
+
+
+def shared_arguments(write: Tool, read: Tool) -> Json:
+    """`observe.args`. What may be left out of the write, or is its new value, is left out here."""
+    wanted = required(read) or [name for name in fields(read) if _IDENTIFIER.search(name)]
+    names = [name for name in wanted if name in required(write) or name in required(read)]
+    return {name: _expression("args", name) for name in names if name in fields(write)}
+
+
+def comparison(write: Tool, read: Tool, answer: Any) -> tuple[Json, Json]:
+    """`observe.state` and `expect`: the write's arguments that come back in a read's answer."""
+    found = _within(answer, "result.json")
+    names = [name for name in fields(write) if name not in shared_arguments(write, read)]
+    sources = {name: _expression("args", name) for name in names}
+    body = fields(write).get("body")
+    if isinstance(body, dict) and isinstance(body.get("properties"), dict):
+        sources |= {name: _expression("args.body", name) for name in body["properties"]}
+    state = {name: found[name] for name in sources if name in found}
+    if not state:
+        return {"answer": "${{ result.text }}" if answer is None else "${{ result.json }}"}, {}
+    # An optional argument would make `expect` fail whenever it is left out.
+    sure = [name for name in state if name in required(write)] or state
+    return state, {name: sources[name] for name in sure}
+
+
+def example(tool: Tool) -> Json:
+    """A blank of the right type for each required argument."""
+    schemas = {name: fields(tool).get(name) for name in required(tool)}
+    kinds = {name: s.get("type") if isinstance(s, dict) else "" for name, s in schemas.items()}
+    return {name: _BLANKS.get(str(kind), "") for name, kind in kinds.items()}
+
+
+def fields(tool: Tool) -> Json:
+    return _schema_part(tool, "properties", dict) or {}
+
+
+def required(tool: Tool) -> list[str]:
+    return [str(name) for name in _schema_part(tool, "required", list) or ()]
+
+
 def is_classed(tool: Tool) -> bool:
     return "class_" in tool.contract.model_fields_set
 
@@ -52,6 +109,35 @@ def contradictions(tool: Tool) -> Iterator[Finding]:
         yield _finding(tool, "readOnlyHint", f"the contract says {klass}")
     elif klass == "destructive" and _hint(tool, "destructiveHint") is False:
         yield _finding(tool, "destructiveHint", "the contract says destructive")
+
+
+def _schema_part(tool: Tool, key: str, kind: type) -> Any:
+    schema = tool.definition.get("inputSchema")
+    part = schema.get(key) if isinstance(schema, dict) else None
+    return part if isinstance(part, kind) else None
+
+
+def _subjects(tool: Tool) -> set[str]:
+    return {stem(part) for part in name_parts(tool.name) if part not in effects.EFFECTS}
+
+
+def _expression(parent: str, name: str) -> str:
+    return f"${{{{ {_member(parent, name)} }}}}"
+
+
+def _member(parent: str, name: str) -> str:
+    plain = name.isascii() and name.isidentifier() and name not in ("in", "true", "false", "null")
+    return f"{parent}.{name}" if plain else f"{parent}[{json.dumps(name, ensure_ascii=False)}]"
+
+
+def _within(answer: Any, path: str, depth: int = 2) -> dict[str, str]:
+    """An expression for each key of an answer; the outermost, where a key repeats."""
+    if not isinstance(answer, dict) or not depth:
+        return {}
+    found: dict[str, str] = {}
+    for key, value in answer.items():
+        found = _within(value, _member(path, key), depth - 1) | found
+    return found | {key: _expression(path, key) for key in answer}
 
 
 def _hint(tool: Tool, name: str) -> object:

@@ -1,22 +1,35 @@
 """Holding a target to what a person approved of it."""
 
+import asyncio
+import logging
+from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from django.dispatch import receiver
 from django.utils import timezone
 
+from approvals.models import Operation
+from approvals.signals import transitioned
+from approvals.states import Status
 from audit import chain, events
 from gateway.catalog import pins, rulebook
 from gateway.catalog.models import TargetState
 from gateway.catalog.rulebook import Rulebook, Served
 from gateway.connectors import pool, runtime
-from gateway.connectors.base import Connector, Listing, TargetError
+from gateway.connectors.base import ON_LIST_CHANGED, Connector, Endpoint, Listing, TargetError
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
 from gateway.policy.refusals import Refusal
 
 from . import authority, database, signals
 
+logger = logging.getLogger(__name__)
+
+CHECKS_AT_ONCE = 16
+# What a probe expects.
+UNCHANGED = "${{ before }}"
 WHY = {
     "definitions_changed": "Its definitions changed after they were approved.",
     "read_changed_state": "A probe saw a tool classed read change its state.",
@@ -24,6 +37,10 @@ WHY = {
 
 # For each connector: the connection, and the pin, for which its definitions were last compared.
 _compared: WeakKeyDictionary[Connector, tuple[int, str]] = WeakKeyDictionary()
+
+Listener = tuple[asyncio.AbstractEventLoop, str, str]  # with a workspace and a target
+_announced: set[Listener] = set()
+_rereading: dict[Listener, asyncio.Task[None]] = {}
 
 
 def suspended() -> Refusal:
@@ -46,6 +63,36 @@ async def trusted(book: Rulebook, target: str, *, afresh: bool = False) -> Conne
     return connector
 
 
+def _on_list_changed(endpoint: Endpoint) -> None:
+    """The next call would compare the definitions anyway. This tells admins without one."""
+    key = (asyncio.get_running_loop(), endpoint.workspace, endpoint.name)
+    _announced.add(key)
+    if key not in _rereading:
+        _rereading[key] = asyncio.create_task(_reread(key))
+
+
+async def _reread(key: Listener) -> None:
+    _, workspace, target = key
+    pause = 0.1
+    try:
+        while key in _announced:
+            await asyncio.sleep(pause)
+            _announced.discard(key)
+            pause = min(pause * 2, 60)  # for a target that never stops announcing
+            book = await database.run(rulebook.current, workspace)
+            found = book.targets.get(target)
+            if found and found.open and found.state.pinned_hash:
+                with suppress(Refusal, TargetError):
+                    await trusted(book, target)
+    except database.UNAVAILABLE:
+        logger.warning("The definitions of %s could not be checked: no database", target)
+    finally:
+        del _rereading[key]
+
+
+ON_LIST_CHANGED.append(_on_list_changed)
+
+
 def served(workspace: str, target: str) -> Served:
     targets = rulebook.current(workspace).targets
     if target not in targets:
@@ -62,51 +109,102 @@ def explanation(state: TargetState) -> str:
 
 def refresh(workspace: str, target: str) -> TargetState:
     """Read a target's definitions now. If it cannot be reached, the state's `error` says why."""
-    endpoint = served(workspace, target).endpoint
+    return runtime.run(_refresh(served(workspace, target).endpoint))
 
-    async def read() -> Listing:
-        return await pool.connector(endpoint).listing()
 
+def check_all() -> None:
+    """Side by side, so that a dead target delays no other's check."""
+    books = map(rulebook.current, Workspace.objects.values_list("name", flat=True))
+    endpoints = [
+        target.endpoint
+        for book in books
+        for target in book.targets.values()
+        if target.state.pinned_hash and not target.state.revoked_at
+    ]
+    runtime.run(_refresh_all(endpoints))
+
+
+async def _refresh_all(endpoints: list[Endpoint]) -> None:
+    turns = asyncio.Semaphore(CHECKS_AT_ONCE)
+
+    async def check(endpoint: Endpoint) -> None:
+        async with turns:
+            await _refresh_or_log(endpoint)
+
+    await asyncio.gather(*map(check, endpoints))
+
+
+async def _refresh_or_log(endpoint: Endpoint) -> None:
     try:
-        return saw(workspace, target, runtime.run(read()))
+        await _refresh(endpoint)
+    except Exception:
+        logger.exception("The definitions of %s could not be checked", endpoint.name)
+
+
+async def _refresh(endpoint: Endpoint) -> TargetState:
+    try:
+        listing = await pool.connector(endpoint).listing()
     except TargetError as error:
-        with chain.writing(workspace):
-            state = _state(workspace, target)
-            state.error, state.checked_at = str(error), timezone.now()
-            state.save()
-        return state
+        return await database.run(_unreadable, endpoint.workspace, endpoint.name, str(error))
+    return await database.run(saw, endpoint.workspace, endpoint.name, listing)
+
+
+def _unreadable(workspace: str, target: str, error: str) -> TargetState:
+    """No reason to suspend it: it is compared again before anything is sent."""
+    with chain.writing(workspace):
+        state = _state(workspace, target)
+        state.error, state.checked_at = error, timezone.now()
+        state.save()
+    return state
 
 
 def saw(workspace: str, target: str, listing: Listing) -> TargetState:
     """Note what a target says now; if that is not what was pinned, suspend it."""
-    seen_hash = pins.listing_hash(listing)
+    seen, seen_hash = pins.dump(listing), pins.listing_hash(listing)
     with chain.writing(workspace):
         state = _state(workspace, target)
         news = seen_hash != state.seen_hash
-        state.seen, state.seen_hash = pins.dump(listing), seen_hash
         state.error, state.checked_at = "", timezone.now()
+        if not news:
+            state.save(update_fields=["error", "checked_at"])
+            return state
+        state.seen, state.seen_hash = seen, seen_hash
         state.save()
-        if news and state.pinned_hash not in ("", seen_hash):
+        if state.pinned_hash not in ("", seen_hash):
             suspend(state, "definitions_changed")
+        elif state.pinned_hash:
+            # It changed back. It stays suspended: a person has yet to look.
+            Workspace.changed(workspace)
     return state
 
 
-def suspend(state: TargetState, why: str) -> None:
+def suspend(state: TargetState, why: str, **evidence: str) -> None:
     workspace = state.workspace
     with chain.writing(workspace):
-        state.suspended_at, state.suspended_why = timezone.now(), why
+        # A target that keeps changing is recorded each time, but admins are told once.
+        if first := state.suspended_at is None:
+            state.suspended_at, state.suspended_why = timezone.now(), why
         state.save()
         Workspace.changed(workspace)
-        events.record(
-            workspace,
-            "target.suspended",
-            actor="system",
-            target=state.name,
-            what=why,
-            hash=state.seen_hash,
-        )
-        signals.target_suspended.send(TargetState, workspace=workspace, target=state.name, why=why)
+        described = {"target": state.name, "what": why, "hash": state.seen_hash, **evidence}
+        events.record(workspace, "target.suspended", actor="system", **described)
+        if first:
+            signals.target_suspended.send(
+                TargetState, workspace=workspace, target=state.name, why=why
+            )
         authority.stop_all_void(workspace)
+
+
+@receiver(transitioned)
+def _after_a_probe(operation: Operation, **_: object) -> None:
+    """Only a probe expects UNCHANGED of a tool whose own contract says that it reads."""
+    if operation.status != Status.MISMATCH or operation.token_id:
+        return
+    tool = rulebook.current(operation.workspace).tool(operation.target, operation.tool)
+    expected = (operation.payload.request or {}).get("contract", {}).get("expect")
+    if tool and not tool.can_write and expected == UNCHANGED:
+        state = _state(operation.workspace, operation.target)
+        suspend(state, "read_changed_state", tool=operation.tool, related=operation.id)
 
 
 def approve(workspace: str, target: str, shown_hash: str, *, actor: str) -> None:
@@ -115,24 +213,20 @@ def approve(workspace: str, target: str, shown_hash: str, *, actor: str) -> None
         state = _state(workspace, target)
         if not shown_hash or state.seen_hash != shown_hash:
             raise Mistake(f"The definitions of {target} changed again. Review them once more.")
+        names = Counter(tool["name"] for tool in pins.load(state.seen).tools)
+        if twice := [ascii(name) for name, count in names.items() if count > 1]:
+            raise Mistake(f"{target} lists {twice[0]} twice, so the two would collide.")
         state.pinned, state.pinned_hash = state.seen, state.seen_hash
         state.pinned_at, state.suspended_at, state.suspended_why = timezone.now(), None, ""
         state.save()
         Workspace.changed(workspace)
         if collisions := rulebook.current(workspace).collisions:
             raise Mistake(
-                f"Two tools would be published as {', '.join(collisions)}. "
+                f"Names would collide: two tools would be published as {', '.join(collisions)}. "
                 "Give the target another `prefix`."
             )
         events.record(workspace, "tools.approved", actor=actor, target=target, hash=shown_hash)
         authority.stop_all_void(workspace)
-
-
-def check_all() -> None:
-    for workspace in Workspace.objects.values_list("name", flat=True):
-        for name, served in rulebook.current(workspace).targets.items():
-            if served.state.pinned_hash and not served.state.revoked_at:
-                refresh(workspace, name)
 
 
 def _state(workspace: str, target: str) -> TargetState:

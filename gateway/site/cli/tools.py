@@ -135,7 +135,7 @@ def _show_changes(state: TargetState) -> Review:
     shown = review.of(rulebook.current(state.workspace), state.name, state.seen)
     for entry in shown.changes:
         _show_heading(entry, f"{_SIGNS[entry.change]} {entry.change} {entry.kind} ")
-        for line in entry.lines:
+        for line in [] if entry.unpicked else entry.lines:
             for sign, colour, text in (("-", "red", line.old), ("+", "green", line.new)):
                 if line.changed and text is not None and line.path != ("name",):
                     click.secho(_indented(f"{line.where}: {text}", f"    {sign} "), fg=colour)

@@ -1,0 +1,52 @@
+"""Adding a target by its address, and saying who may use it."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods, require_POST
+
+from gateway.catalog import rulebook
+from gateway.console.access import member
+from gateway.identity.callers import Caller
+from gateway.identity.errors import Mistake
+from gateway.operations import amending, connecting
+
+from .forms import GrantForm, TargetForm
+from .pages import Page, about, target_page, version_shown
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@member("admin")
+def add(request: HttpRequest, caller: Caller) -> HttpResponse:
+    form = TargetForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        name, token = form.cleaned_data["name"], form.cleaned_data["token"]
+        secret = connecting.free_secret_name(caller.workspace, name)
+        try:
+            connecting.add(
+                caller,
+                name,
+                form.settings(secret),
+                {secret: token} if token else {},
+                based_on=version_shown(request),
+            )
+        except Mistake as error:
+            form.add_error(None, str(error))
+        else:
+            picks = form.cleaned_data["kind"] == "http"
+            return redirect("targets:operations" if picks else "targets:review", name)
+    context = {"form": form, **about(rulebook.current(caller.workspace))}
+    return render(request, "targets/add.html", context, status=400 if form.errors else 200)
+
+
+@require_POST
+@target_page
+def grant(page: Page) -> HttpResponse:
+    form = GrantForm(page.request.POST, workspace=page.book.workspace)
+    if not form.is_valid():
+        raise Mistake(_("A grant needs someone to hold it, a class and a resource."))
+    given = form.cleaned_data
+    resources = [line.strip() for line in given["resources"].splitlines() if line.strip()]
+    added = {"to": given["to"], "target": page.name, "classes": given["classes"]}
+    page.amend({("grants", amending.APPEND): {**added, "resources": resources}})
+    return page.go()

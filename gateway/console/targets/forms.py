@@ -1,0 +1,143 @@
+import io
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+from ruamel.yaml import YAML
+
+from gateway import packs
+from gateway.config import safeyaml, text
+from gateway.identity import callers
+
+
+class MappingField(forms.CharField):
+    """YAML, and so JSON too."""
+
+    def __init__(self, label: Any, help_text: Any = "", *, rows: int = 3) -> None:
+        attributes = {"rows": rows, "class": "mono", "spellcheck": "false", "autocapitalize": "off"}
+        widget = forms.Textarea(attributes)
+        super().__init__(
+            label=label, help_text=help_text, required=False, max_length=50_000, widget=widget
+        )
+
+    def clean(self, value: Any) -> Any:
+        try:
+            found = safeyaml.load(super().clean(value).replace("\r\n", "\n"))
+        except text.Unreadable as error:
+            raise forms.ValidationError(str(error)) from None
+        if found is None or isinstance(found, dict) or str(found).startswith("${{"):
+            return found or {}
+        raise forms.ValidationError(_("Write one `name: value` on each line."))
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        yaml, written = YAML(), io.StringIO()
+        yaml.width = 4096
+        yaml.dump(value, written)
+        return written.getvalue() if value else ""
+
+
+class TargetForm(forms.Form):
+    name = forms.RegexField(
+        r"^[A-Za-z0-9][A-Za-z0-9_-]{0,30}\Z",
+        label=_("Name"),
+        help_text=_("Agents see its tools as NAME_tool."),
+        error_messages={"invalid": _("Use up to 31 letters, digits, - and _.")},
+    )
+    kind = forms.ChoiceField(
+        label=_("Kind"), choices=[("mcp", _("MCP server")), ("http", _("HTTP API"))]
+    )
+    url = forms.CharField(label=_("Address"), max_length=2000, widget=forms.URLInput)
+    openapi = forms.CharField(
+        label=_("Address of its OpenAPI document"),
+        help_text=_("For an HTTP API whose pack does not bring one."),
+        required=False,
+        max_length=2000,
+        widget=forms.URLInput,
+    )
+    token = forms.CharField(
+        label=_("Bearer token"),
+        help_text=_("Optional. It is stored encrypted, and never shown again."),
+        required=False,
+        max_length=16_000,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+    allow = forms.CharField(
+        label=_("Private addresses that it may use"),
+        help_text=_("Only public addresses are reached otherwise. For example: 10.0.4.7/32"),
+        required=False,
+        max_length=2000,
+    )
+    pack = forms.ChoiceField(
+        label=_("Pack"),
+        help_text=_("Ready-made contracts for a well-known target."),
+        required=False,
+        choices=lambda: [("", _("None")), *((name, name) for name in packs.names())],
+    )
+
+    def settings(self, secret: str) -> dict[str, Any]:
+        given = self.cleaned_data
+        allowed = given["allow"].replace(",", " ").split()
+        settings = {key: given[key] for key in ("kind", "url", "openapi", "pack")}
+        settings["network"] = allowed and {"allow": allowed}
+        settings["auth"] = given["token"] and {"bearer": {"secret": secret}}
+        return {key: value for key, value in settings.items() if value}
+
+
+class GrantForm(forms.Form):
+    to = forms.ChoiceField(label=_("To"))
+    classes = forms.MultipleChoiceField(
+        label=_("Classes"),
+        choices=[
+            ("read", _("Read")),
+            ("write", _("Write")),
+            ("operate", _("Operate")),
+            ("destructive", _("Destructive (needs Write too)")),
+        ],
+        initial=["read"],
+        widget=forms.CheckboxSelectMultiple,
+    )
+    resources = forms.CharField(
+        label=_("Resources"),
+        help_text=_("One pattern a line. A tool that names no resource needs *."),
+        initial="*",
+        max_length=10_000,
+        widget=forms.Textarea({"rows": 2, "class": "mono"}),
+    )
+
+    def __init__(self, data: Any = None, *, workspace: str) -> None:
+        super().__init__(data)
+        members = list(callers.members(workspace))
+        groups = sorted({f"group:{group}" for member in members for group in member.groups})
+        operators = sorted(f"user:{m.user.username}" for m in members if "operator" in m.roles)
+        field = self.fields["to"]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [(name, name) for name in [*groups, *operators]]
+
+
+class PairForm(forms.Form):
+    example = MappingField(_("An example of the write's arguments"), _("Used only for the trial."))
+    args = MappingField(_("Arguments of the read"))
+    state = MappingField(
+        _("State"), _("What to keep of the answer. Leave it empty, and a trial suggests it.")
+    )
+    expect = MappingField(_("Expected after the write"), _("Without this it cannot be verified."))
+    absent = forms.CharField(
+        label=_("The resource does not exist when"),
+        help_text=_('Optional. For example: result.is_error && result.text.contains("not found")'),
+        required=False,
+        max_length=2000,
+    )
+
+
+class ProbeForm(forms.Form):
+    arguments = MappingField(_("Arguments of the probed tool"))
+    observer = forms.ChoiceField(label=_("Read that would show a change"))
+    observed_with = MappingField(_("Its arguments"))
+
+    def __init__(self, data: Any, *, reads: list[str], initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial)
+        field = self.fields["observer"]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [(name, name) for name in reads]

@@ -1,0 +1,41 @@
+"""Testing whether a tool classed read really changes nothing."""
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_http_methods
+
+from gateway.catalog import suggestions
+from gateway.identity.errors import Mistake
+from gateway.operations import probe as probes
+from gateway.policy.refusals import Refusal
+
+from .forms import ProbeForm
+from .pages import Page, target_page, worded
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@target_page
+def probe(page: Page) -> HttpResponse:
+    tool = page.asked_tool().tool
+    if tool is None or tool.can_write or not page.state.pinned_hash:
+        raise Http404
+    reads = suggestions.observers(tool, page.book.targets[page.name].tools.values())
+    # It can observe itself, but then the observing is under suspicion too.
+    reads.sort(key=lambda read: read.name == tool.name)
+    form = ProbeForm(
+        page.request.POST if page.request.method == "POST" else None,
+        reads=[read.name for read in reads],
+        initial={
+            "arguments": suggestions.example(tool),
+            "observed_with": suggestions.example(reads[0]) if reads else {},
+        },
+    )
+    if form.is_valid():
+        given = [form.cleaned_data[key] for key in ("arguments", "observer", "observed_with")]
+        try:
+            operation = probes.file(page.caller, page.name, tool.name, *given)
+        except (Mistake, Refusal) as error:
+            form.add_error(None, worded(error))
+        else:
+            return redirect(f"/operations/{operation.id}/")
+    return page.show("probe", 400 if form.errors else 200, tool=tool, form=form)

@@ -1,0 +1,54 @@
+"""Reading definitions, and approving the very ones that were read."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods, require_safe
+
+from gateway.catalog import review as reviews
+from gateway.identity.errors import Mistake
+from gateway.operations import pinning
+
+from . import highlighting
+from .pages import Page, target_page
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@target_page
+def review(page: Page) -> HttpResponse:
+    if page.request.method != "POST":
+        return _review(page)
+    shown = page.request.POST.get("hash", "")
+    try:
+        pinning.approve(page.book.workspace, page.name, shown, actor=page.caller.user_id)
+    except Mistake as error:
+        return _review(page, str(error))
+    messages.success(page.request, _("Approved. Agents are served these definitions."))
+    return page.go()
+
+
+@require_safe
+@target_page
+def tool(page: Page) -> HttpResponse:
+    entry = page.asked_tool()
+    assert entry.tool is not None
+    return page.show("tool", card=highlighting.card(entry), contract=entry.tool.contract.declared())
+
+
+def _review(page: Page, problem: str = "") -> HttpResponse:
+    if not page.state.seen:
+        return page.go()
+    shown = reviews.of(page.book, page.name, page.state.seen)
+    changes = sorted(shown.changes, key=lambda entry: (not entry.high, not entry.findings))
+    listed = [entry for entry in changes if entry.unpicked and not entry.high]
+    return page.show(
+        "review",
+        status=409 if problem else 200,
+        problem=problem,
+        review=shown,
+        cards=[highlighting.card(e) for e in changes if e.high or not e.unpicked],
+        unpicked=listed,
+        high=sum(entry.high for entry in changes),
+        unchanged=len(shown.entries) - len(changes),
+        explanation=pinning.explanation(page.state),
+    )

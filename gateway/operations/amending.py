@@ -1,0 +1,176 @@
+"""One change to the configuration's text, made for a page: comments and layout stay."""
+
+import copy
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
+from ruamel.yaml.util import load_yaml_guess_indent
+
+from gateway.catalog import rulebook
+from gateway.config import loading, safeyaml
+from gateway.config.loading import Invalid, Parsed
+from gateway.identity.callers import Caller
+from gateway.identity.errors import Mistake
+
+from . import configuration
+
+Changes = Mapping[tuple[str, ...], Any]
+
+REMOVE = object()
+APPEND = "-"  # as the last step of a path: the end of a list
+
+
+def apply(caller: Caller, changes: Changes, *, based_on: int) -> int:
+    """Gives the new version's number. Raises Mistake."""
+    parsed = draft(caller, changes)
+    try:
+        return configuration.apply(
+            caller.workspace, parsed, actor=caller.user_id, based_on=based_on
+        )
+    except Invalid as error:
+        raise _mistake(error) from None
+
+
+def draft(caller: Caller, changes: Changes) -> Parsed:
+    """The configuration as it would be, checked and not applied. Raises Mistake."""
+    source = configuration.source(caller.workspace)
+    changes = {**_anchored_files(caller.workspace, source), **changes}
+    try:
+        parsed = loading.parse(amended(source, changes).encode())
+        configuration.check(caller.workspace, parsed, actor=caller.user_id)
+    except Invalid as error:
+        raise _mistake(error) from None
+    return parsed
+
+
+def amended(source: str, changes: Changes) -> str:
+    meant = safeyaml.load(source)
+    for path, value in changes.items():
+        _set(meant, path, value)
+    try:
+        yaml, written = _in_the_style_of(source), io.StringIO()
+        document = yaml.load(source)
+        for path, value in changes.items():
+            _set(document, path, value)
+        yaml.dump(document, written)
+        # Anchors, merges and keys that look like numbers could make one edit mean more.
+        if safeyaml.load(written.getvalue()) == meant:
+            return written.getvalue()
+    except (YAMLError, ValueError, TypeError):
+        pass
+    raise Mistake("This change cannot be written into the configuration's YAML. Edit it by hand.")
+
+
+def _in_the_style_of(source: str) -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    _, sequence, offset = load_yaml_guess_indent(source)
+    if offset is None:
+        sequence, offset = 4, 2
+    margins = (len(line) - len(line.lstrip()) for line in source.splitlines() if _is_key(line))
+    yaml.indent(mapping=min(filter(None, margins), default=2), sequence=sequence, offset=offset)
+    return yaml
+
+
+def _is_key(line: str) -> bool:
+    return ":" in line and line.lstrip()[0] not in "#-"
+
+
+def _set(node: Any, path: tuple[str, ...], value: Any) -> None:
+    step, *rest = path
+    if step == APPEND and isinstance(node, list):
+        _add(node, len(node), value)
+    elif rest:
+        child = node.get(step)
+        if child is None and value is REMOVE:
+            return
+        if child is None:
+            child = [] if rest == [APPEND] else {}
+        elif _is_shared(node, step):
+            child = _plain(child)
+        _set(child, tuple(rest), value)
+        if child is not node.get(step):
+            _add(node, step, child)
+    elif value is REMOVE:
+        node.pop(step, None)
+    else:
+        _add(node, step, copy.deepcopy(value))
+
+
+def _is_shared(node: Any, key: str) -> bool:
+    if not isinstance(node, CommentedMap):
+        return False
+    anchor = getattr(node[key], "anchor", None)
+    return bool(anchor and anchor.value) or key not in dict(node.non_merged_items())
+
+
+def _plain(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: _plain(value) for key, value in node.items()}
+    return [_plain(value) for value in node] if isinstance(node, list) else node
+
+
+def _add(node: Any, key: str | int, value: Any) -> None:
+    """The lines after a block hang on its last value, and must stay after what is added."""
+    fresh = isinstance(node, list) or key not in node
+    following = _take_following(node) if fresh else None
+    if isinstance(node, CommentedMap | CommentedSeq):
+        value = _commentable(value)
+        if not node:
+            node.fa.set_block_style()
+    if isinstance(node, list):
+        node.append(value)
+    else:
+        node[key] = value
+    if following:
+        holder, last, slot = _last_value(node)
+        holder.ca.items.setdefault(last, [None] * 4)[slot] = following
+
+
+def _commentable(value: Any) -> Any:
+    if type(value) is dict:
+        return CommentedMap({key: _commentable(item) for key, item in value.items()})
+    return CommentedSeq(map(_commentable, value)) if type(value) is list else value
+
+
+def _last_value(node: Any) -> tuple[Any, Any, int]:
+    """Its holder, its key, and the slot in which ruamel keeps the comment after it."""
+    if isinstance(node, list):
+        key, slot = len(node) - 1, 0
+    else:
+        key, slot = list(dict(node.non_merged_items()) or node)[-1], 2
+    last = node[key]
+    block = isinstance(last, CommentedMap | CommentedSeq) and last and not last.fa.flow_style()
+    return _last_value(last) if block else (node, key, slot)
+
+
+def _take_following(node: Any) -> Any:
+    if not (isinstance(node, CommentedMap | CommentedSeq) and node):
+        return None
+    holder, key, slot = _last_value(node)
+    comment = holder.ca.items.get(key, [None] * 4)[slot]
+    beside, _, below = comment.value.partition("\n") if comment else ("", "", "")
+    # After a `|` block, the first line too stands below the value.
+    if not below or getattr(holder[key], "style", "") in ("|", ">"):
+        return None
+    following = copy.copy(comment)
+    following.value, comment.value = f"\n{below}", f"{beside}\n"
+    if not beside:
+        holder.ca.items[key][slot] = None
+    return following
+
+
+def _anchored_files(workspace: str, source: str) -> Changes:
+    """A relative file name meant the folder of the applied file, which a page does not have."""
+    written = safeyaml.load(source).get("targets") or {}
+    return {
+        ("targets", name, "openapi"): target.openapi
+        for name, target in rulebook.current(workspace).document.targets.items()
+        if name in written and written[name].get("openapi") != target.openapi
+    }
+
+
+def _mistake(error: Invalid) -> Mistake:
+    return Mistake(" ".join(f"{problem.message.rstrip('.')}." for problem in error.problems))
