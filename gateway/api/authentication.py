@@ -41,7 +41,7 @@ class BrowserSession(authentication.SessionAuthentication):
         try:
             found = super().authenticate(request)
         except exceptions.PermissionDenied:
-            _record_missing_csrf(request._request)
+            _record_refusal(request._request, Refusal("csrf", ""))
             raise
         if found is None and request.method not in ("GET", "HEAD", "OPTIONS"):
             runtime.run(strangers.turn_away(""))
@@ -58,14 +58,16 @@ def caller_in(request: Request, workspace: str | None) -> Caller | None:
 
 def caller_for(request: Request, operation_id: str) -> Caller:
     if (caller := caller_in(request, access.workspace_of(operation_id))) is None:
-        raise not_found()
+        _record_refusal(request._request, refusal := not_found())
+        raise refusal
     return caller
 
 
-def _record_missing_csrf(request: HttpRequest) -> None:
+def _record_refusal(request: HttpRequest, refusal: Refusal) -> None:
+    """No workspace is known yet, so it goes to the person's own."""
     assert isinstance(request.user, User)
     for member in request.user.memberships.filter(revoked_at=None):
-        recording.refused_now(callers.as_caller(member), Refusal("csrf", ""), what="api")
+        recording.refused_now(callers.as_caller(member), refusal, what="api")
 
 
 class _AgentTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

@@ -86,8 +86,12 @@ def from_row(row: Sequence[Any] | None) -> Caller | None:
         token_id=token,
         classes=frozenset(_names(classes)),
         scoped=kind != "static",
-        calls=calls if minute == int(time.time() // 60) else 0,
+        calls=calls if minute == this_minute() else 0,
     )
+
+
+def this_minute() -> int:
+    return int(time.time() // 60)
 
 
 def _names(column: str | list[str]) -> tuple[str, ...]:

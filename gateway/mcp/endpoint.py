@@ -61,7 +61,7 @@ class Endpoint:
         bearer = bearer.strip() if scheme.lower() == "bearer" else ""
         if not bearer or (caller := await authentication.caller(bearer)) is None:
             await strangers.turn_away(bearer)
-            challenge = challenges.unauthenticated(had_token=bool(bearer))
+            challenge = challenges.unauthenticated(had_token=bool(bearer), path=scope["path"])
             return _error(401, "A valid bearer token is needed.", {"WWW-Authenticate": challenge})
         if scope["method"] != "POST":
             return _error(
@@ -75,7 +75,7 @@ class Endpoint:
             return _error(refusal.status, refusal.reason, code=refusal.code)
         exchange = scope[KEY] = Exchange(caller, requests.current())
         manager = self._streaming if b'"progressToken"' in body else self._plain
-        send = _unless_scope_is_missing(exchange, send) if caller.scoped else send
+        send = _unless_scope_is_missing(exchange, scope["path"], send) if caller.scoped else send
         await manager.handle_request(scope, bodies.replay(body, receive), send)
         return None
 
@@ -87,7 +87,7 @@ async def _read(caller: Caller, headers: dict[bytes, bytes], receive: Receive) -
     return body
 
 
-def _unless_scope_is_missing(exchange: Exchange, send: Send) -> Send:
+def _unless_scope_is_missing(exchange: Exchange, path: str, send: Send) -> Send:
     """Hold the status line back until the handler has had its say."""
     held: list[Message] = []
 
@@ -101,7 +101,7 @@ def _unless_scope_is_missing(exchange: Exchange, send: Send) -> Send:
         elif held:
             held.clear()
             challenge = challenges.insufficient_scope(
-                exchange.caller.classes | exchange.missing_scope
+                exchange.caller.classes | exchange.missing_scope, path=path
             )
             reply = _error(
                 403,

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from django.db import connection
 from django.utils import timezone
 
+from gateway.identity import credentials
 from gateway.identity.callers import Caller
 from gateway.policy.refusals import Refusal
 
@@ -34,7 +35,7 @@ def count(caller: Caller, limit: int) -> None:
     if caller.in_browser:
         return
     with _lock:
-        if _minute != (minute := int(time.time() // 60)):
+        if _minute != (minute := credentials.this_minute()):
             _minute = minute
             _known.clear()
             _unsaved.clear()

@@ -1,0 +1,77 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db.models import F
+
+from approvals.models import Reservation
+from gateway.operations import context
+
+
+def budget(**changes):
+    limit = {"minor": 1000, "currency": "EUR"}
+    base = {"name": "cap", "when": 'class == "operate"', "limit": limit}
+    return [{**base, "per": "month", "by": "operator", **changes}]
+
+
+def test_twenty_concurrent_requests_cannot_overspend(configure, pay):
+    configure(budgets=budget())
+
+    with ThreadPoolExecutor(20) as threads:
+        codes = [reply.code for reply in threads.map(lambda n: pay(300, to=f"s{n}"), range(20))]
+
+    assert (codes.count(None), codes.count("budget_exceeded")) == (3, 17)
+
+
+def test_it_is_released_if_nothing_ran_and_kept_while_unknown(gateway, bank, configure, pay):
+    configure(budgets=budget())
+    first = pay(1000)
+    assert pay(1, tool="pay_once").code == "budget_exceeded"
+    gateway.reject(first.id)
+
+    second = pay(999)
+    [balance] = context.of(gateway.caller("approver"), gateway.operation(second.id)).budgets
+    assert (balance.limit, balance.left) == (1000, 1)
+    bank.fault("send_payment", "drop_request")
+    gateway.approve(second.id)
+    gateway.settled(second.id, "unknown")
+
+    assert pay(2).code == "budget_exceeded"
+
+
+@pytest.mark.parametrize(
+    ("by", "shared_with_teammate", "shared_with_other_agent"),
+    [("operator", False, True), ("agent", True, False), ("workspace", True, True)],
+)
+def test_who_shares_a_budget(
+    gateway, configure, pay, by, shared_with_teammate, shared_with_other_agent
+):
+    configure(budgets=budget(by=by))
+    pay(1000)
+
+    assert bool(pay(2, by=gateway.agent("teammate")).code) == shared_with_teammate
+    assert bool(pay(3, by=gateway.agent(agent="other")).code) == shared_with_other_agent
+
+
+def test_a_new_period_starts_empty(configure, pay):
+    configure(budgets=budget())
+    pay(1000)
+    Reservation.objects.update(made_at=F("made_at") - timedelta(days=32))
+
+    assert pay(999).status == "pending"
+
+
+def test_another_currency_or_no_amount_is_refused(configure, pay, set_limit):
+    dollars = {"amount": {"minor": "${{ args.cents }}", "currency": "USD"}}
+    configure(budgets=budget(when="true"), contracts={"send_payment": dollars})
+
+    assert pay(1).code == set_limit().code == "budget_exceeded"
+
+
+def test_a_count_covers_reads_too(bank, configure, agent):
+    configure(budgets=budget(when="true", limit={"count": 2}))
+
+    replies = [agent.call("bank_get_account", account=f"acme-{n}") for n in range(3)]
+
+    assert [reply.code for reply in replies] == [None, None, "budget_exceeded"]
+    assert (replies[0].data["limit"], len(bank.calls())) == (1000, 2)
