@@ -98,7 +98,9 @@ def test_a_flood_of_failures_is_counted_not_listed(olivia):
     assert "typed" not in str(audited("signin.failed"))
 
 
-def test_a_name_that_is_not_text_is_a_plain_refusal():
+def test_a_name_or_link_that_is_not_text_is_a_plain_refusal(client):
+    assert "has been used" in client.get("/accounts/recover/AA/token/").text
+    assert client.get("/accounts/invitation/%00/").status_code == 404
     assert attempt("nul\0", "guess").status_code == 200
 
 
@@ -147,6 +149,23 @@ def test_a_removed_factor_no_longer_counts(olivia):
     add_authenticator_app(olivia)
     olivia.post("/accounts/2fa/totp/deactivate/")
     assert not Authenticator.objects.exists() and not authentication(olivia).second_factor
+
+
+def test_changing_the_password_signs_other_browsers_out(olivia):
+    other, new = signed_in("olivia"), "another long password"
+    fields = {"oldpassword": PASSWORD, "password1": new, "password2": new}
+    olivia.post("/accounts/password/change/", fields)
+    assert [each.get("/accounts/2fa/").status_code for each in (olivia, other)] == [200, 302]
+    assert attempt("olivia", new).status_code == 302 and audited("password.changed")
+
+
+@pytest.mark.parametrize("path", ["2fa/webauthn/login", "2fa/authenticate"])
+@pytest.mark.parametrize("credential", ["", "7", "[1]", '{"response": 1}'])
+def test_a_passkey_answer_that_is_nonsense_signs_nobody_in(olivia, path, credential):
+    add_authenticator_app(olivia)
+    browser = signed_in("olivia")
+    assert browser.post(f"/accounts/{path}/", {"credential": credential}).status_code < 400
+    assert who(browser) is None
 
 
 def test_a_recovery_link_sets_a_password_once_and_keeps_the_second_factor(olivia, client):

@@ -1,6 +1,7 @@
 from typing import Any
 
-from allauth.account.forms import LoginForm
+from allauth.account import forms as account
+from allauth.mfa.base import forms as mfa
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.validators import ASCIIUsernameValidator
@@ -11,12 +12,36 @@ from gateway.identity.models import User
 NAME = {"autocomplete": "username", "autocapitalize": "none", "spellcheck": "false"}
 
 
-class SignIn(LoginForm):  # type: ignore[misc]
+class Tidy(forms.Form):
+    """Drops placeholders that repeat the label, and brings up the right keyboard on a phone."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["login"].widget.attrs.update(NAME)
-        for field in self.fields.values():
+        for name, field in self.fields.items():
             field.widget.attrs.pop("placeholder", None)
+            field.widget.attrs |= {"login": NAME, "code": {"inputmode": "numeric"}}.get(name, {})
+            if len(self.fields) == 1:
+                field.widget.attrs["autofocus"] = True
+
+
+class SignIn(Tidy, account.LoginForm):  # type: ignore[misc]
+    pass
+
+
+class ConfirmPassword(Tidy, account.ReauthenticateForm):  # type: ignore[misc]
+    pass
+
+
+class ChangePassword(Tidy, account.ChangePasswordForm):  # type: ignore[misc]
+    pass
+
+
+class Code(Tidy, mfa.AuthenticateForm):  # type: ignore[misc]
+    pass
+
+
+class ConfirmCode(Tidy, mfa.ReauthenticateForm):  # type: ignore[misc]
+    pass
 
 
 class NewAccount(forms.Form):

@@ -84,7 +84,12 @@ ACCOUNT_ADAPTER = "gateway.console.signin.adapters.Accounts"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
-ACCOUNT_FORMS = {"login": "gateway.console.signin.forms.SignIn"}
+_FORMS = "gateway.console.signin.forms"
+ACCOUNT_FORMS = {
+    "login": f"{_FORMS}.SignIn",
+    "reauthenticate": f"{_FORMS}.ConfirmPassword",
+    "change_password": f"{_FORMS}.ChangePassword",
+}
 # A whole office can share one address, so the limit that stops guessing is the one by name.
 ACCOUNT_RATE_LIMITS = {
     "login": "120/m/ip",
@@ -95,6 +100,7 @@ ACCOUNT_RATE_LIMITS = {
 }
 
 MFA_ADAPTER = "gateway.console.signin.adapters.SecondFactors"
+MFA_FORMS = {"authenticate": f"{_FORMS}.Code", "reauthenticate": f"{_FORMS}.ConfirmCode"}
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_RATE_LIMITS = {"webauthn_login": "120/m/ip"}
