@@ -7,6 +7,7 @@ from typing import Any
 from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
@@ -25,7 +26,7 @@ Claims = dict[str, Any]
 Granted = dict[str, dict[str, list[str]]]  # by workspace, its "roles" and its "groups"
 
 
-def is_linked(user: AbstractBaseUser) -> bool:
+def is_linked(user: AbstractBaseUser | AnonymousUser) -> bool:
     issuer = settings.SIGNIN.oidc_issuer
     return bool(issuer) and SocialAccount.objects.filter(provider=issuer, user=user.pk).exists()
 

@@ -64,8 +64,8 @@ class Keys:
                 settings.OAUTH.jwt_jwks_url, max_bytes=256 * 1024, allowed_by="jwt_network_allow"
             )
             signing = [key for key in document["keys"] if key.get("use", "sig") == "sig"]
-            only = {None: signing[0]} if len(signing) == 1 else {}
-            self._keys = {**only, **{key.get("kid"): key for key in signing}}
+            found = {key.get("kid"): key for key in signing}
+            self._keys = found | {None: signing[0]} if len(signing) == 1 else found
             self._fetched = self._tried = time.monotonic()
         except (Mistake, KeyError, TypeError, AttributeError) as error:
             log.warning("The keys at COUNTERSEAL_JWT_JWKS_URL could not be read: %s", error)

@@ -1,5 +1,6 @@
 import secrets
 import uuid
+from typing import Any
 
 from django.contrib.sessions.base_session import AbstractBaseSession
 from django.db import models
@@ -19,7 +20,9 @@ class Connection(models.Model):
     application = models.ForeignKey("oauth2_provider.Application", models.PROTECT)
     code = models.CharField(max_length=64, unique=True)  # hashed
     family = models.UUIDField(default=uuid.uuid4, unique=True)  # of its refresh tokens
-    access_tokens = models.ManyToManyField("oauth2_provider.AccessToken")
+    access_tokens: "models.ManyToManyField[Any, Any]" = models.ManyToManyField(
+        "oauth2_provider.AccessToken"
+    )
 
 
 class Invitation(models.Model):

@@ -1,9 +1,11 @@
+import json
 from urllib.parse import urlsplit
 
 import pytest
 from allauth.mfa.models import Authenticator
 from django.db import transaction
 from django.test import Client
+from django.utils.http import urlsafe_base64_encode
 
 from gateway.identity.callers import Authentication
 from gateway.identity.errors import Mistake
@@ -98,6 +100,7 @@ def test_a_flood_of_failures_is_counted_not_listed(olivia):
     assert "typed" not in str(audited("signin.failed"))
 
 
+@pytest.mark.django_db(transaction=True)
 def test_a_name_or_link_that_is_not_text_is_a_plain_refusal(client):
     assert "has been used" in client.get("/accounts/recover/AA/token/").text
     assert client.get("/accounts/invitation/%00/").status_code == 404
@@ -166,6 +169,21 @@ def test_a_passkey_answer_that_is_nonsense_signs_nobody_in(olivia, path, credent
     browser = signed_in("olivia")
     assert browser.post(f"/accounts/{path}/", {"credential": credential}).status_code < 400
     assert who(browser) is None
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_passkey_of_an_impossible_user_is_a_plain_refusal(client):
+    about = b'{"type": "webauthn.get", "challenge": "AA", "origin": "http://localhost"}'
+    parts = {
+        "clientDataJSON": about,
+        "authenticatorData": bytes(37),
+        "signature": b"s",
+        "userHandle": b"\0",
+    }
+    response = {name: urlsafe_base64_encode(value) for name, value in parts.items()}
+    credential = json.dumps({"id": "AA", "rawId": "AA", "type": "public-key", "response": response})
+    reply = client.post("/accounts/2fa/webauthn/login/", {"credential": credential})
+    assert reply["Location"] == "/accounts/login/"
 
 
 def test_a_recovery_link_sets_a_password_once_and_keeps_the_second_factor(olivia, client):

@@ -2,9 +2,11 @@ from typing import Any
 
 from allauth.account import forms as account
 from allauth.mfa.base import forms as mfa
+from allauth.mfa.webauthn.forms import LoginWebAuthnForm
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.validators import ASCIIUsernameValidator
+from django.db import DataError
 from django.utils.translation import gettext_lazy as _
 
 from gateway.identity.models import User
@@ -42,6 +44,14 @@ class Code(Tidy, mfa.AuthenticateForm):  # type: ignore[misc]
 
 class ConfirmCode(Tidy, mfa.ReauthenticateForm):  # type: ignore[misc]
     pass
+
+
+class Passkey(LoginWebAuthnForm):  # type: ignore[misc]
+    def clean_credential(self) -> Any:
+        try:
+            return super().clean_credential()
+        except DataError:  # PostgreSQL, on a NUL in the user's id
+            raise forms.ValidationError(_("That passkey is not known here.")) from None
 
 
 class NewAccount(forms.Form):

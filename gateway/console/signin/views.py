@@ -9,7 +9,7 @@ from allauth.mfa.base.views import IndexView
 from django.contrib import messages
 from django.contrib.auth.forms import SetPasswordForm
 from django.contrib.auth.views import PasswordResetConfirmView
-from django.db import IntegrityError
+from django.db import DataError, IntegrityError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
@@ -66,6 +66,12 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
 class Recover(PasswordResetConfirmView):
     template_name = "account/recover.html"
     success_url = reverse_lazy("account_login")
+
+    def get_user(self, uidb64: str) -> Any:
+        try:
+            return super().get_user(uidb64)
+        except DataError:  # PostgreSQL, on a NUL
+            return None
 
     def form_valid(self, form: "SetPasswordForm[User]") -> HttpResponse:
         account_events.record(form.user.id, "password.changed")

@@ -100,7 +100,11 @@ ACCOUNT_RATE_LIMITS = {
 }
 
 MFA_ADAPTER = "gateway.console.signin.adapters.SecondFactors"
-MFA_FORMS = {"authenticate": f"{_FORMS}.Code", "reauthenticate": f"{_FORMS}.ConfirmCode"}
+MFA_FORMS = {
+    "authenticate": f"{_FORMS}.Code",
+    "reauthenticate": f"{_FORMS}.ConfirmCode",
+    "login_webauthn": f"{_FORMS}.Passkey",
+}
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_RATE_LIMITS = {"webauthn_login": "120/m/ip"}
