@@ -87,14 +87,19 @@ class Child(asyncio.SubprocessProtocol):
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd != 2:
-            self.stop()
+            self._gone()
 
     def process_exited(self) -> None:
         self._exited.set()
-        self.stop()
+        self._gone()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._drained.set()
+
+    def _gone(self) -> None:
+        if not self._stopping:
+            name = self._access.endpoint.name
+            self.stop().add_done_callback(lambda _: log.warning("%s: %s", name, self.obituary()))
 
     async def _stop(self) -> None:
         """End its input; then ask its whole group to end; then insist."""
@@ -154,7 +159,7 @@ class _Stderr:
             self._minute, self._logged = minute, 0
         for line in lines[: LOGGED_LINES_A_MINUTE - self._logged]:
             self._logged += 1
-            log.debug("Target %s: %s", self._access.endpoint.name, self._safe(line))
+            log.debug("%s: %s", self._access.endpoint.name, self._safe(line))
 
     def tail(self) -> str:
         return " | ".join(self._safe(line)[:300] for line in self._last)
