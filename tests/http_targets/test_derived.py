@@ -118,6 +118,14 @@ def test_a_weak_etag_is_not_sent(gateway, agent, shop):
     assert approved(gateway, held)["status"] == "verified"
 
 
+def test_the_etag_of_another_path_is_not_sent(gateway, shop):
+    shop.items["2"] = {"name": "Shade"}
+    observe = {"tool": "getItem", "args": {"id": "2"}, "state": {"name": "${{ result.json.name }}"}}
+    agent = install(gateway, "shop", shop.target(tools={"deleteItem": {"observe": observe}}))
+    assert approved(gateway, agent.call("shop_deleteItem", id="1"))["status"] == "unverified"
+    assert list(shop.items) == ["2"]
+
+
 def test_a_patch_whose_reply_is_lost_is_settled_by_reading(gateway, agent, shop):
     shop.lose_reply_to = lambda seen: seen.method == "PATCH"
     approved(gateway, agent.call("shop_editItem", id="1", body={"price": 25}), "verified")

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import stat
+from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
@@ -30,6 +31,7 @@ from .document import MAX_BYTES, BadDocument
 from .paths import BadRequest
 from .replies import as_tool_result
 
+_CONDITIONAL = ("PUT", "PATCH", "DELETE")
 _ACCEPT = "application/json, */*;q=0.5"
 
 
@@ -48,6 +50,7 @@ class HttpConnector:
         self.origin = f"{url.scheme}://{url.netloc}"
         self._generation = new_generation()
         self._parsed: tuple[bytes, Listing] | None = None
+        self._tags: deque[tuple[str, str]] = deque(maxlen=1024)
 
     async def connect(self) -> int:
         return self._generation
@@ -109,6 +112,8 @@ class HttpConnector:
             headers=self._headers(request, extra),
             body=request.body,
         )
+        if "etag" in response.headers:
+            self._tags.append((response.headers["etag"], request.path))
         status, mask = response.status, self.access.mask
         result = Result(
             mask.result(as_tool_result(response)),
@@ -135,11 +140,15 @@ class HttpConnector:
         headers |= {name.lower(): value for name, value in extra.items()}
         if request.media_type:
             headers["content-type"] = request.media_type
-        # A weak tag never matches, and a POST addresses something other than what was read.
-        weak = headers.get("if-match", "").startswith("W/")
-        if weak or request.method not in ("PUT", "PATCH", "DELETE"):
-            headers.pop("if-match", None)
+        if "if-match" in headers and not self._tag_applies(headers["if-match"], request):
+            del headers["if-match"]
         return headers
+
+    def _tag_applies(self, tag: str, request: requests.Request) -> bool:
+        """A weak tag never matches, nor one that an `observe` read from another path."""
+        read_from = {path for seen, path in self._tags if seen == tag}
+        elsewhere = read_from and request.path not in read_from
+        return request.method in _CONDITIONAL and not (tag.startswith("W/") or elsewhere)
 
     async def _gather(self, call: ToolCall, binding: Json) -> Result:
         """A pack's own tool, which answers from several reads of one operation."""

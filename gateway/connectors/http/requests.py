@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from gateway.connectors.base import HTTP_BINDING, Json
+from gateway.connectors.base import Json
 
 from . import paths
 from .paths import BadRequest
@@ -34,6 +34,10 @@ class Request:
     body: bytes | None = None
     media_type: str | None = None
 
+    @property
+    def path(self) -> str:
+        return self.target.partition("?")[0].rstrip("/")
+
 
 def is_json(media_type: str) -> bool:
     return bool(re.fullmatch(r"application/([a-z0-9.-]+\+)?json", media_type))
@@ -49,12 +53,6 @@ def check(binding: Json, arguments: Json) -> None:
         return
     names = paths.template(binding.get("path", "")).names
     build(binding, arguments | {name: "0" for name in names if arguments.get(name) is None})
-
-
-def same_path(one: Json, other: Json) -> bool:
-    """Whether two tools address the same thing, so that an ETag from one holds for the other."""
-    found = [(tool.get("_meta") or {}).get(HTTP_BINDING, {}).get("path") for tool in (one, other)]
-    return all(found) and paths.template(found[0]).shape == paths.template(found[1]).shape
 
 
 def build(binding: Json, arguments: Json) -> Request:
