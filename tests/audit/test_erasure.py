@@ -57,7 +57,7 @@ def test_an_erased_operation_keeps_its_pages_its_receipt_and_the_chain(installed
             assert sealed[20:60] not in file.read_bytes()
 
     paths = ["/audit/", f"/audit/operations/{gone}/", f"/audit/receipts/{gone}/"]
-    own = [f"/operations/{gone}/", f"/api/v1/operations/{gone}/", "/"]
+    own = [f"/operations/{gone}/", f"/api/v1/operations/{gone}/", "/history/", "/standing/"]
     for name, wanted in (("auditor", paths + own), ("operator", own), ("approver", own)):
         client = installed.client(name)
         for path in wanted:
