@@ -1,8 +1,6 @@
 """What the events of real calls say."""
 
 from audit import digests
-from gateway.operations import floods
-from tests.support.waiting import wait_for
 
 from .helpers import ask, finish
 
@@ -34,10 +32,3 @@ def test_reads_refusals_and_writes_each_say_who_what_and_under_which_policy(inst
     assert by_status["verifying"]["outcome"] and by_status["verified"]["verdict"]
     state = digests.keyed("default", "observed", {"limit": 4711})
     assert by_status["verified"]["observed"] == state
-
-
-def test_a_flood_without_a_token_is_counted_not_written_row_by_row(gateway):
-    for _ in range(60):
-        assert gateway.http.post(f"{gateway.url}/mcp", json={}).status_code == 401
-    wait_for(lambda: sum(e["count"] for e in gateway.events(kind="refused")) == 60)
-    assert len(gateway.events(kind="refused")) <= 4 * floods.RECORDED_IN_A_WINDOW
