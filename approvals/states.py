@@ -35,9 +35,9 @@ NEEDS_WORKER = WORKING | {S.QUEUED, S.UNKNOWN}
 
 FIRST = frozenset({S.DENIED, S.PENDING, S.QUEUED})
 NEXT: dict[str, frozenset[Status]] = {
-    S.PENDING: STOPPED | {S.APPROVED, S.REJECTED},
-    S.APPROVED: STOPPED | {S.QUEUED},
-    # `unknown` is where a resend ends when it is stopped.
+    # What waits becomes `unknown` only after a restore, or when a resend is stopped.
+    S.PENDING: STOPPED | {S.APPROVED, S.REJECTED, S.UNKNOWN},
+    S.APPROVED: STOPPED | {S.QUEUED, S.UNKNOWN},
     S.QUEUED: STOPPED | {S.EXECUTING, S.UNKNOWN},
     S.EXECUTING: frozenset({S.VERIFYING, S.FAILED, S.QUEUED, S.UNKNOWN}),
     S.UNKNOWN: frozenset({S.VERIFIED, S.UNVERIFIED, S.FAILED}),

@@ -7,6 +7,7 @@ class OperationsConfig(AppConfig):
     def ready(self) -> None:
         from approvals.signals import transitioned
 
-        from . import dispatch
+        from . import counters, dispatch
 
         transitioned.connect(dispatch.after_transition)
+        transitioned.connect(counters.filed)

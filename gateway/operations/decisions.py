@@ -9,7 +9,7 @@ from gateway.identity.callers import Caller
 from gateway.policy import values
 from gateway.policy.refusals import Refusal
 
-from . import access, authority, ballots, recording, voters
+from . import access, authority, ballots, counters, recording, voters
 from .calls import asked_by
 
 MAX_COMMENT = 2000
@@ -44,6 +44,7 @@ def decide(
         elif voters.approved(operation):
             approvers = [caller.user_id, *(vote.approver_id for vote in cast)]
             handles.approve(operation, actor=caller.user_id, approvers=approvers)
+    counters.DECISIONS.labels(caller.workspace, decision).inc()
     return operation
 
 

@@ -88,11 +88,13 @@ def differences(one: Json, other: Json, *, ignoring: list[str]) -> list[str]:
     return [key for key in keys if not (key in one and meets({key: one[key]}, other))]
 
 
-def meets(expected: Json | None, state: Json) -> bool:
+def meets(expected: Json | None, state: Json | None) -> bool:
     """An empty expectation proves nothing. Compared as JSON, in which `true` is not 1."""
-    return bool(expected) and all(
+    if not expected or state is None:
+        return False
+    return all(
         key in state and canonical.dumps(value) == canonical.dumps(state[key])
-        for key, value in (expected or {}).items()
+        for key, value in expected.items()
     )
 
 

@@ -10,17 +10,19 @@ from gateway.identity import credentials
 from gateway.identity.callers import Caller
 from gateway.policy.refusals import Refusal
 
-from . import floods, journal, meter
+from . import counters, floods, journal, meter
 from .calls import Json, asked_by
 
 
 async def allowed(caller: Caller, fields: Json) -> None:
     await journal.write(events.draft(caller.workspace, "call", decision="allow", **fields))
+    counters.call(caller.workspace, fields.get("target"), "allow")
 
 
 async def refused(caller: Caller, refusal: Refusal, fields: Json) -> None:
     if refusal.recorded:
         return
+    counters.call(caller.workspace, fields.get("target"), "deny", refusal.code)
     if isinstance(refusal, meter.TooFast):
         who = {"operator": caller.user_id, "agent": caller.agent, "token": caller.token_id}
         await floods.record(caller.workspace, code=refusal.code, **who)

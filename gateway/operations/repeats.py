@@ -37,11 +37,11 @@ class Earlier:
 
 async def look(call: Call) -> Earlier:
     earlier = await database.run(match, call)
-    if earlier.answer is None:
-        return earlier
-    operation = earlier.answer.operation
-    if not call.key and await _overwritten(call, operation):
+    operation = earlier.answer.operation if earlier.answer else earlier.twin
+    if operation and not call.key and await _overwritten(call, operation):
         return Earlier(overwritten=operation.id)
+    if operation is None or earlier.answer is None:
+        return earlier
     described = {**call.described(), "operation": operation.id, "outcome": "replayed"}
     await recording.allowed(call.caller, described)
     return earlier

@@ -3,7 +3,7 @@
 from gateway.identity import credentials
 from gateway.identity.models import Token
 
-from . import database, floods
+from . import counters, database, floods
 
 
 async def turn_away(bearer: str) -> None:
@@ -11,6 +11,7 @@ async def turn_away(bearer: str) -> None:
     known = await database.run(_once_issued, bearer) if bearer else None
     workspace, token = known or ("default", None)
     what = "ended_token" if known else "unknown_token" if bearer else "no_token"
+    counters.call(workspace, None, "deny", "unauthenticated")
     await floods.record(workspace, code="unauthenticated", what=what, token=token)
 
 

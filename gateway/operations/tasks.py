@@ -1,4 +1,5 @@
 from celery import shared_task
+from opentelemetry import trace
 
 from . import database, dispatch, pinning, sweep
 from .execution import worker
@@ -7,7 +8,14 @@ from .periodic import every
 
 @shared_task(name=dispatch.TASK)
 def work(operation_id: str) -> None:
-    with database.kept_connection():
+    # Without the exception's own words, which may quote the call.
+    span = trace.get_tracer(__name__).start_as_current_span(
+        "work",
+        attributes={"operation": operation_id},
+        record_exception=False,
+        set_status_on_exception=False,
+    )
+    with span, database.kept_connection():
         worker.work(operation_id)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from celery import Celery
+from celery.signals import setup_logging
 from django.conf import settings
 
 
@@ -23,6 +24,9 @@ def _broker() -> dict[str, Any]:
         },
     }
 
+
+# A receiver, even one that does nothing, makes Celery leave our logging alone.
+setup_logging.connect(lambda **_: None, weak=False)
 
 # Without Celery's Django fix-up, which would reconnect to the database for every task.
 app = Celery("counterseal", fixups=[])

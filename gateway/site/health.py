@@ -3,6 +3,8 @@ from django.urls import path
 
 from gateway.operations import database, heartbeats
 
+from . import metrics
+
 
 def alive(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": "ok"})
@@ -16,4 +18,4 @@ def ready(request: HttpRequest) -> JsonResponse:
     return JsonResponse(parts, status=200 if all(parts.values()) else 503)
 
 
-urlpatterns = [path("healthz", alive), path("readyz", ready)]
+urlpatterns = [path("healthz", alive), path("readyz", ready), path("metrics", metrics.view)]

@@ -10,8 +10,10 @@ from starlette.types import Receive, Scope, Send
 
 from gateway.connectors import pool, runtime
 from gateway.mcp.endpoint import Endpoint
-from gateway.operations import floods, requests
+from gateway.operations import floods
 from gateway.policy import bodies
+
+from . import access_log
 
 
 class Router:
@@ -22,9 +24,12 @@ class Router:
         if scope["type"] == "lifespan":
             await self._lifespan(receive, send)
         elif scope["type"] == "http":
-            requests.begin()
-            serve = self._mcp if scope["path"] in ("/mcp", "/mcp/") else self._pages
-            await serve(scope, receive, send)
+            send = access_log.logged(scope, send)
+            if scope["path"] in ("/mcp", "/mcp/"):
+                scope[access_log.ROUTE] = "/mcp"
+                await self._mcp(scope, receive, send)
+            else:
+                await self._pages(scope, receive, send)
 
     async def _pages(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Django would write a body of any size to disk before looking at it.

@@ -3,6 +3,7 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
@@ -18,9 +19,11 @@ from . import schema
 MIGRATION_LOCK = 0x636F756E746572
 
 
-def prepare(*, upgrade: bool = False) -> None:
+def prepare(*, upgrade: bool = False, restoring: bool = False) -> None:
     """A shared database is created here too, but upgraded only when asked: others may be on it."""
     settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if unfinished_restore().exists() and not restoring:
+        raise Mistake("A restore was interrupted. Run `counterseal backup settle`, or start again.")
     with _alone():
         executor = MigrationExecutor(connection)
         fresh = not executor.loader.applied_migrations
@@ -33,6 +36,10 @@ def prepare(*, upgrade: bool = False) -> None:
             call_command("migrate", verbosity=0, interactive=False)
         _ensure_keys()
         Workspace.objects.get_or_create(name="default")
+
+
+def unfinished_restore() -> Path:
+    return settings.DATA_DIR / "restoring"
 
 
 def _ensure_keys() -> None:

@@ -25,6 +25,7 @@ class Keyring:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._keys: dict[str, Any] = {}
+        self._read_as: tuple[int, int] | None = None
 
     def create(self) -> None:
         """Make the file unless it exists. Of two racing processes, one wins whole."""
@@ -90,7 +91,9 @@ class Keyring:
 
     def _reload(self) -> dict[str, Any]:
         try:
-            self._keys = json.loads(self.path.read_bytes())
+            status = self.path.stat()
+            if self._read_as != (version := (status.st_ino, status.st_mtime_ns)):
+                self._keys, self._read_as = json.loads(self.path.read_bytes()), version
         except (OSError, ValueError) as error:
             raise ImproperlyConfigured(f"Cannot read the keys in {self.path}: {error}") from None
         return self._keys

@@ -64,7 +64,7 @@ def test_a_legacy_encoding_is_not_guessed():
         ("rules:", "rule:", 16, "did you mean `rules`?"),
         ("class: operate", "class: operat", 8, "not one of read, write"),
         ("class: operate", "summary: ${{ args.to", 8, "never closed"),
-        ("class: operate", "resource: ${{ result.text }}", 8, "undeclared reference to 'result'"),
+        ("class: operate", "resource: ${{ result.text }}", 8, "undeclared reference to 'result"),
         ("class: operate", "summary: ${{ before.x }}", 8, "needs `observe`"),
         ("class: operate", "expect: {a: 1}", 8, "needs `observe`"),
         ("class: operate", "observe: {tool: pay, state: {}}", 8, "only a tool of class read"),

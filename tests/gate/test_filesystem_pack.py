@@ -30,9 +30,9 @@ def test_every_tool_of_the_server_has_a_contract_and_every_read_works(agent, dra
     file = drafts / "a.md"
     file.write_text("hello")
     reads = {
-        **dict.fromkeys(["read_file", "read_text_file", "read_media_file"], {"path": str(file)}),
-        **dict.fromkeys(["list_directory", "list_directory_with_sizes"], {"path": str(drafts)}),
-        **dict.fromkeys(["directory_tree", "get_file_info"], {"path": f"{drafts}/"}),
+        **{f"read_{kind}file": {"path": str(file)} for kind in ("", "text_", "media_")},
+        **{f"list_directory{more}": {"path": str(drafts)} for more in ("", "_with_sizes")},
+        **{name: {"path": f"{drafts}/"} for name in ("directory_tree", "get_file_info")},
         "search_files": {"path": str(drafts), "pattern": "*.md"},
         "read_multiple_files": {"paths": [str(file)]},
         "list_allowed_directories": {},

@@ -36,6 +36,7 @@ def set_environment(arguments: list[str]) -> None:
         url = local_url(given["host"] or "127.0.0.1", given["port"] or 8000)
         os.environ["COUNTERSEAL_PUBLIC_URL"] = url
     if given["demo"]:
+        os.environ.setdefault("COUNTERSEAL_LOG_LEVEL", "WARNING")
         real = Path(os.environ.get("COUNTERSEAL_DATA_DIR") or default_data_dir())
         os.environ["COUNTERSEAL_DATA_DIR"] = str(real / "demo")
         for name in ("DATABASE_URL", "REDIS_URL", "KEYS_FILE"):

@@ -1,6 +1,6 @@
 import click
 
-from gateway.site import processes, storage, supervisor
+from gateway.site import processes, storage, supervisor, tracing
 
 from ._address import address_options
 
@@ -11,4 +11,5 @@ def command(host: str, port: int) -> None:
     """Serve the MCP endpoint, the pages and the API."""
     supervisor.end_with_the_supervisor()
     storage.prepare()
+    tracing.start("web")
     processes.web(host, port)

@@ -1,6 +1,6 @@
 import click
 
-from gateway.site import processes, storage, supervisor
+from gateway.site import processes, storage, supervisor, tracing
 
 
 @click.command("worker")
@@ -8,4 +8,5 @@ def command() -> None:
     """Run approved operations."""
     supervisor.end_with_the_supervisor()
     storage.prepare()
+    tracing.start("worker")
     processes.worker()

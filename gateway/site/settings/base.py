@@ -48,10 +48,21 @@ INSTALLED_APPS = [
 ]
 
 
+# A process that is frozen or cut off must not keep a workspace's write lock.
+_POSTGRESQL = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 20_000,
+    "options": "-c idle_in_transaction_session_timeout=20s",
+}
+
+
 def _database() -> dict[str, Any]:
     if ENV.database_url:
         database = dict(dj_database_url.parse(ENV.database_url))
-        options = {"connect_timeout": 5, **database.get("OPTIONS", {})}  # type: ignore[dict-item]
+        options = {**_POSTGRESQL, **database.get("OPTIONS", {})}  # type: ignore[dict-item]
         return {**database, "OPTIONS": options}
     return {
         "ENGINE": "django.db.backends.sqlite3",

@@ -1,0 +1,126 @@
+"""What is wrong with this installation, and how to mend it."""
+
+import tempfile
+import urllib.request
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import redis
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
+
+from approvals.models import Payload
+from audit import triggers
+from gateway.catalog import rulebook
+from gateway.identity.errors import Mistake
+from gateway.identity.models import Workspace
+from gateway.operations import database, heartbeats, pinning
+from gateway.vault.models import Secret
+
+from . import storage
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    found: str
+    remedy: str = ""  # empty when all is well
+
+
+def examine() -> Iterator[Finding]:
+    yield (stored := _database())
+    yield from (_broker(), _public_url())
+    if stored.remedy:
+        return
+    yield from (_triggers(), _process("worker"), _process("scheduler"))
+    yield (keys := _keys())
+    for workspace in [] if keys.remedy else Workspace.objects.order_by("name"):
+        if workspace.writes_paused:
+            remedy = f"When it is safe: counterseal restore writes --workspace {workspace.name}"
+            yield Finding(f"workspace {workspace.name}", "writes are paused", remedy)
+        for target in rulebook.current(workspace.name).targets:
+            yield _target(workspace.name, target)
+
+
+def _database() -> Finding:
+    try:
+        storage.prepare()
+    except database.UNAVAILABLE as error:
+        remedy = "Start the database, or correct COUNTERSEAL_DATABASE_URL."
+        return Finding("database", str(error).splitlines()[0], remedy)
+    except (Mistake, OSError) as error:
+        return Finding("database", "it cannot be used", str(error))
+    return Finding("database", f"{connection.display_name}, schema up to date")
+
+
+def _triggers() -> Finding:
+    if missing := triggers.missing(connection):
+        remedy = (
+            "Run `counterseal migrate` as the database's owner, then `counterseal audit verify`."
+        )
+        return Finding("triggers", f"missing or changed: {', '.join(missing)}", remedy)
+    return Finding("triggers", "the audit is append-only")
+
+
+def _keys() -> Finding:
+    path = settings.KEYRING.path
+    try:
+        for secret in Secret.objects.all():
+            secret.reveal()
+        for payload in Payload.objects.filter(erased_at=None)[:1]:
+            assert payload.card
+    except ImproperlyConfigured as error:
+        return Finding("keys", str(error), f"Put this database's own keys at {path}.")
+    if path.stat().st_mode & 0o007:
+        return Finding("keys", f"anyone on this machine can read {path}", f"chmod 600 {path}")
+    return Finding("keys", f"{path} opens what is stored")
+
+
+def _broker() -> Finding:
+    try:
+        if settings.REDIS_URL:
+            with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=3) as client:
+                client.ping()
+            return Finding("broker", "Redis answers")
+        tempfile.TemporaryFile(dir=settings.DATA_DIR).close()
+    except redis.RedisError as error:
+        return Finding("broker", str(error), "Start Redis, or correct COUNTERSEAL_REDIS_URL.")
+    except OSError as error:
+        return Finding("broker", str(error), f"Let this user write to {settings.DATA_DIR}.")
+    return Finding("broker", "the embedded one, in the data folder")
+
+
+def _process(role: str) -> Finding:
+    if count := heartbeats.alive(role):
+        return Finding(role, f"{count} running")
+    return Finding(role, "none is running", f"Start `counterseal {role}`, or `counterseal serve`.")
+
+
+def _public_url() -> Finding:
+    url, parts = settings.PUBLIC_URL, urlsplit(settings.PUBLIC_URL)
+    if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        remedy = "Put a TLS proxy in front, and set COUNTERSEAL_PUBLIC_URL to its https:// address."
+        return Finding("public URL", f"{url} sends tokens and passwords in clear", remedy)
+    try:
+        # The host's own setting, which may well be private: not for the address guard.
+        urllib.request.urlopen(f"{url}/healthz", timeout=5).close()  # noqa: S310
+    except OSError as error:
+        remedy = "Start `counterseal serve`; set COUNTERSEAL_PUBLIC_URL to the address people use."
+        return Finding("public URL", f"{url} does not answer: {error}", remedy)
+    return Finding("public URL", f"{url} answers")
+
+
+def _target(workspace: str, name: str) -> Finding:
+    subject, where = f"target {workspace}/{name}", f"{name} --workspace {workspace}"
+    if rulebook.current(workspace).targets[name].state.revoked_at:
+        return Finding(subject, "revoked", f"If it is wanted: counterseal restore target {where}")
+    state = pinning.refresh(workspace, name)
+    if state.error:
+        return Finding(subject, state.error, "Start it, or correct its entry in the configuration.")
+    if state.suspended_at:
+        return Finding(subject, "suspended", f"Review it: counterseal tools diff {where}")
+    if not state.pinned_hash:
+        return Finding(subject, "not pinned", f"Review it: counterseal tools approve {where}")
+    return Finding(subject, "answers, and is as it was pinned")

@@ -1,0 +1,44 @@
+"""Encrypting what is stored again, with the current key."""
+
+from itertools import islice
+
+from django.apps import apps
+from django.db import models
+
+from approvals.sealed import Sealed
+from audit import chain, events
+from gateway.identity.models import Workspace
+from gateway.operations.configuration import HOST
+from gateway.vault.models import Secret
+
+# Rows under one hold of the write lock, so that calls go on meanwhile.
+BATCH = 100
+
+
+def reseal_all() -> int:
+    total = 0
+    for workspace in Workspace.objects.values_list("name", flat=True):
+        with chain.writing(workspace):
+            for secret in Secret.objects.filter(workspace=workspace):
+                secret.seal(secret.reveal())
+                secret.save(update_fields=["sealed"])
+                total += 1
+            events.record(workspace, "keys.rotated", actor=HOST)
+        total += sum(_reseal(model, workspace) for model in apps.get_models())
+    return total
+
+
+def _reseal(model: type[models.Model], workspace: str) -> int:
+    parts = [part for part in vars(model).values() if isinstance(part, Sealed)]
+    if not parts:
+        return 0
+    rows, total = model._default_manager.filter(workspace=workspace), 0
+    keys = iter(list(rows.values_list("pk", flat=True)))
+    while batch := list(islice(keys, BATCH)):
+        with chain.writing(workspace):
+            for row in rows.filter(pk__in=batch):
+                for part in parts:
+                    setattr(row, part.name, value := getattr(row, part.name))
+                    total += value is not None
+                row.save(update_fields=[part.column for part in parts])
+    return total
