@@ -31,6 +31,10 @@ class Comparison:
     def differs(self) -> bool:
         return bool(self.changed or self.texts)
 
+    @property
+    def long_names(self) -> bool:
+        return any(len(change.path) > 11 for change in self.changed)
+
 
 def compare(before: Any, after: Any, *, partial: bool = False) -> Comparison:
     """With `partial`, `after` is an expectation: a key that it does not name is not removed."""
@@ -87,5 +91,5 @@ def _pairs(old: Any, new: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
         {} if side is _ABSENT else side if isinstance(side, dict) else dict(enumerate(side))
         for side in (old, new)
     )
-    for key in {**left, **right}:
+    for key in values.in_order({**left, **right}):
         yield from _pairs(left.get(key, _ABSENT), right.get(key, _ABSENT), values.within(path, key))

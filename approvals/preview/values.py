@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 _PLAIN_KEY = re.compile(r"[\w$@:/-]+( [\w$@:/-]+)*")
@@ -37,10 +37,15 @@ def same(a: Any, b: Any) -> bool:
 def parts(value: Any) -> dict[Any, Any] | None:
     """The members of a value that is worth taking apart."""
     if isinstance(value, dict) and value:
-        return value
+        return {key: value[key] for key in in_order(value)}
     if isinstance(value, list) and any(isinstance(item, dict) for item in value):
         return dict(enumerate(value))
     return None
+
+
+def in_order(keys: Iterable[Any]) -> list[Any]:
+    """As a person would look for them: item2 before item10. Expressions give keys in any order."""
+    return sorted(keys, key=lambda key: re.sub(r"\d+", lambda n: n[0].zfill(20), str(key)))
 
 
 def within(path: str, key: str | int) -> str:

@@ -21,7 +21,7 @@ def test_nested_fields_are_flattened_and_changed_ones_set_apart():
         "old": ("1", None),
         "new": (None, "{}"),
     }
-    assert comparison.unchanged == [("name", "A"), ("budget.unit", "EUR")]
+    assert comparison.unchanged == [("budget.unit", "EUR"), ("name", "A")]
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,8 @@ def admits(operation: Operation) -> bool:
 
 
 def kind(operation: Operation) -> tuple[str, ...]:
-    who = operation.operator_id, operation.agent
+    """A request that another rule holds, such as one large payment, is not like the rest."""
+    who = operation.operator_id, operation.agent, *(each["rule"] for each in operation.demands)
     return operation.target, operation.tool, operation.klass, operation.reversibility, *who
 
 

@@ -12,7 +12,7 @@ from gateway.operations import review
 
 _SHOWN = (
     *("workspace", "agent", "token_id", "target", "tool", "klass", "reversibility", "preview"),
-    *("amount_minor", "currency", "status", "maybe_sent", "revision", "duplicate_of"),
+    *("amount_minor", "currency", "status", "maybe_sent", "revision", "duplicate_of", "demands"),
     *("created_at", "updated_at", "expires_at", "operator__username", "payload__card_sealed"),
 )
 
