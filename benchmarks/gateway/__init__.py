@@ -1,0 +1,1 @@
+"""The gateway against a proxy that checks nothing. Run it with `make bench`."""

@@ -1,0 +1,38 @@
+import aiohttp
+import click
+import uvloop
+
+from . import figures, load
+from .rig import Rig
+
+PARTS = {
+    part.__name__: part
+    for part in (figures.reads, figures.approvals, figures.waiters, figures.scale)
+}
+
+
+async def measure(parts: tuple[str, ...], version: str) -> bool:
+    met = True
+    print("| Figure | Measured | Result | Target | |\n|---|---|---|---|---|")
+    for part in parts:
+        with Rig() as rig:
+            connector = aiohttp.TCPConnector(limit=0)
+            async with aiohttp.ClientSession(connector=connector) as http:
+                async for figure in PARTS[part](rig, http, version):
+                    bound = "at least" if figure.at_least else "at most"
+                    cells = [figure.name, figure.measured, f"{figure.value:.2f} {figure.unit}"]
+                    cells += [f"{bound} {figure.target:g}", "met" if figure.met else "MISSED"]
+                    print("|", " | ".join(cells), "|", flush=True)
+                    met &= figure.met
+    return met
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--protocol", default=load.MODERN, show_default=True)
+def main(parts: tuple[str, ...], protocol: str) -> None:
+    """Measure some parts, or all. Exits with 1 if a target is missed."""
+    raise SystemExit(not uvloop.run(measure(parts or tuple(PARTS), protocol)))
+
+
+main()
