@@ -93,9 +93,9 @@ def test_a_worker_dies_after_its_claim_and_nobody_guesses(site):
     site.worker()
 
     assert site.assistant.wait(operation, "unknown")["executed"] == "unknown"
-    reads = site.bank.calls("find_payments").count
-    before = reads({"reference": operation})
-    wait_for(lambda: reads({"reference": operation}) >= before + 2)
+    read = {"reference": operation}
+    before = site.bank.calls("find_payments").count(read)
+    wait_for(lambda: site.bank.calls("find_payments").count(read) >= before + 2)
     assert (status(site, operation), site.sent(operation)) == ("unknown", 0)
 
 
