@@ -56,6 +56,14 @@ def withdraw(workspace: str, invitation_id: str, by: Caller) -> None:
         invitation.delete()
 
 
+def withdraw_from_revoked(user_id: str) -> None:
+    """Restoring an admin must not revive links that an intruder made in their name."""
+    left = Membership.objects.filter(user=user_id, revoked_at__isnull=False).values("workspace")
+    for invitation in Invitation.objects.filter(created_by=user_id, workspace__in=left):
+        _record(invitation, "invitation.withdrawn", "system")
+        invitation.delete()
+
+
 def find(digest: str) -> Invitation | None:
     """An invitation is good only while the one who made it is an admin."""
     invitation = Invitation.objects.filter(hash=digest, expires_at__gt=timezone.now()).first()

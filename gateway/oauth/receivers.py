@@ -12,7 +12,7 @@ from django.http import HttpRequest
 from gateway.identity.models import User
 from gateway.identity.signals import access_revoked
 
-from . import account_events, connections, sessions
+from . import account_events, connections, invitations, sessions
 
 
 @receiver(access_revoked)
@@ -20,6 +20,7 @@ def end_access(token_ids: Iterable[str], user_id: str | None = None, **kwargs: A
     connections.delete_tokens(token_ids)
     if user_id:
         sessions.end_all(user_id)
+        invitations.withdraw_from_revoked(user_id)
 
 
 @receiver(account.user_logged_in)

@@ -1,4 +1,4 @@
-"""Letting a locked-out person back in. An account spans workspaces, so only the host may."""
+"""Letting a locked-out person back in. The actor must be in charge of all their workspaces."""
 
 from allauth.mfa.models import Authenticator
 from django.conf import settings

@@ -10,6 +10,7 @@ from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership, User
 from gateway.oauth import invitations
 from gateway.oauth.models import Invitation
+from gateway.operations import revocation
 
 from .helpers import PASSWORD, attempt, audited, person, signed_in, who
 
@@ -67,6 +68,14 @@ def test_an_ended_invitation_admits_nobody(link, admin, client, later, end):
         "inviter demoted": lambda: Membership.objects.update(roles=["auditor"]),
     }[end]()
     assert client.post(link, NEWCOMER).status_code == 404 and User.objects.count() == 1
+
+
+def test_restoring_an_admin_does_not_revive_their_links(link, client):
+    invitations.create("acme", ["admin"], [], as_caller(person("ada", "admin", workspace="acme")))
+    revocation.revoke("default", "operator", "ada", actor="host")
+    revocation.restore("default", "operator", "ada", actor="host")
+    assert client.post(link, NEWCOMER).status_code == 404
+    assert invitations.pending("acme").count() == 1
 
 
 def test_an_invitation_does_not_undo_a_revocation(link, olivia):
