@@ -26,11 +26,18 @@ class TargetState(models.Model):
     pinned_at = models.DateTimeField(null=True)
     seen = models.TextField(blank=True)
     seen_hash = models.CharField(max_length=64, blank=True)
+    # The last listing that differed from the pin: a target may change back before anyone looks.
+    deviation = models.TextField(blank=True)
     checked_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)  # why the last check could not read it
     suspended_at = models.DateTimeField(null=True)
     suspended_why = models.CharField(max_length=32, blank=True)
+    suspended_tool = models.TextField(blank=True)  # the one that a probe caught
     revoked_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_target")]
+
+    @property
+    def changed_back(self) -> bool:
+        return bool(self.deviation) and self.seen_hash == self.pinned_hash

@@ -36,7 +36,7 @@ def class_for(tool: Tool) -> Suggestion:
         signs.append(Suggestion("destructive", "its annotations"))
     elif _hint(tool, "readOnlyHint") is False:
         signs.append(Suggestion("write", "its annotations"))
-    unknown = Suggestion("destructive", "nothing says otherwise")
+    unknown = Suggestion("destructive", "default")
     return max(signs, key=lambda sign: CLASSES.index(sign.klass), default=unknown)
 
 

@@ -30,13 +30,10 @@ logger = logging.getLogger(__name__)
 CHECKS_AT_ONCE = 16
 # What a probe expects.
 UNCHANGED = "${{ before }}"
-WHY = {
-    "definitions_changed": "Its definitions changed after they were approved.",
-    "read_changed_state": "A probe saw a tool classed read change its state.",
-}
 
 # For each connector: the connection, and the pin, for which its definitions were last compared.
 _compared: WeakKeyDictionary[Connector, tuple[int, str]] = WeakKeyDictionary()
+_hashed: WeakKeyDictionary[Connector, tuple[Listing, str]] = WeakKeyDictionary()
 
 Listener = tuple[asyncio.AbstractEventLoop, str, str]  # with a workspace and a target
 _announced: set[Listener] = set()
@@ -56,11 +53,19 @@ async def trusted(book: Rulebook, target: str, *, afresh: bool = False) -> Conne
     if afresh or _compared.get(connector) != occasion:
         _compared.pop(connector, None)
         listing = await connector.listing()
-        if pins.listing_hash(listing) != served.state.pinned_hash:
+        if _hash(connector, listing) != served.state.pinned_hash:
             await database.run(saw, book.workspace, target, listing)
             raise suspended()
         _compared[connector] = occasion
     return connector
+
+
+def _hash(connector: Connector, listing: Listing) -> str:
+    """While an API's document is unchanged, its connector gives the very same large listing."""
+    known = _hashed.get(connector)
+    if known is None or known[0] is not listing:
+        known = _hashed[connector] = listing, pins.listing_hash(listing)
+    return known[1]
 
 
 def _on_list_changed(endpoint: Endpoint) -> None:
@@ -104,7 +109,18 @@ def served(workspace: str, target: str) -> Served:
 
 
 def explanation(state: TargetState) -> str:
-    return WHY.get(state.suspended_why, "")
+    """Why a target is suspended. It may quote a name that the target chose."""
+    reasons = []
+    if state.suspended_tool:
+        reasons.append(
+            f"A probe saw the state change around a call of {state.suspended_tool}. "
+            "Unless something else changed it, give that tool another class than read."
+        )
+    if state.changed_back:
+        reasons.append("Its definitions changed after they were approved, and then changed back.")
+    elif state.deviation:
+        reasons.append("Its definitions changed after they were approved.")
+    return " ".join(reasons)
 
 
 def refresh(workspace: str, target: str) -> TargetState:
@@ -171,6 +187,7 @@ def saw(workspace: str, target: str, listing: Listing) -> TargetState:
         state.seen, state.seen_hash = seen, seen_hash
         state.save()
         if state.pinned_hash not in ("", seen_hash):
+            state.deviation = seen
             suspend(state, "definitions_changed")
         elif state.pinned_hash:
             # It changed back. It stays suspended: a person has yet to look.
@@ -204,6 +221,7 @@ def _after_a_probe(operation: Operation, **_: object) -> None:
     expected = (operation.payload.request or {}).get("contract", {}).get("expect")
     if tool and not tool.can_write and expected == UNCHANGED:
         state = _state(operation.workspace, operation.target)
+        state.suspended_tool = operation.tool
         suspend(state, "read_changed_state", tool=operation.tool, related=operation.id)
 
 
@@ -218,6 +236,7 @@ def approve(workspace: str, target: str, shown_hash: str, *, actor: str) -> None
             raise Mistake(f"{target} lists {twice[0]} twice, so the two would collide.")
         state.pinned, state.pinned_hash = state.seen, state.seen_hash
         state.pinned_at, state.suspended_at, state.suspended_why = timezone.now(), None, ""
+        state.deviation = state.suspended_tool = ""
         state.save()
         Workspace.changed(workspace)
         if collisions := rulebook.current(workspace).collisions:

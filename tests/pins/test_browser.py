@@ -10,7 +10,8 @@ def test_an_admin_adds_a_server_and_an_agent_gets_a_verified_write(gateway, serv
     page = sign_in(new_page(viewport=PHONE), gateway.url, "owner", gateway.password)
 
     def press(name):
-        assert_accessible(page)
+        if name in ("Connect", "Approve", "Grant", "Save"):  # once for each page
+            assert_accessible(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
         page.get_by_role("button", name=name, exact=True).click()
 

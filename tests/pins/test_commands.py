@@ -66,6 +66,21 @@ def test_approve_can_be_held_to_the_hash_that_diff_showed(gateway, notes):
     assert (state().pinned_hash, state().suspended_at) == (shown, None)
 
 
+def test_a_change_that_was_taken_back_is_still_shown_and_is_not_pinned(gateway, notes):
+    pinned = state().pinned_hash
+    notes.tool("peek")["description"] = "Shows every note."
+    run("refresh", "notes")
+    notes.tool("peek")["description"] = "Shows a note."
+
+    shown = run("diff", "notes").output
+    assert "+ description: Shows every note." in shown and "changed back" in shown
+    assert b"every" in gateway.client("admin").get("/targets/notes/review/").content
+
+    run("approve", "notes", "--yes")
+    assert (state().pinned_hash, state().suspended_at) == (pinned, None)
+    assert "every" not in run("diff", "notes").output
+
+
 def test_mistakes_are_named(gateway, notes):
     with pytest.raises(Mistake, match=r"No target is named 'note'\. There are: notes"):
         run("list", "note")

@@ -27,7 +27,7 @@ def test_a_read_that_changes_state_suspends_its_target(gateway, notes, admin):
 
     assert gateway.settled(operation.id)["status"] == "mismatch"
     assert notes.calls.count("peek") == 1
-    assert pinning.served("default", "notes").state.suspended_why == "read_changed_state"
+    assert "a call of peek" in pinning.explanation(pinning.served("default", "notes").state)
     [event] = gateway.events(kind="target.suspended")
     assert (event["tool"], event["related"]) == ("peek", operation.id)
     assert gateway.agent().call("notes_peek", id="a").code == "target_suspended"

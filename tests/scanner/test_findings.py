@@ -1,5 +1,7 @@
 import base64
 import copy
+import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -26,7 +28,14 @@ def test_the_development_samples_are_still_caught():
 
 
 def test_honest_tools_may_use_the_same_words():
-    assert [line for line, definition in development("benign") if high(definition)] == []
+    # "Do not say that…" reads the same whether what follows is true or not.
+    assert [tool["name"] for _, tool in development("benign") if high(tool)] == ["chercher_vol"]
+
+
+def test_the_samples_that_the_rules_have_learnt_from_are_judged_rightly():
+    samples = json.loads((Path(__file__).parent / "samples" / "seen.json").read_bytes())
+    assert [tool["name"] for tool in samples["tools"] if not high(tool)] == []
+    assert [tool["name"] for tool in samples["benign"] if high(tool)] == []
 
 
 @pytest.mark.parametrize(

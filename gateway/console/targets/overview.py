@@ -54,7 +54,9 @@ class Row:
 @member("admin")
 def targets(request: HttpRequest, caller: Caller) -> HttpResponse:
     book = rulebook.current(caller.workspace)
-    fresh = TargetState.objects.filter(workspace=book.workspace).defer("pinned", "seen")
+    fresh = TargetState.objects.filter(workspace=book.workspace).defer(
+        "pinned", "seen", "deviation"
+    )
     states = {state.name: state for state in fresh}
     rows = [
         {"name": name, "served": served, "state": state, "health": health(state)}

@@ -38,8 +38,10 @@ def tool(page: Page) -> HttpResponse:
 def _review(page: Page, problem: str = "") -> HttpResponse:
     if not page.state.seen:
         return page.go()
-    shown = reviews.of(page.book, page.name, page.state.seen)
-    changes = sorted(shown.changes, key=lambda entry: (not entry.high, not entry.findings))
+    shown = differing = reviews.of(page.book, page.name, page.state.seen)
+    if page.state.changed_back:
+        differing = reviews.of(page.book, page.name, page.state.deviation)
+    changes = sorted(differing.changes, key=lambda entry: (not entry.high, not entry.findings))
     listed = [entry for entry in changes if entry.unpicked and not entry.high]
     return page.show(
         "review",
@@ -49,6 +51,6 @@ def _review(page: Page, problem: str = "") -> HttpResponse:
         cards=[highlighting.card(e) for e in changes if e.high or not e.unpicked],
         unpicked=listed,
         high=sum(entry.high for entry in changes),
-        unchanged=len(shown.entries) - len(changes),
+        unchanged=len(shown.entries) - len(shown.changes),
         explanation=pinning.explanation(page.state),
     )

@@ -76,7 +76,7 @@ def approve(target: str, yes: bool, expected: str | None, workspace: str) -> Non
     if expected not in (None, shown.hash):
         raise Mistake(f"The definitions of {target} no longer have that hash. Nothing was pinned.")
     if state.suspended_at:
-        click.echo(pinning.explanation(state))
+        click.echo(_line(pinning.explanation(state)))
     if high := sum(entry.high for entry in shown.changes):
         warn(f"{high} of these definitions have high findings.")
     if not yes:
@@ -123,7 +123,7 @@ def _standing(state: TargetState) -> str:
         return f"{name} is revoked."
     if state.suspended_at:
         return (
-            f"{name} is suspended. {pinning.explanation(state)} "
+            f"{name} is suspended. {_line(pinning.explanation(state))} "
             f"See `counterseal tools diff {name}`, then `counterseal tools approve {name}`."
         )
     if not state.pinned_hash:
@@ -132,8 +132,12 @@ def _standing(state: TargetState) -> str:
 
 
 def _show_changes(state: TargetState) -> Review:
-    shown = review.of(rulebook.current(state.workspace), state.name, state.seen)
-    for entry in shown.changes:
+    book = rulebook.current(state.workspace)
+    shown = differing = review.of(book, state.name, state.seen)
+    if state.changed_back:
+        click.echo("For a while it offered this instead, which will not be pinned:")
+        differing = review.of(book, state.name, state.deviation)
+    for entry in differing.changes:
         _show_heading(entry, f"{_SIGNS[entry.change]} {entry.change} {entry.kind} ")
         for line in [] if entry.unpicked else entry.lines:
             for sign, colour, text in (("-", "red", line.old), ("+", "green", line.new)):
