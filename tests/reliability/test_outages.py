@@ -54,12 +54,12 @@ def test_a_claim_that_cannot_be_recorded_sends_nothing(site):
     site.bank.fault("find_payments", "hang_after")
     site.approver.approve(operation)
     site.bank.wait_until_hanging()  # in the read just before the write
-    failures = site.logs().count("OperationalError")
+    failures = site.first_worker.output().count("OperationalError")
 
     site.database.stop()
     try:
         site.bank.release()
-        wait_for(lambda: site.logs().count("OperationalError") > failures)
+        wait_for(lambda: site.first_worker.output().count("OperationalError") > failures)
         assert site.sent(operation) == 0
     finally:
         site.database.start()
