@@ -1,5 +1,6 @@
 """A system check that notices when the database has stopped guarding the audit."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,3 +21,9 @@ def append_only(databases: Sequence[str] | None = None, **kwargs: Any) -> list[c
         for alias in databases or ()
         if (absent := triggers.missing(connections[alias]))
     ]
+
+
+def log_if_unguarded() -> None:
+    """For the start of a server: Django runs database checks only when it is asked to."""
+    for finding in append_only(["default"]):
+        logging.getLogger(__name__).warning("%s %s", finding.msg, finding.hint)

@@ -77,7 +77,7 @@ def _find(routes: list[Any], method: str, segments: list[str], slash: bool) -> R
             top = max(rank for rank, _ in found)
             best, *others = [route for rank, route in found if rank == top]
             if others:
-                raise BadRequest(f"path fits both {best.tool} and {others[0].tool}")
+                raise BadRequest("path fits two operations; call the one you mean by its name")
             return best
     return None
 
