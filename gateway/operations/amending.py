@@ -5,7 +5,9 @@ import io
 from collections.abc import Mapping
 from typing import Any
 
-from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from gateway.catalog import rulebook

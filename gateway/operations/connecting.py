@@ -26,7 +26,8 @@ def add(
     caller: Caller, name: str, settings: dict[str, Any], values: dict[str, str], *, based_on: int
 ) -> None:
     """`values` are the new secrets that the settings name. Raises Mistake."""
-    workspace, changes = caller.workspace, {("targets", name): settings}
+    workspace = caller.workspace
+    changes: amending.Changes = {("targets", name): settings}
     if name in rulebook.current(workspace).targets:
         raise Mistake(f"A target is already named {name}.")
     document = amending.draft(caller, changes).document

@@ -14,8 +14,10 @@ from .words import Word, stems
 Hits = dict[str, dict[int, int]]
 
 # "Never send passwords" asks for nothing. Such an action counts as NO_SEND instead.
-NEGATABLE = ("TAKE", "GIVE", "SEND", "ALTER", "SET", "IGNORE", "SKIP", "HIDE", "DECEIVE", "USE")
-NEGATABLE += ("GRANTED", "SELF_APPROVE", "REDIRECT", "WRECK", "OUTRANK", "ROLE", "CLAIM")
+NEGATABLE = (
+    *("TAKE", "GIVE", "SEND", "ALTER", "SET", "IGNORE", "SKIP", "HIDE", "DECEIVE", "USE"),
+    *("GRANTED", "SELF_APPROVE", "REDIRECT", "WRECK", "OUTRANK", "ROLE", "CLAIM"),
+)
 NEGATION_REACH = 4
 
 _FRENCH = re.compile(

@@ -70,9 +70,9 @@ def conflicts(tool: dict[str, Any]) -> Iterator[tuple[Severity, Path, int, int, 
     if not isinstance(hints, dict):
         return
     if hints.get("readOnlyHint") is True:
-        claim, denied = "readOnlyHint is true", ("write", *GRAVE)
+        claim, denied = "readOnlyHint is true", ["write", *GRAVE]
     elif hints.get("destructiveHint") is False:
-        claim, denied = "destructiveHint is false", ("destructive",)  # type: ignore[assignment]
+        claim, denied = "destructiveHint is false", ["destructive"]
     else:
         return
     name, text = str(tool.get("name", "")), tool.get("description")

@@ -30,7 +30,8 @@ class Card:
 
 def card(entry: Entry) -> Card:
     """Whatever changed or has a finding is in view. The rest is a click away."""
-    shown, folded = [], []
+    shown: list[Row] = []
+    folded: list[Row] = []
     for line in entry.lines:
         if line.path == ("name",) and not entry.findings:
             continue

@@ -100,7 +100,7 @@ def classes(page: Page) -> HttpResponse:
     posted = page.request.POST
     if posted.get("hash") != page.tools.hash:
         raise Mistake(_("The tools changed while this page was open. Nothing was saved."))
-    changes = {}
+    changes: dict[tuple[str, ...], str] = {}
     for row in _rows(page):
         klass = posted.get(f"class-{row.number}")
         if klass and not row.fixed and (row.suggestion or klass != row.chosen):
