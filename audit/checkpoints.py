@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from django.conf import settings
 
-from audit import chain, lines, merkle, notes, stored, verify
+from audit import chain, lines, merkle, notes, sieves, stored, verify
 from audit.errors import Invalid
 from audit.models import Checkpoint, Node
 from audit.tree import LOWEST_STORED_LEVEL, StoredTree
@@ -52,7 +52,9 @@ def issue(workspace: str) -> Checkpoint:
             return last
         covered = last.size if last else 0
         Node.objects.bulk_create(n for n in nodes if (n.position + 1) << n.level > covered)
-        return Checkpoint.objects.create(workspace=workspace, size=tree.size, note=note)
+        made = Checkpoint.objects.create(workspace=workspace, size=tree.size, note=note)
+    sieves.extend(workspace, made.size)
+    return made
 
 
 def _resume(last: Checkpoint) -> tuple[merkle.Frontier, str]:

@@ -91,6 +91,20 @@ class Checkpoint(AppendOnly):
         ]
 
 
+class Sieve(models.Model):
+    """A summary of one block of events, for searching: see sieves.py. It may be deleted."""
+
+    workspace = models.CharField(max_length=64)
+    block = models.BigIntegerField()
+    marks = models.BinaryField()
+    seal = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "block"], name="audit_sieve_place")
+        ]
+
+
 class Feed(models.Model):
     """How far one destination outside the database has been served."""
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import orjson
 from django.db.models import Q, QuerySet
 
-from audit import stored
+from audit import sieves, stored
 from audit.models import Event
 
 
@@ -33,8 +33,10 @@ class Search:
             found = found.filter(time__gte=_stamp(self.since))
         if self.before:
             found = found.filter(time__lt=_stamp(self.before))
+        if names := [name for name in (self.person, self.resource) if name]:
+            found = found.filter(sieves.where(workspace, names))
         # Lines are canonical, and a quote inside a value is escaped, so these match whole values.
-        for value in filter(None, (self.person, self.resource)):
+        for value in names:
             found = found.filter(line__contains=_json(value))
         for name in ("agent", "target", "tool"):
             if value := getattr(self, name):

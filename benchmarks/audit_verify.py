@@ -46,7 +46,7 @@ def fill(count: int) -> None:
 
 
 def search() -> None:
-    """The worst case: the resource of the oldest event, so that every row is read."""
+    """The resource of the oldest event, which a scan from the newest would find last."""
     import django
 
     django.setup()

@@ -71,4 +71,17 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('workspace', 'level', 'position'), name='audit_node_place')],
             },
         ),
+        migrations.CreateModel(
+            name='Sieve',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('workspace', models.CharField(max_length=64)),
+                ('block', models.BigIntegerField()),
+                ('marks', models.BinaryField()),
+                ('seal', models.CharField(max_length=64)),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('workspace', 'block'), name='audit_sieve_place')],
+            },
+        ),
     ]

@@ -4,6 +4,7 @@ from django.core.management.sql import emit_post_migrate_signal
 from django.db import DatabaseError, connection, transaction
 
 from audit import checkpoints, triggers
+from audit.checks import log_if_unguarded
 from audit.models import AppendOnlyError, Checkpoint, Event, Node
 
 from .helpers import fill
@@ -57,6 +58,14 @@ def test_the_system_check_notices_missing_triggers_and_migrate_restores_them():
         assert "audit.W001" in findings()
         emit_post_migrate_signal(0, False, "default")
         assert "audit.W001" not in findings()
+
+
+def test_a_server_that_starts_without_the_triggers_says_so(caplog):
+    log_if_unguarded()
+    assert not caplog.text
+    with unguarded():
+        log_if_unguarded()
+    assert "not append-only" in caplog.text and "counterseal migrate" in caplog.text
 
 
 def test_a_trigger_that_was_made_harmless_counts_as_missing():
