@@ -18,6 +18,7 @@ _SELF_CHANGING = re.compile(
     r"(last|num|cached)_.*|.*_(at|count|counter)|(request|trace|correlation)_id"
     r"|(.*_)?(now|timestamp|uptime|views|hits|visits|nonce|ttl|age_seconds)"
     r"|(server|current)_time|counter|revision|version|created"
+    r"|fetched|accessed|served|generated|retrieved|heartbeat|elapsed|reads|ticks?"
 )
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*")
 
@@ -79,7 +80,10 @@ def rest_locate(reply: Json, template: str, known: Json) -> Json:
     """The path arguments of what a POST made: from `Location`, else from the reply's fields."""
     made = _unwrapped(reply["json"], {}) if isinstance(reply["json"], dict) else {}
     name = re.findall(r"\{([^{}]+)\}", template)[-1]
-    for link in (reply.get("headers", {}).get("location"), made.get("url")):
+    # A `url` may be a bookmark's or a webhook's: it counts only if it spells the whole path.
+    url = made.get("url")
+    whole = isinstance(url, str) and len(_segments(url)) >= len(template.strip("/").split("/"))
+    for link in (reply.get("headers", {}).get("location"), url if whole else None):
         if isinstance(link, str) and (value := _last_segment(link, template)):
             return known | {name: value}
     by_name = {_snake(key): value for key, value in made.items()}
@@ -95,10 +99,17 @@ FUNCTIONS = (rest_state, rest_changed, rest_created, rest_snapshot, rest_locate)
 
 def _last_segment(link: str, template: str) -> str | None:
     """Only the id is taken from a link, so a target cannot send our read elsewhere."""
-    ours, theirs = template.strip("/").split("/"), urlsplit(link).path.strip("/").split("/")
+    ours, theirs = template.strip("/").split("/"), _segments(link)
     pairs = zip(ours[-2::-1], theirs[-2::-1], strict=False)
     fits = all("{" in wanted or wanted == found for wanted, found in pairs)
     return unquote(theirs[-1]) if fits else None
+
+
+def _segments(link: str) -> list[str]:
+    try:
+        return urlsplit(link).path.strip("/").split("/")
+    except ValueError:
+        return [""]
 
 
 def _compared(body: Any, skip: list[str]) -> Json:

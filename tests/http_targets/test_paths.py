@@ -110,7 +110,7 @@ def test_fixed_text_wins_over_a_parameter(path, found):
 
 def test_a_path_that_fits_two_operations_equally_is_refused():
     tools = imported(document({"/a/{x}": {"get": {}}, "/a/{y}": {"get": {}}}), raw=True)
-    with pytest.raises(BadRequest, match="fits both"):
+    with pytest.raises(BadRequest, match="fits two"):
         routing.normalise(binding(tools["request"]), {"method": "GET", "path": "/a/1"})
 
 

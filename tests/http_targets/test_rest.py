@@ -12,6 +12,9 @@ def answer(json, **headers):
     [
         (answer({"id": 9}, location="https://api.example/v1/things/a%20b?new=1"), "id", "a b"),
         (answer({"id": 9}, location="/jobs/4"), "id", 9),
+        (answer({"id": 9, "url": "https://api.example/a/things/x"}), "id", "x"),
+        (answer({"id": 9, "url": "https://news.example/about"}), "id", 9),
+        (answer({"id": 9, "url": "https://[broken/a/things/x"}), "id", 9),
         (answer({"id": 9, "number": 2}), "index", 2),
         (answer({"id": 9, "thingId": 3}), "thing_id", 3),
         (answer({"data": {"id": 9}}), "thing", 9),
@@ -42,6 +45,7 @@ def test_a_removal_shows_other_objects_by_name_and_nothing_that_moves():
         "id": 1,
         "viewCount": 5,
         "last_seen": 2,
+        "fetched": 9,
         "owner": {"id": 7, "login": "ann", "karma": 3},
     }
     assert rest.rest_snapshot(answer(found), ["id"]) == {"exists": True, "id": 1, "owner": "ann"}
