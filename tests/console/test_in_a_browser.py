@@ -61,6 +61,7 @@ def every_page(page, gateway, owner):
     yield "revoked"
 
 
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize(("viewport", "scheme"), [(DESKTOP, "light"), (PHONE, "dark")])
 def test_every_page_is_accessible_and_fits(gateway, new_page, owner, viewport, scheme):
     ran = gateway.agent().call("bank_send_payment", account="acme-1", to="bob", cents=125000)
