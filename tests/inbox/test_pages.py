@@ -140,6 +140,11 @@ def test_what_should_give_an_approver_pause_is_said(gateway, bank, config):
     assert "could not be read, so there is no preview" in page(set_limit(agent, 7, "acme-2"))
 
 
+def test_a_deletion_shows_what_will_be_lost(gateway, agent):
+    held = agent.call("bank_close_account", account="acme-1")
+    assert "exists true false limit 1000 not set" in text(gateway.client("approver").get(at(held)))
+
+
 def test_a_sensitive_value_is_shown_only_when_an_approver_reveals_it(gateway, agent):
     held = agent.call("bank_create_note", account="acme-1", text="pin 4921-secret")
     client = gateway.client("approver")

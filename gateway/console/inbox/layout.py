@@ -31,7 +31,9 @@ class Shown:
 def change(review: Review) -> Comparison | None:
     if review.before is None or not review.expected:
         return None
-    return compare(review.before, review.expected, partial=True)
+    # When a thing is to go, all its fields go with it, and the approver must see them.
+    deleted = review.expected.get("exists") is False
+    return compare(review.before, review.expected, partial=not deleted)
 
 
 def discrepancy(operation: Operation, review: Review) -> Comparison | None:

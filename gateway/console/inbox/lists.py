@@ -46,7 +46,7 @@ def inbox(request: HttpRequest, caller: Caller) -> HttpResponse:
     default = "mine" if "approver" in caller.roles else "open"
     mine = request.GET.get("show", default) == "mine"
     waiting = queues.for_me(caller) if mine else queues.still_open(caller)
-    context = _listing(request, caller, waiting, oldest_first=True)
+    context = _listing(request, caller, waiting, queue=True)
     rows = [(card.operation.pk, card.operation.updated_at) for card in context["cards"]]
     seen = hashlib.sha256(repr((rows, context["page"].after)).encode()).hexdigest()[:16]
     polled = bool(request.headers.get("HX-Request"))
@@ -75,7 +75,7 @@ def history(request: HttpRequest, caller: Caller) -> HttpResponse:
 @require_safe
 @member()
 def attention(request: HttpRequest, caller: Caller) -> HttpResponse:
-    context = _listing(request, caller, queues.unknown(caller), oldest_first=True)
+    context = _listing(request, caller, queues.unknown(caller), queue=True)
     lately = timezone.now() - MISMATCHES_FOR
     mismatches = access.visible(caller).filter(status=Status.MISMATCH, updated_at__gt=lately)
     context["mismatches"] = cards.of(caller, paging.page(cards.light(mismatches), None).rows)
@@ -93,7 +93,7 @@ def counts(request: HttpRequest, caller: Caller) -> HttpResponse:
 def next_request(request: HttpRequest, caller: Caller) -> HttpResponse:
     """The request after the given one, then round to those that were skipped."""
     after = request.GET.get("after", "")
-    waiting = queues.for_me(caller).order_by("created_at", "pk").only("pk")
+    waiting = queues.by_id(queues.for_me(caller)).order_by("created_at", "pk").only("pk")
     following = None
     if ids.is_operation(after):
         waiting = waiting.exclude(pk=after)
@@ -107,13 +107,14 @@ def _listing(
     caller: Caller,
     operations: QuerySet[Operation],
     *,
-    oldest_first: bool = False,
+    queue: bool = False,
 ) -> dict[str, Any]:
     filters = Filters(request.GET)
+    operations = filters.narrow(operations)
     page = paging.page(
-        cards.light(filters.narrow(operations)),
+        cards.light(queues.by_id(operations) if queue else operations),
         request.GET.get("after"),
-        oldest_first=oldest_first,
+        oldest_first=queue,
         keep=filters.search(caller),
     )
     return {"filters": filters, "page": page, "cards": cards.of(caller, page.rows)}

@@ -44,6 +44,11 @@ def unknown(caller: Caller) -> QuerySet[Operation]:
     return access.visible(caller).filter(status=Status.UNKNOWN)
 
 
+def by_id(few: QuerySet[Operation]) -> QuerySet[Operation]:
+    """Find them by status, then sort. Left alone, SQLite walks the whole history in date order."""
+    return Operation.objects.filter(pk__in=few.values("pk"))
+
+
 def count(operations: QuerySet[Operation]) -> str:
     found = len(operations.values_list("pk")[: MOST_COUNTED + 1])
     return f"{MOST_COUNTED}+" if found > MOST_COUNTED else str(found or "")
