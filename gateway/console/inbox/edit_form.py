@@ -56,7 +56,7 @@ class EditForm(forms.Form):
         self.asked = asked
         places = list(_places(asked, ()))
         if len(places) > MOST_FIELDS:
-            places = [((name,), value) for name, value in asked.items()][:MOST_FIELDS]
+            places = [((name,), asked[name]) for name in list(asked)[:MOST_FIELDS]]
         self.places: dict[str, Place] = {}
         for number, (place, value) in enumerate(places):
             field = ValueField(value, invisible.spelled_out(reduce(values.within, place, "")))

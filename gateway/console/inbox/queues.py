@@ -25,7 +25,7 @@ def for_me(caller: Caller) -> QuerySet[Operation]:
         )
         asked_for_it = Q(operator=caller.user_id) | Q(authors_text__contains=caller.user_id)
         may_vote = ~asked_for_it | Q(demands_text__contains='"self_approval": true')
-        wanted |= Q(status=Status.PENDING) & access.addressed_to(caller) & may_vote & ~Exists(voted)
+        wanted |= Q(access.addressed_to(caller), may_vote, ~Exists(voted), status=Status.PENDING)
     # As text, because SQLite cannot ask what a JSON list contains.
     return (
         access.visible(caller)
