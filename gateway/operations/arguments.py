@@ -27,7 +27,7 @@ def check(call: Call) -> None:
     if call.tool.can_write:
         call.key, call.reason = (_ours(given, name) for name in OUR_ARGUMENTS)
     # A raw request becomes the typed tool's call here, and is that call from now on.
-    call.tool, given = raw.resolve(call.book, call.tool, given)
+    given = raw.follow(call, given)
     given = _in_the_packs_spelling(call.tool, given)
     for place in call.tool.hidden:
         if place[-1] in _holder(given, place):

@@ -33,22 +33,29 @@ def balances(operation: Operation, book: Rulebook) -> list[Balance]:
     return [_balance(operation, budget) for budget in book.document.budgets if budget.name in names]
 
 
-def _share(operation: Operation, budget: Budget) -> Reservation:
+def draw(budget: Budget, minor: int | None, paid_in: str, left: int) -> int:
+    """What a call of this amount takes of a budget. Raises Refusal if it cannot give it."""
     currency = budget.limit.currency
-    if currency and (operation.amount_minor is None or operation.currency != currency):
+    if currency and (minor is None or paid_in != currency):
         reason = f"The budget {budget.name!r} covers only amounts in {currency}."
         raise Refusal("budget_exceeded", reason, rules=(budget.name,))
-    quantity = (operation.amount_minor or 0) if currency else 1
-    if quantity > (left := _balance(operation, budget).left):
+    quantity = (minor or 0) if currency else 1
+    if quantity > left:
         unit = f"minor units of {currency}" if currency else "calls"
         reason = f"The budget {budget.name!r} has {left} {unit} left this {budget.per} (UTC)."
         raise Refusal("budget_exceeded", reason, rules=(budget.name,))
+    return quantity
+
+
+def _share(operation: Operation, budget: Budget) -> Reservation:
+    left = _balance(operation, budget).left
+    quantity = draw(budget, operation.amount_minor, operation.currency, left)
     return Reservation(
         workspace=operation.workspace,
         operation=operation,
         budget=budget.name,
         holder=_holder(operation, budget),
-        unit=currency or "count",
+        unit=budget.limit.currency or "count",
         quantity=quantity,
     )
 
@@ -60,7 +67,7 @@ def _balance(operation: Operation, budget: Budget) -> Balance:
         budget=budget.name,
         holder=_holder(operation, budget),
         unit=budget.limit.currency or "count",
-        made_at__gte=_period_start(budget.per),
+        made_at__gte=period_start(budget.per, timezone.now()),
     ).aggregate(total=Sum("quantity", default=0))["total"]
     left = max(0, limit - taken)
     return Balance(budget.name, budget.per, budget.by, budget.limit.currency, limit, left)
@@ -71,6 +78,6 @@ def _holder(operation: Operation, budget: Budget) -> str:
     return f"{budget.by}:{name}"
 
 
-def _period_start(per: str) -> datetime:
-    hour = timezone.now().replace(minute=0, second=0, microsecond=0)
+def period_start(per: str, moment: datetime) -> datetime:
+    hour = moment.replace(minute=0, second=0, microsecond=0)
     return {"hour": hour, "day": hour.replace(hour=0), "month": hour.replace(day=1, hour=0)}[per]

@@ -1,6 +1,6 @@
 """The gate. Every call to a target takes this path, whoever makes it and by whatever route."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,10 +26,11 @@ from . import (
     repeats,
     targets,
 )
-from .calls import Call
+from .calls import Call, Json
 from .repeats import Filed
 
 Lookup = Callable[[Call], Tool | None]
+Observer = Callable[[Call], Awaitable[Json]]
 
 
 def published(call: Call) -> Tool | None:
@@ -64,7 +65,7 @@ async def call(
         raise
 
 
-async def examine(call: Call) -> None:
+async def examine(call: Call, observe: Observer = readings.state_to_classify) -> None:
     """Check the input, apply defaults, classify, check grants."""
     with _contract_errors_refuse():
         arguments.check(call)
@@ -73,7 +74,7 @@ async def examine(call: Call) -> None:
         if call.tool.classified_by_state:
             # Nothing is read for someone who could not change it.
             check_grants(call, *(klass for klass in call.tool.classes if klass != "read"))
-            call.before = await readings.state_to_classify(call)
+            call.before = await observe(call)
         classification.classify(call)
     check_grants(call, call.klass)
     if call.tool.contract.also_reads:

@@ -1,5 +1,6 @@
 import click
 
+from audit import checks
 from gateway.site import processes, storage, supervisor, tracing
 
 from ._address import address_options
@@ -11,5 +12,6 @@ def command(host: str, port: int) -> None:
     """Serve the MCP endpoint, the pages and the API."""
     supervisor.end_with_the_supervisor()
     storage.prepare()
+    checks.log_if_unguarded()
     tracing.start("web")
     processes.web(host, port)
