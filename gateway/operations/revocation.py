@@ -44,6 +44,15 @@ def preview(workspace: str, kind: str, name: str = "") -> Effect:
     return replace(effect, stopped=stopped, already_sent=sent)
 
 
+def at_stake(token: Token) -> Effect:
+    """The preview for one token, without the write lock: any operator can ask for it at will."""
+    workspace, its = token.workspace_id, Q(token_id=token.id)
+    waiting = its & Q(status__in=states.WAITING)
+    stopped = _operations(workspace, waiting & Q(maybe_sent=False))
+    sent = _operations(workspace, its & _sent(timezone.now()) | waiting & Q(maybe_sent=True))
+    return Effect(token.id, True, [token], stopped, 0, sent)
+
+
 def revoke(workspace: str, kind: str, name: str = "", *, actor: str) -> Effect:
     with chain.writing(workspace):
         subject, now = revocable.find(workspace, kind, name), timezone.now()

@@ -198,8 +198,11 @@ def test_a_payment_that_waits_to_be_resent_is_reported_as_sent(gateway, admin):
     gateway.approve(held.id)
     Operation.objects.update(maybe_sent=True, sends=1)
 
-    for step in (revocation.preview, lambda *given: revocation.revoke(*given, actor="host")):
-        effect = step("default", "agent", "assistant")
+    for effect in (
+        revocation.at_stake(Token.objects.get()),
+        revocation.preview("default", "agent", "assistant"),
+        revocation.revoke("default", "agent", "assistant", actor="host"),
+    ):
         assert (effect.stopped, [each.id for each in effect.already_sent]) == ([], [held.id])
     assert gateway.operation(held.id).status == "unknown"
 

@@ -55,7 +55,7 @@ def connection(request: HttpRequest, caller: Caller, token_id: str) -> HttpRespo
         for answer in reach.of(token.membership, token.agent.name, [token.id])
         if answer.obstacle not in ("no_role", "no_grant", "not_covered")
     ]
-    effect = revocation.preview(caller.workspace, "token", token.id)
+    effect = revocation.at_stake(token)
     return show(request, caller, "connection", token=token, answers=answers, effect=effect)
 
 
