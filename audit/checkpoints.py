@@ -23,7 +23,15 @@ def latest(workspace: str) -> Checkpoint | None:
 
 
 def tree_head(checkpoint: Checkpoint) -> notes.TreeHead:
-    return notes.open_checkpoints(checkpoint.note, signer(checkpoint.workspace).public)[0]
+    return open_stored(checkpoint, signer(checkpoint.workspace).public)
+
+
+def open_stored(checkpoint: Checkpoint, key: notes.PublicKey) -> notes.TreeHead:
+    try:
+        return notes.open_checkpoints(str(checkpoint.note), key)[0]
+    except Invalid as flaw:
+        place = f"The database's own checkpoint of {checkpoint.size} events"
+        raise Invalid(f"{place} is damaged. {flaw}") from None
 
 
 def issue(workspace: str) -> Checkpoint:

@@ -41,7 +41,7 @@ def verify(text: str, key: notes.PublicKey | None = None) -> Report:
         if receipt["v"] != VERSION:
             raise Invalid(f"The receipt is not in format {VERSION}, the only one known here.")
         return _verify(receipt, key or notes.PublicKey.parse(receipt["key"]))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise Invalid("The file is not a well-formed receipt.") from None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import orjson
+from django.db import OperationalError, connection
 from django.db.models import QuerySet
 
 from audit.models import Event
@@ -25,10 +26,24 @@ def batches(events: QuerySet[Event], *columns: str, after: int = 0) -> Iterator[
     """
     rows = events.order_by("seq").values_list("seq", *columns)
     # From the very start, so that a row slipped in below number 1 is seen too.
-    batch = list((rows.filter(seq__gt=after) if after else rows)[:BATCH])
+    batch = _fetch((rows.filter(seq__gt=after) if after else rows)[:BATCH])
     while batch:
         yield batch
-        batch = list(rows.filter(seq__gt=batch[-1][0])[:BATCH])
+        batch = _fetch(rows.filter(seq__gt=batch[-1][0])[:BATCH])
+
+
+def _fetch(rows: QuerySet[Event, Row]) -> list[Row]:
+    """SQLite keeps text that is not UTF-8. Such a row is damaged, and must be named as that."""
+    try:
+        return list(rows)
+    except OperationalError as error:
+        if connection.vendor != "sqlite" or "decode" not in str(error):
+            raise
+    connection.connection.text_factory = lambda data: data.decode(errors="backslashreplace")
+    try:
+        return list(rows.all())
+    finally:
+        connection.connection.text_factory = str
 
 
 def checked_lines(events: QuerySet[Event], after: int = 0) -> Iterator[bytes]:

@@ -77,6 +77,7 @@ def test_an_export_can_be_piped_in(evidence):
         ("UPDATE audit_event SET kind = 'hidden' WHERE seq = 21", "Event 21 was changed"),
         ("DELETE FROM audit_event WHERE seq = 7", "Event 7 was removed"),
         ("DELETE FROM audit_event WHERE seq >= 7", "event 7 is missing"),
+        ("UPDATE audit_checkpoint SET note = 'x'", "own checkpoint of 20 events is damaged"),
     ],
 )
 def test_tampering_with_the_database_is_named(evidence, tampering, message):
@@ -85,6 +86,17 @@ def test_tampering_with_the_database_is_named(evidence, tampering, message):
         connection.cursor().execute(tampering)
     result = run("audit", "verify")
     assert result.exit_code == 1 and message in result.stderr
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL keeps only valid text")
+def test_a_byte_that_is_not_text_is_named_in_the_database_and_in_its_export(evidence):
+    with unguarded():
+        flip = "UPDATE audit_event SET line = replace(line, 'call', CAST(x'ff' AS TEXT))"
+        connection.cursor().execute(f"{flip} WHERE seq = 7")
+    (evidence / "export").write_bytes(run("audit", "export").stdout_bytes)
+    for source in ([], ["--file", "export"]):
+        result = run("audit", "verify", *source)
+        assert result.exit_code == 1 and "Event 7 was changed" in result.stderr
 
 
 def test_a_database_rewritten_with_its_checkpoints_is_caught_by_one_kept_outside(evidence):

@@ -69,7 +69,7 @@ def test_a_receipt_tells_the_whole_story_and_checks_offline(installed, tmp_path)
 def test_no_part_of_a_receipt_can_be_changed(installed):
     receipt = json.loads(receipt_of(installed, finish(installed, ask(installed))))
     for path in places(receipt):
-        for value in ("x", [{}]):
+        for value in ("x", [{}], float("inf")):
             with pytest.raises(Invalid):
                 receipts.verify(json.dumps(altered(receipt, path, value)), key())
     with pytest.raises(Invalid, match="after it was signed"):

@@ -128,9 +128,8 @@ def _verify_stored(workspace: str, heads: list[notes.TreeHead]) -> verify.Report
         click.echo(f"Warning: missing triggers: {', '.join(absent)}. Run `migrate`.", err=True)
     # The latest covers every event; those before it only narrow down where a rewrite began.
     recent = Checkpoint.objects.filter(workspace=workspace).order_by("-size")[:10_000]
-    own = recent.values_list("note", flat=True)
     key = checkpoints.signer(workspace).public
-    heads = heads + [head for note in own for head in notes.open_checkpoints(note, key)]
+    heads = heads + [checkpoints.open_stored(own, key) for own in recent]
     with _bar(chain.head(workspace)[0], " events", stored.checked_lines(stored.of(workspace))) as b:
         return verify.verify(b, heads)
 
