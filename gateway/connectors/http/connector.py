@@ -116,7 +116,7 @@ class HttpConnector:
             self._tags.append((response.headers["etag"], request.path))
         status, mask = response.status, self.access.mask
         result = Result(
-            mask.result(as_tool_result(response)),
+            as_tool_result(response, mask),
             status,
             {
                 n: mask.text(response.headers[n])

@@ -7,10 +7,15 @@ from typing import Any
 import orjson
 
 from gateway.connectors.base import Json
+from gateway.connectors.masking import Masker
 from gateway.outbound.client import Response
 
 
-def as_tool_result(response: Response) -> Json:
+def as_tool_result(response: Response, mask: Masker) -> Json:
+    return mask.result(_unmasked(response, mask))
+
+
+def _unmasked(response: Response, mask: Masker) -> Json:
     header = Message()
     header["content-type"] = response.headers.get("content-type", "application/octet-stream")
     failed = response.status >= 300 and response.status != 303
@@ -18,7 +23,11 @@ def as_tool_result(response: Response) -> Json:
     if text is None:
         return {"content": [_binary(response, header.get_content_type())], "isError": failed}
     result: Json = {"isError": failed}
-    if not failed and isinstance(parsed := _json(text), dict):
+    parsed = _json(text)
+    # JSON may escape any character, as .NET does a `+`. Written afresh, the mask finds a secret.
+    if "\\u" in text and mask.value(parsed) is not parsed:
+        text = orjson.dumps(parsed).decode()
+    if not failed and isinstance(parsed, dict):
         result["structuredContent"] = parsed
     if failed:
         result["_meta"] = {"dev.counterseal/status": response.status}
