@@ -45,6 +45,15 @@ def call(agent, repo):
     return lambda tool, **arguments: agent.call(f"git_{tool}", owner="acme", repo=repo, **arguments)
 
 
+def test_the_other_ways_to_make_a_repository_are_no_easier(gateway, gitea, agent, repo):
+    body = {"name": f"{repo}-b"}
+    older = agent.call("git_request", method="POST", path="/org/acme/repos", body=body)
+    assert approved(gateway, older)["status"] == "verified"
+    assert gitea.api("GET", f"/repos/acme/{repo}-b")["private"] is True
+    fork = agent.call("git_request", method="POST", path=f"/repos/acme/{repo}/forks", body=body)
+    assert gateway.operation(fork.id).klass == "operate"
+
+
 def test_the_pack_picks_its_tools_and_grants_are_per_repository(gateway, agent, repo):
     listed = {name.removeprefix("git_") for name in agent.tools() if name.startswith("git_")}
     picked = packs.contracts("gitea").keys() - packs.module("gitea").UNPICKED

@@ -14,6 +14,23 @@ UNPICKED = (
     "repoCreateHook",
     "repoEditHook",
     "repoCreateKey",
+    "createFork",
+    "repoAddPushMirror",
+    "repoAddTeam",
+    "repoEditGitHook",
+    "ActionsDispatchWorkflow",
+    "generateRepo",
+    "repoMigrate",
+    "adminCreateRepo",
+    "orgEditTeam",
+    "orgAddTeamMember",
+    "orgAddTeamRepository",
+    "orgCreateHook",
+    "orgEditHook",
+    "userCreateHook",
+    "userEditHook",
+    "userCurrentPostKey",
+    "createOrgRepoDeprecated",
 )
 
 # Gitea reads these in any letter case, which grants and rules do not.

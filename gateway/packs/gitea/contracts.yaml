@@ -102,7 +102,7 @@ tools:
     consequence: The issue and its comments are deleted for good.
     reversibility: irreversible
 
-  createOrgRepo:
+  createOrgRepo: &create_in_organization
     <<: *new_repository
     resource: ${{ args.org }}/${{ args.body.name.lowerAscii() }}
     summary: Create the repository ${{ args.org }}/${{ args.body.name }}
@@ -245,3 +245,22 @@ tools:
   repoCreateHook: *operate
   repoEditHook: *operate
   repoCreateKey: *operate
+  createFork: *operate
+  repoAddPushMirror: *operate
+  repoAddTeam: *operate
+  repoEditGitHook: *operate
+  ActionsDispatchWorkflow: *operate
+  # Other ways to make a public repository, to give access or to send its content out.
+  generateRepo: &opens {class: operate}
+  repoMigrate: *opens
+  adminCreateRepo: *opens
+  orgEditTeam: *opens
+  orgAddTeamMember: *opens
+  orgAddTeamRepository: *opens
+  orgCreateHook: *opens
+  orgEditHook: *opens
+  userCreateHook: *opens
+  userEditHook: *opens
+  userCurrentPostKey: *opens
+  # The same handler under an older path.
+  createOrgRepoDeprecated: *create_in_organization
