@@ -22,15 +22,15 @@ class Channel(filesystem.Channel):
     def get_table(self, exchange: str) -> Any:
         return virtual.Channel.get_table(self, exchange)
 
-    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}")
         try:
-            draft.write_text(json.dumps(payload))
+            draft.write_text(json.dumps(message))
             draft.rename(f"{draft}.{queue}.msg")
         finally:
             draft.unlink(missing_ok=True)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         for path in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
             # Taken by another worker, or emptied by a power cut: the sweep repeats what is lost.
             with contextlib.suppress(FileNotFoundError, ValueError):

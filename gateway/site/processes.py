@@ -80,7 +80,7 @@ def scheduler() -> None:
 
     autodiscover_modules("tasks")
     _keep_beating("scheduler")
-    app.Beat(scheduler="gateway.site.scheduling:Jobs", quiet=True, socket_timeout=None).run()
+    app.Beat(scheduler="gateway.site.scheduling:Jobs", quiet=True, socket_timeout=0).run()
 
 
 def _keep_beating(role: str) -> None:

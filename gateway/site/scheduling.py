@@ -21,10 +21,12 @@ class Jobs(Scheduler):
         )
 
     @property
-    def producer(self) -> None:
+    def producer(self) -> Any:
         """Celery's own would block until the broker is back, and the sweep with it."""
+        return None
 
     def apply_entry(self, entry: ScheduleEntry, producer: Any = None) -> None:
+        assert entry.name
         job = SCHEDULE[entry.name]
         try:
             if job.in_scheduler:
