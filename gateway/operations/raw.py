@@ -4,7 +4,6 @@ After this step there is no raw path for a known operation. It has that tool's c
 defaults, schema and rules because it is a call of that tool.
 """
 
-from gateway.catalog.rulebook import Rulebook
 from gateway.catalog.tools import Tool
 from gateway.connectors.base import HTTP_BINDING, Json
 from gateway.connectors.http import requests, routing
@@ -41,30 +40,6 @@ def _become_known(call: Call, arguments: Json) -> Json:
     if tool is None or tool.disabled:
         raise Refusal("unknown_tool", f"This request is {route.tool}, which is not being served.")
     return routing.typed_arguments(request, route, _binding(tool), tool.definition["inputSchema"])
-
-
-def resolve(book: Rulebook, tool: Tool, arguments: Json) -> tuple[Tool, Json]:
-    """Also refuses the arguments of a typed tool that would make it another request."""
-    if tool.settings.kind != "http":
-        return tool, arguments
-    try:
-        if "routes" in _binding(tool):
-            tool, arguments = _known(book, tool, arguments)
-        requests.check(_binding(tool), arguments)
-    except BadRequest as error:
-        raise Refusal("invalid_arguments", f"{error}.") from None
-    return tool, arguments
-
-
-def _known(book: Rulebook, raw: Tool, arguments: Json) -> tuple[Tool, Json]:
-    request, route = routing.normalise(_binding(raw), arguments)
-    if route is None:
-        return raw, request
-    tool = book.tool(raw.target, route.tool)
-    if tool is None or tool.disabled:
-        raise Refusal("unknown_tool", f"This request is {route.tool}, which is not being served.")
-    schema = tool.definition["inputSchema"]
-    return tool, routing.typed_arguments(request, route, _binding(tool), schema)
 
 
 def _binding(tool: Tool) -> Json:

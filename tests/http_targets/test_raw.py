@@ -39,6 +39,14 @@ def test_a_hidden_operation_keeps_its_class_and_defaults(gateway, agent, shop):
     assert [seen.target for seen in shop.writes] == ["/v1/items/1/publish?channel=preview"]
 
 
+def test_a_caller_learns_nothing_about_an_operation_that_it_may_not_use(gateway, agent):
+    reader = gateway.agent(classes=["read"])
+    for query in ({"colour": "red"}, {"priority": "high"}, {"priority": 1}):
+        refused = raw(reader, "POST", "/items/1/publish", query=query)
+        assert refused.code == "forbidden" and "publishItem" not in refused.text
+    assert raw(agent, "POST", "/items/1/publish", query={"colour": 1}).code == "invalid_arguments"
+
+
 def test_a_raw_request_joins_the_typed_call_that_it_repeats(agent):
     typed = agent.call("shop_editItem", id="1", body={"price": 25})
     assert raw(agent, "PATCH", "/items/1", body={"price": 25}).id == typed.id
