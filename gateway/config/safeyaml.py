@@ -41,6 +41,8 @@ def _explain(error: MarkedYAMLError) -> str:
     problem = str(error.problem or error.context)
     if "'\\t'" in problem:
         return "YAML is indented with spaces, not tabs"
+    if error.problem_mark and "\xa0" in (error.problem_mark.buffer or ""):
+        problem += " (the file has no-break spaces, which YAML does not take for spaces)"
     if "depth" in problem:
         return f"nested deeper than {MAX_DEPTH} levels"
     if error.context and error.context_mark:

@@ -115,7 +115,7 @@ async def _cancel(exchange: Exchange, given: Json) -> Json:
 
 async def _execute(exchange: Exchange, given: Json) -> Json:
     operation = await database.run(release.execute, exchange.caller, given["handle"])
-    return await following.follow(exchange.caller, operation, exchange.seconds_left)
+    return await following.follow_own(exchange.caller, operation, exchange.seconds_left)
 
 
 _HANDLERS: dict[str, Callable[[Exchange, Json], Awaitable[Json]]] = {

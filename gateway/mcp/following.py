@@ -4,6 +4,7 @@ from approvals.models import Operation
 from gateway.identity.callers import Caller
 from gateway.operations import access, database, envelope, recording, waiting
 from gateway.operations.calls import Json
+from gateway.policy.refusals import Refusal
 
 
 async def follow(
@@ -12,6 +13,19 @@ async def follow(
     if seconds > 0 and operation.status in waiting.UNDER_WAY:
         await waiting.until_news(operation.id, seconds)
     return await database.run(_read, caller, operation.id, replayed)
+
+
+async def follow_own(
+    caller: Caller, operation: Operation, seconds: float, *, replayed: bool = False
+) -> Json:
+    """For a call that has set the operation going: whatever happens now, it was not refused."""
+    try:
+        return await follow(caller, operation, seconds, replayed=replayed)
+    except Refusal as refusal:
+        return envelope.out_of_sight(operation, refusal.code, refusal.reason)
+    except database.UNAVAILABLE:
+        reason = "The gateway's database stopped answering."
+        return envelope.out_of_sight(operation, "unavailable", reason)
 
 
 def _read(caller: Caller, operation_id: str, replayed: bool) -> Json:

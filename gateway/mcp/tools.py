@@ -3,7 +3,7 @@
 from approvals.states import Status
 from gateway.connectors.base import Progress, Result
 from gateway.identity.callers import Caller
-from gateway.operations import database, envelope, gate, permissions, reads
+from gateway.operations import envelope, gate, permissions, reads
 from gateway.operations.calls import Json
 from gateway.policy.refusals import Refusal
 
@@ -33,11 +33,5 @@ async def call(exchange: Exchange, name: str, given: Json, on_progress: Progress
     operation = answer.operation
     # A person may take hours, and a client gives up after a minute: answer "pending" at once.
     seconds = 0 if operation.status == Status.PENDING else exchange.seconds_left
-    try:
-        told = await following.follow(caller, operation, seconds, replayed=answer.replayed)
-    except Refusal as refusal:
-        return replies.error(envelope.out_of_sight(operation, refusal.code, refusal.reason))
-    except database.UNAVAILABLE:
-        reason = "The gateway's database stopped answering."
-        return replies.error(envelope.out_of_sight(operation, "unavailable", reason))
+    told = await following.follow_own(caller, operation, seconds, replayed=answer.replayed)
     return replies.outcome(told, unconfirmed=answer.unconfirmed)

@@ -16,7 +16,7 @@ from gateway.identity.callers import Caller
 from gateway.policy import rules
 from gateway.policy.refusals import not_found
 
-from . import authority, permissions, voters
+from . import authority, disclosure, voters
 from .frozen import Frozen
 
 SEE_ALL = frozenset({"admin", "auditor"})
@@ -87,14 +87,13 @@ def eligible(caller: Caller, operation: Operation) -> bool:
 
 
 def sees_state(caller: Caller, operation: Operation) -> bool:
-    """A write must not be a way to read: its requester needs a `read` grant to see the state."""
     if operation.payload.request is None:
         return False
     if caller.user_id != operation.operator_id:
         return True
     book = rulebook.current(operation.workspace)
     asker = as_requester(caller, operation)
-    return permissions.may_read(asker, book, operation.target, Frozen(operation).resources)
+    return disclosure.may_read_state(asker, book, Frozen(operation))
 
 
 def as_requester(caller: Caller, operation: Operation) -> Caller:

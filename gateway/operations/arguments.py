@@ -45,6 +45,9 @@ def complete(call: Call) -> None:
     """Apply defaults and injection, and freeze the result in its canonical form."""
     tool, checked = call.tool, call.asked
     call.asked, omitted = with_defaults(tool, call.who, checked)
+    # A default made from the operation's id would make every retry look like a new call.
+    anonymous = {**call.who, "operation": {"id": ""}}
+    call.identity = with_defaults(tool, anonymous, checked)[0] if omitted else checked
     call.defaulted = [".".join(place) for place in omitted]
     call.arguments = with_injections(tool, call.who, call.asked)
     if call.arguments is not checked:

@@ -34,6 +34,7 @@ class Call:
     key: str | None = None
     reason: str | None = None
     asked: Json = field(default_factory=dict)  # after defaults
+    identity: Json = field(default_factory=dict)  # the same, whatever the operation's id
     arguments: Json = field(default_factory=dict)  # as they will be sent
     defaulted: list[str] = field(default_factory=list)
     resources: grants.Resources = grants.NOTHING
@@ -62,7 +63,7 @@ class Call:
     @cached_property
     def fingerprint(self) -> str:
         """The same for identical calls."""
-        identity = [self.caller.user_id, self.tool.target, self.tool.name, self.asked]
+        identity = [self.caller.user_id, self.tool.target, self.tool.name, self.identity]
         return digests.keyed(self.caller.workspace, "call", identity)
 
     @cached_property

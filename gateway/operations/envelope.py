@@ -17,6 +17,10 @@ from .frozen import Frozen
 from .masking import Mask
 
 _WAIT = "Call get_operation with wait_seconds to follow it. Do not resubmit."
+_TOO_MUCH = (
+    "This call was not taken; that says nothing of an earlier one like it. "
+    "Keep within the limit in `reason`, then try again."
+)
 _AFRESH = "Not run. Ask again only if it is still wanted."
 NEXT: dict[str, str] = {
     Status.DENIED: "Not run. Tell the user why. The same call will be refused again.",
@@ -56,7 +60,7 @@ def without_operation(code: str, reason: str, status: Status = Status.DENIED) ->
         "reason": reason,
         "result": None,
         "observed": None,
-        "next": NEXT[status],
+        "next": _TOO_MUCH if code == "limit_exceeded" else NEXT[status],
     }
 
 
@@ -74,6 +78,7 @@ def brief(operation: Operation) -> Json:
         "expires_at": operation.expires_at.isoformat() if status in states.WAITING else None,
         "code": operation.code or None,
         "reason": None,
+        "next": NEXT[status],
     }
 
 
@@ -92,8 +97,9 @@ def of(caller: Caller, operation: Operation, *, replayed: bool = False) -> Json:
     mask = Mask(frozen.contract, frozen.arguments)
     if operation.status == Status.APPROVED and access.is_owner(caller, operation):
         told["handle"] = handles.text(operation)
-    if operation.status == Status.PENDING and operation.duplicate_of_id:
-        told["reason"] = "It is held for a person as a possible duplicate of an identical call."
+    if operation.duplicate_of and told["executed"] == "no":
+        twin = f"It may duplicate an identical call, now {operation.duplicate_of.status}."
+        told["reason"] = " ".join(filter(None, [told["reason"], twin]))
     if payload.reply and _sees_result(caller, frozen):
         told["result"] = mask.over_result(payload.reply["body"])
     if access.sees_state(caller, operation):
@@ -121,7 +127,7 @@ def _sees_result(caller: Caller, frozen: Frozen) -> bool:
         permissions.require(asker, book, tool, [operation.klass], frozen.resources)
     except Refusal:
         return False
-    return True
+    return not frozen.contract.also_reads or access.sees_state(caller, operation)
 
 
 def _edited(edits: list[Json], arguments: Json) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """From a call that passed the gate to the rows that hold it."""
 
 import secrets
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -24,7 +25,6 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
     """Fill the operation and its payload in, digest and all. Nothing is saved."""
     tool, contract, now = call.tool, call.tool.contract, timezone.now()
     operation.target, operation.tool, operation.klass = tool.target, tool.name, call.klass
-    operation.reversibility = contract.reversibility or ""
     operation.verifiable = bool(contract.expect and (contract.observe or contract.confirm))
     operation.amount_minor = call.amount["minor"] if call.amount else None
     operation.currency = call.amount["currency"] if call.amount else ""
@@ -80,6 +80,7 @@ def show(operation: Operation, before: Json | None) -> None:
         # For a requester who may not see the state that these words quote.
         "blind_summary": plain if _quotes_state(contract) else None,
     }
+    operation.reversibility = _reversibility(frozen)
     operation.digest = digest.compute(operation)
 
 
@@ -120,6 +121,15 @@ def touch_key(workspace: str, target: str, resource: str) -> str:
 def next_escalation(operation: Operation, demands: list[Demand]) -> datetime | None:
     waits = [d.escalate_after for d in demands if d.escalate_after and not d.escalated]
     return operation.created_at + timedelta(seconds=min(waits)) if waits else None
+
+
+def _reversibility(frozen: Frozen) -> str:
+    """A tool that can be undone, but not from this state, must not be shown as reversible."""
+    declared, undo = frozen.contract.reversibility, frozen.contract.undo
+    with suppress(ExpressionError):
+        if declared == "reversible" and undo and undo.when and not frozen.scope().holds(undo.when):
+            return "partial"
+    return declared or ""
 
 
 def _words(template: str | None, scope: Scope) -> str:

@@ -41,11 +41,6 @@ def may_call(caller: Caller, book: Rulebook, tool: Tool) -> bool:
     )
 
 
-def may_read(caller: Caller, book: Rulebook, target: str, resources: grants.Resources) -> bool:
-    held = grants.held(book.document.grants, caller, target, None)
-    return "read" in caller.classes and grants.cover(held, "read", resources)
-
-
 def listed(caller: Caller, book: Rulebook) -> list[Tool]:
     return [
         tool

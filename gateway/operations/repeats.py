@@ -15,7 +15,6 @@ from .calls import Call
 from .frozen import Frozen
 
 UNSETTLED = states.OPEN | {Status.UNKNOWN}
-REPLAYED = states.RAN | {Status.REJECTED}
 
 
 @dataclass(frozen=True)
@@ -59,6 +58,9 @@ def match(call: Call, overwritten: str = "") -> Earlier:
             return Earlier(Filed(operation, replayed=True))
 
     identical = _identical(call)
+    if call.klass == "read":
+        # Reading twice harms nothing. Only an approver must not be asked twice.
+        identical = identical.filter(agent=caller.agent).exclude(demands=[])
     found = map(authority.expire_if_overdue, identical.filter(status__in=UNSETTLED))
     unsettled = sorted((op for op in found if op.status in UNSETTLED), key=lambda o: o.created_at)
     own = [operation for operation in unsettled if operation.agent == caller.agent]
@@ -66,20 +68,24 @@ def match(call: Call, overwritten: str = "") -> Earlier:
         return Earlier(Filed(own[0], replayed=True))
     if unsettled:
         return Earlier(twin=unsettled[0])
-    if call.key:
-        return Earlier()
-
-    since = timezone.now() - call.tool.contract.repeat_window
-    recent = identical.filter(status__in=REPLAYED, finished_at__gt=since).order_by("finished_at")
-    latest = recent.last()
-    if latest is None or latest.id == overwritten:
-        return Earlier()
+    latest = None if call.key else _in_the_window(call, identical, overwritten)
+    if latest is None:
+        undone = call.undo_of and call.undo_of.undos.exclude(status__in=states.NOT_RUN).first()
+        return Earlier(twin=undone if undone and undone.id != overwritten else None)
     if latest.agent != caller.agent:
         return Earlier(twin=latest)
-    unconfirmed = (
-        latest.status in states.RAN and latest.preview == "none" and latest.klass != "read"
-    )
-    return Earlier(Filed(latest, replayed=True, unconfirmed=unconfirmed))
+    blind = latest.status in states.RAN and latest.preview == "none" and latest.klass != "read"
+    return Earlier(Filed(latest, replayed=True, unconfirmed=blind))
+
+
+def _in_the_window(
+    call: Call, identical: QuerySet[Operation], overwritten: str
+) -> Operation | None:
+    """What ran comes first: after a duplicate was rejected, "not run" would be a lie."""
+    since = timezone.now() - call.tool.contract.repeat_window
+    recent = identical.filter(finished_at__gt=since).order_by("finished_at")
+    ran = recent.filter(status__in=states.RAN).last()
+    return ran if ran and ran.id != overwritten else recent.filter(status=Status.REJECTED).last()
 
 
 def unsettled_twin(call: Call, *, besides: Operation) -> Operation | None:

@@ -9,7 +9,7 @@ from gateway.connectors import runtime
 from gateway.identity.callers import Caller
 from gateway.policy.refusals import Refusal
 
-from . import access, gate, permissions, readings, recording
+from . import access, disclosure, gate, readings, recording
 from .calls import Call, Json
 from .frozen import Frozen
 from .repeats import Filed
@@ -36,7 +36,7 @@ def may_undo(caller: Caller, operation: Operation) -> bool:
     return (
         caller.in_browser
         and inverse(operation) is not None
-        and permissions.may_read(caller, book, operation.target, Frozen(operation).resources)
+        and disclosure.may_read_state(caller, book, Frozen(operation))
     )
 
 

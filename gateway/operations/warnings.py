@@ -1,13 +1,12 @@
 """What is probably a mistake in a valid configuration, or not ready yet."""
 
 import asyncio
-import difflib
 from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
 
-from gateway.catalog import rulebook
+from gateway.catalog import misspellings, rulebook
 from gateway.catalog.rulebook import Served
 from gateway.config.fields import SecretRef
 from gateway.config.loading import Parsed, Problem
@@ -26,8 +25,7 @@ def about(workspace: str, parsed: Parsed, *, connect: bool) -> list[Problem]:
     """`connect` starts or calls each target, so it is for configurations that may be applied."""
     book = rulebook.build(Workspace.objects.get(name=workspace), parsed.document)
     found = [*_secrets(workspace, parsed), *_people(workspace, parsed)]
-    for name, served in book.targets.items():
-        found += _tools(name, served)
+    found += misspellings.in_(book)
     if connect:
         found += runtime.run(_unreachable(book.targets))
     return sorted((parsed.problem(*each) for each in found), key=lambda problem: problem.line)
@@ -61,18 +59,6 @@ def _people(workspace: str, parsed: Parsed) -> Found:
         if rule.then == "approve" and able < rule.quorum:
             among = f" in {' or '.join(rule.approvers)}" if rule.approvers else ""
             yield ("rules", index), f"it needs {rule.quorum} approver(s){among}; there are {able}"
-
-
-def _tools(name: str, served: Served) -> Found:
-    path: Path = ("targets", name)
-    if not served.state.pinned_hash:
-        yield path, f"its tools are served after `counterseal tools approve {name}`"
-        return
-    for tool in served.endpoint.settings.tools:
-        if tool not in served.tools:
-            near = difflib.get_close_matches(tool, list(served.tools), n=1)
-            hint = f"; did you mean `{near[0]}`?" if near else ""
-            yield (*path, "tools", tool), f"the target has no such tool{hint}"
 
 
 async def _unreachable(targets: dict[str, Served]) -> list[tuple[Path, str]]:

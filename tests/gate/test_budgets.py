@@ -75,3 +75,12 @@ def test_a_count_covers_reads_too(bank, configure, agent):
 
     assert [reply.code for reply in replies] == [None, None, "budget_exceeded"]
     assert (replies[0].data["limit"], len(bank.calls())) == (1000, 2)
+
+
+def test_a_counted_read_is_never_an_old_answer(gateway, bank, configure, agent):
+    configure(budgets=budget(when="true", limit={"count": 9}))
+    agent.call("bank_get_account", account="acme-1")
+    bank.change_limit("acme-1", 7)
+
+    for reader in (agent, gateway.agent(agent="other")):
+        assert reader.call("bank_get_account", account="acme-1").data["limit"] == 7

@@ -48,6 +48,7 @@ def test_every_tool_of_the_server_has_a_contract_and_every_read_works(agent, dra
 def test_no_spelling_of_a_path_leaves_the_grant(agent, drafts):
     private = drafts.parent / "private"
     (drafts / "link").symlink_to(private)
+    (drafts / "Kasse").symlink_to(private)
     (drafts / "dangling").symlink_to(private / "new.md")
     spellings = [
         f"{private}/pay.md",
@@ -55,6 +56,7 @@ def test_no_spelling_of_a_path_leaves_the_grant(agent, drafts):
         f"{drafts}/../private/pay.md",
         f"/{drafts}/./x/../../private/pay.md",
         f"{drafts}/link/pay.md",
+        f"{drafts}/\u212aasse/pay.md",  # the Kelvin sign, which NFC makes a K
         f"{drafts}/dangling",
         f"{drafts}-2/a.md",
     ]
@@ -143,3 +145,12 @@ def test_an_edit_needs_read_since_its_answer_quotes_the_file(gateway, drafts):
     )
 
     assert reply.code == "forbidden"
+
+
+def test_links_are_followed_also_where_the_command_names_no_absolute_folder(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "private")
+    context = packs.Context(("mcp-server-filesystem", "./handbook"), ())
+
+    prepared = packs.prepare("filesystem", "read_file", {"path": f"{tmp_path}/link"}, context)
+
+    assert prepared == {"path": str(tmp_path.resolve() / "private")}

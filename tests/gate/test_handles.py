@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.operations import envelope, release
+from gateway.operations import envelope, release, revocation
 from tests.gate.rules import BY_REQUESTER, pass_the_deadline, refused
 
 
@@ -90,3 +90,15 @@ def test_what_ran_cannot_be_cancelled(agent, approved):
     reply = agent.call("cancel_operation", operation_id=approved["operation_id"])
 
     assert (reply.is_error, reply.code, reply.status) == (True, "not_cancellable", "verified")
+
+
+def test_access_that_ends_while_it_runs_is_not_reported_as_not_run(gateway, bank, agent, approved):
+    bank.fault("send_payment", "hang_after")
+    with ThreadPoolExecutor(1) as thread:
+        redeeming = thread.submit(agent.call, "execute_operation", handle=approved["handle"])
+        bank.wait_until_hanging()
+        revocation.revoke("default", "agent", "assistant", actor="host")
+        bank.release()
+
+    told = redeeming.result().envelope
+    assert (told["executed"], told["result"], len(bank.payments())) == ("unknown", None, 1)

@@ -142,3 +142,27 @@ def test_after_what_certainly_did_not_run_a_call_starts_afresh(
 
     assert pay().id != first.id
     assert (pay(counterseal_key="k").id, agent.get(first.id)["status"]) == (first.id, end)
+
+
+@pytest.mark.parametrize("twin", [{"counterseal_key": "new"}, {"agent": "other"}])
+def test_after_its_duplicate_was_rejected_a_retry_hears_that_it_ran(
+    gateway, bank, configure, pay, twin
+):
+    configure()
+    first = pay()
+    second = pay(by=gateway.agent(**twin)) if "agent" in twin else pay(**twin)
+    gateway.approve(first.id)
+    gateway.settled(first.id)
+    gateway.reject(second.id)
+
+    again = pay()
+
+    assert (again.id, again.envelope["executed"], len(bank.payments())) == (first.id, "yes", 1)
+    assert "identical call, now verified" in gateway.settled(second.id)["reason"]
+
+
+def test_a_default_made_from_the_operations_id_does_not_hide_a_retry(configure, pay):
+    by_default = {"inject": None, "defaults": {"reference": "${{ operation.id }}"}}
+    configure(contracts={"send_payment": by_default})
+
+    assert pay().id == pay().id

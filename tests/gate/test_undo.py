@@ -48,3 +48,14 @@ def test_a_change_since_is_noticed(gateway, bank, configure, set_limit):
     bank.change_limit("acme-1", 9)
 
     assert undo.changed_since(operation) is True
+
+
+def test_a_second_undo_is_held_as_a_possible_duplicate(gateway, bank, configure, set_limit):
+    configure(ALLOW, contracts={"set_limit": {"repeat_window": 0}})
+    first = set_limit(5)
+    once = undo.undo(gateway.caller("operator"), first.id)
+    gateway.settled(once.id)
+
+    twice = undo.undo(gateway.caller("operator"), first.id)
+
+    assert (twice.status, twice.duplicate_of_id, len(bank.effects())) == ("pending", once.id, 2)

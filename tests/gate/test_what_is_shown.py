@@ -1,5 +1,6 @@
 """A write is no way to read, and sensitive values stay hidden."""
 
+import pytest
 from django.db import connection
 
 from gateway.operations import review
@@ -65,3 +66,24 @@ def test_no_table_holds_an_argument_or_a_secret_in_clear(gateway, bank, configur
             dump = str([bytes(cell) if isinstance(cell, memoryview) else cell for cell in cells])
             for planted in ("someone-private", "private-comment", "acme-1", bank.token):
                 assert planted not in dump, table
+
+
+@pytest.mark.parametrize("bar", ["tools", "deny", "approve"])
+def test_a_read_that_grants_or_rules_would_stop_is_not_had_through_a_write(
+    gateway, configure, set_limit, bar
+):
+    grant = {
+        "to": "group:staff",
+        "target": "bank",
+        "classes": ["read", "write"],
+        "resources": ["*"],
+    }
+    if bar == "tools":
+        configure(grants=[{**grant, "tools": ["set_limit"]}])
+    else:
+        configure({"when": 'class == "read" && args.account == "acme-1"', "then": bar})
+    held = set_limit()
+
+    assert review.of(gateway.caller("operator"), gateway.operation(held.id)).before is None
+    gateway.approve(held.id)
+    assert gateway.settled(held.id)["observed"] == ({"limit": 5} if bar == "approve" else None)

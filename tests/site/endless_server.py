@@ -1,4 +1,4 @@
-"""A stdio MCP server with no end. `python endless_server.py FLAG`: once FLAG exists, its list too."""
+"""A stdio MCP server whose replies never end; nor its list, once the file named exists."""
 
 import json
 import os

@@ -1,5 +1,7 @@
 """The command line, against a running server."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -116,3 +118,23 @@ def test_a_mistake_gets_one_message_and_no_traceback(tmp_path, arguments, variab
     assert done.returncode == 1
     [message] = done.stderr.splitlines()
     assert words in message
+
+
+def test_a_name_that_names_nothing_gets_a_warning_with_the_nearest(gateway, bank, tmp_path):
+    config, file = bank.configuration(), tmp_path / "config.yaml"
+    gateway.install(config, {"bank-token": bank.token})
+    file.write_text(json.dumps(config))
+    assert run("config", "check", file).stderr == ""
+    contract = config["targets"]["bank"]["tools"]["set_limit"]
+    contract |= {"sensitive": ["acount"], "expect": {"limt": 1}, "undo": {"tool": "set_limti"}}
+    config["grants"][0]["tools"] = ["get_*", "send_paymnet"]
+    file.write_text(json.dumps(config))
+
+    warned = run("config", "check", file).stderr
+
+    assert re.findall("did you mean `(.*)`", warned) == [
+        "set_limit",
+        "account",
+        "limit",
+        "send_payment",
+    ]

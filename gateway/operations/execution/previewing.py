@@ -28,7 +28,7 @@ def retry(operation: Operation) -> None:
         transitions.update(operation, payload={"reason": None}, preview="read", **done)
         # The new digest voids the votes that were cast without a preview.
         freezing.show(operation, reading.state)
-        operation.save(update_fields=["digest"])
+        operation.save(update_fields=["digest", "reversibility"])
         operation.payload.save()
         transitions.record(operation, "operation.previewed", actor="system", observed=reading.state)
         signals.amended.send(Operation, operation=operation, why="previewed")
