@@ -62,6 +62,7 @@ def measure(folder: Path, output: str, *arguments: str) -> tuple[float, float, f
     env = {name: value for name, value in os.environ.items() if "COUNTERSEAL" not in name}
     env["COUNTERSEAL_DATA_DIR"], env["PYTHONPATH"] = str(folder), str(ROOT)
     env["DJANGO_SETTINGS_MODULE"] = "gateway.site.settings"
+    env["PYTHONSAFEPATH"] = "1"  # or benchmarks/gateway/ would hide the package
     started = time.perf_counter()
     with (folder / output).open("wb") as file:
         command = [sys.executable, *arguments]
