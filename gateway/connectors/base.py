@@ -36,6 +36,10 @@ class NotSent(TargetError):
     """The call provably never reached the target, so trying again is safe."""
 
 
+class SessionExpired(NotSent):
+    """The target has forgotten us, as after a restart. It may offer other definitions now."""
+
+
 class Ambiguous(TargetError):
     """The call may have run: a timeout, a broken connection, a 5xx, an unreadable reply."""
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from django.dispatch import receiver
@@ -18,7 +18,16 @@ from gateway.catalog import pins, rulebook
 from gateway.catalog.models import TargetState
 from gateway.catalog.rulebook import Rulebook, Served
 from gateway.connectors import pool, runtime
-from gateway.connectors.base import ON_LIST_CHANGED, Connector, Endpoint, Listing, TargetError
+from gateway.connectors.base import (
+    ON_LIST_CHANGED,
+    Connector,
+    Endpoint,
+    Listing,
+    Result,
+    SessionExpired,
+    TargetError,
+    ToolCall,
+)
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
 from gateway.policy.refusals import Refusal
@@ -45,7 +54,23 @@ def suspended() -> Refusal:
     return Refusal("target_suspended", reason)
 
 
-async def trusted(book: Rulebook, target: str, *, afresh: bool = False) -> Connector:
+@dataclass(frozen=True)
+class Trusted:
+    book: Rulebook
+    target: str
+    connector: Connector
+
+    async def call(self, call: ToolCall) -> Result:
+        """A read is repeated in a new session, but only once that too has shown its definitions."""
+        try:
+            return await self.connector.call(call)
+        except SessionExpired:
+            if not call.read_only:
+                raise
+        return await (await trusted(self.book, self.target)).connector.call(call)
+
+
+async def trusted(book: Rulebook, target: str, *, afresh: bool = False) -> Trusted:
     """The target's connector, once its definitions are known to be the pinned ones."""
     served = book.targets[target]
     connector = pool.connector(served.endpoint)
@@ -57,7 +82,7 @@ async def trusted(book: Rulebook, target: str, *, afresh: bool = False) -> Conne
             await database.run(saw, book.workspace, target, listing)
             raise suspended()
         _compared[connector] = occasion
-    return connector
+    return Trusted(book, target, connector)
 
 
 def _hash(connector: Connector, listing: Listing) -> str:

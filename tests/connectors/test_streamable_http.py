@@ -141,13 +141,15 @@ async def test_a_403_is_rejected_and_a_401_is_not_sent(server):
         await connect(url=server.url).call(write("pay"))
 
 
-async def test_an_expired_session_is_renewed_for_a_read_and_means_not_sent_for_a_write(closing):
+async def test_an_expired_session_means_not_sent_and_the_next_is_a_new_connection(closing):
     server = await Scripted(sessions=True).start()
     target = connect(url=server.url)
     generation = await target.connect()
     server.sessions.clear()
-    assert (await target.call(read("look"))).text == "done"
+    with pytest.raises(NotSent, match="session"):
+        await target.call(read("look"))
     assert await target.connect() != generation
+    assert (await target.call(read("look"))).text == "done"
     server.sessions.clear()
     with pytest.raises(NotSent, match="session"):
         await target.call(write("pay"))

@@ -12,6 +12,7 @@ from ..base import (
     NotSent,
     Progress,
     Result,
+    SessionExpired,
     ToolCall,
     new_generation,
 )
@@ -20,7 +21,6 @@ from .link import Link
 from .lists import Lister
 from .session import Session
 from .streamable import mirrored_headers
-from .wire import SessionExpired
 
 T = TypeVar("T")
 
@@ -49,9 +49,14 @@ class McpConnector:
     async def listing(self) -> Listing:
         """Read under `auth`, since a read-only account may not be shown the tools that write."""
         access, relay = self._access, self._endpoint.settings.relay
-        return await self._read(
-            self._writer, lambda session: Lister(session, access.mask, access.timeout).read(relay)
-        )
+
+        def read(session: Session) -> Awaitable[Listing]:
+            return Lister(session, access.mask, access.timeout).read(relay)
+
+        try:
+            return await self._read(self._writer, read)
+        except SessionExpired:
+            return await self._read(self._writer, read)
 
     async def call(self, call: ToolCall) -> Result:
         if (
@@ -81,7 +86,7 @@ class McpConnector:
         except SessionExpired:
             if link.session is session:
                 link.drop()
-            return await read(await link.ready())
+            raise
 
     async def _call(self, session: Session, call: ToolCall) -> Result:
         params, headers = call.arguments, dict(call.headers)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from ..base import Ambiguous, Json, Listing, Oversized
+from ..base import Ambiguous, Json, Listing, Oversized, SessionExpired
 from ..masking import Masker
 from . import wire
 from .session import Session, error_code, error_text
@@ -25,7 +25,7 @@ class Lister:
         # Without a session, nothing else would tell us that the instructions have changed.
         if session.stateless:
             if not await session.discover(self._time_left()):
-                raise wire.SessionExpired("The target has changed its revision of MCP.")
+                raise SessionExpired("The target has changed its revision of MCP.")
         elif isinstance(transport, HttpTransport) and not transport.session:
             await session.initialize(self._time_left())
         prompts, resources = (

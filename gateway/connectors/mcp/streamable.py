@@ -13,11 +13,11 @@ from typing import Any
 from gateway.outbound.client import Stream
 
 from ..access import Access
-from ..base import Ambiguous, Json, NotSent, Oversized, TargetError
+from ..base import Ambiguous, Json, NotSent, Oversized, SessionExpired, TargetError
 from . import wire
 from .listener import Listener
 from .sse import Events
-from .wire import Reply, Request, SessionExpired
+from .wire import Reply, Request
 
 # What an event stream may carry beside its reply: progress, logs and framing.
 CHATTER_BYTES = 4 * 1024 * 1024

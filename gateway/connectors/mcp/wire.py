@@ -24,10 +24,6 @@ Notified = Callable[[str], None]
 MISSED = "(missed)"
 
 
-class SessionExpired(NotSent):
-    pass
-
-
 @dataclass
 class Request:
     id: int
