@@ -69,9 +69,11 @@ async def _task(exchange: Exchange, envelope: Json) -> Json:
         "_meta": {replies.META: envelope},
     }
     status = envelope["status"]
-    if status == Status.CANCELLED:
+    # Its approval ended the task, and an ended task never changes its status again.
+    handed_over = operation.release == "requester" and operation.decided_at is not None
+    if status == Status.CANCELLED and not handed_over:
         return {**task, "status": "cancelled"}
-    if status not in waiting.UNDER_WAY:
+    if status not in waiting.UNDER_WAY or (handed_over and status != Status.PENDING):
         # Also when it is `approved` or `unknown`: the agent has something to do, or to know.
         result = {**replies.outcome(envelope), "resultType": "complete"}
         return {**task, "status": "completed", "result": result}

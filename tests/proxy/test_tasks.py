@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from gateway.identity import credentials
+from gateway.operations import release
 from tests.support import programs
 from tests.support.bank import SECRETS
 
@@ -98,6 +100,23 @@ def test_the_requester_gets_the_handle_when_the_release_is_theirs(gateway, bank)
     handle = about(gateway.agent(), "get", task)["result"]["result"]["_meta"][ENVELOPE]["handle"]
     assert not bank.effects()
     assert gateway.agent().call("execute_operation", handle=handle).status == "verified"
+
+
+@pytest.mark.parametrize("sequel", ["queued", "cancelled"])
+def test_a_task_that_has_ended_keeps_its_status(gateway, bank, sequel):
+    rule = {"name": "mine", "when": 'class != "read"', "then": "approve", "release": "requester"}
+    gateway.install(bank.configuration() | {"rules": [rule]}, SECRETS)
+    agent = gateway.agent()
+    task = start(agent)
+    gateway.approve(task["taskId"])
+    assert about(agent, "get", task)["result"]["status"] == "completed"
+
+    with gateway.worker.stopped():
+        act = release.run if sequel == "queued" else release.cancel
+        act(credentials.authenticate(agent.token), task["taskId"])
+        later = about(agent, "get", task)["result"]
+
+    assert (later["status"], later["_meta"][ENVELOPE]["status"]) == ("completed", sequel)
 
 
 def test_another_callers_task_looks_like_a_missing_one(gateway, agent):
