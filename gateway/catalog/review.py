@@ -4,12 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from gateway.connectors.base import HTTP_BINDING, Json, Listing
 
-from . import pins, scanner, suggestions
+from . import pins, scanner, suggestions, validity
 from .rulebook import Rulebook
 from .scanner import Finding, names
 from .scanner.findings import Path, place
@@ -63,6 +63,15 @@ class Entry:
     @property
     def high(self) -> bool:
         return any(finding.severity == "high" for finding in self.findings)
+
+    @cached_property
+    def unlisted(self) -> str:
+        """Why agents will not find it in their list, although it is approved and granted."""
+        if self.new is None or (
+            self.tool and (self.tool.disabled or not self.tool.contract.expose)
+        ):
+            return ""
+        return validity.fault(self.kind, self.tool.published if self.tool else self.new)
 
     @property
     def unpicked(self) -> bool:

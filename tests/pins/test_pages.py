@@ -8,6 +8,7 @@ import pytest
 
 from gateway.catalog import rulebook
 from gateway.config import loading
+from gateway.connectors.base import Listing
 from gateway.operations import configuration, pinning
 from gateway.vault.models import Secret
 
@@ -205,3 +206,29 @@ def test_an_apis_operations_are_picked_and_then_reviewed(gateway, console, tmp_p
 
     assert list(book().tools) == ["api_a"]
     assert book().document.targets["api"].operations == ["a"]
+
+
+def test_a_form_opened_in_another_workspace_changes_nothing(gateway, console, notes):
+    gateway.add("admin", ["admin"], workspace="elsewhere")
+    gateway.install(notes.configuration(), workspace="elsewhere")
+    for path in PAGES:
+        page = console.get(path).partition("<main")[2]
+        assert page.count('method="post"') == page.count('name="workspace" value="default"'), path
+    console.client.post("/workspace/", {"workspace": "elsewhere"})
+    before = rulebook.current("elsewhere").version
+    form = new(notes, name="more", token="meant-for-default", version=before, workspace="default")
+
+    assert {console.client.post(f"/targets/{path}", form).status_code for path in ACTIONS} == {409}
+
+    assert rulebook.current("elsewhere").version == before
+    assert not Secret.objects.filter(name="more-token").exists()
+
+
+def test_the_review_says_which_definitions_agents_will_not_be_shown(gateway, console, notes):
+    tools = [definition("fine", "Fine."), definition("odd", 5)]
+    pinning.saw("default", "notes", Listing(tools=tools))
+
+    page = console.get("notes/review/")
+
+    assert page.count("Agents will not find this") == 1
+    assert "description: Input should be a valid string" in page

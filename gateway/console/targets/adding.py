@@ -3,10 +3,10 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_POST
 
 from gateway.catalog import rulebook
-from gateway.console.access import member
+from gateway.console.admin import pages as admin
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.operations import amending, connecting
@@ -15,8 +15,7 @@ from .forms import GrantForm, TargetForm
 from .pages import Page, about, target_page, version_shown
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@member("admin")
+@admin.page(admin.FORM)
 def add(request: HttpRequest, caller: Caller) -> HttpResponse:
     form = TargetForm(request.POST if request.method == "POST" else None)
     if form.is_valid():

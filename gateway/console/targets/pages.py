@@ -15,7 +15,8 @@ from gateway.catalog.models import TargetState
 from gateway.catalog.review import Entry, Review
 from gateway.catalog.rulebook import Rulebook
 from gateway.config.targets import Target
-from gateway.console.access import View, member
+from gateway.console.access import View
+from gateway.console.admin import pages as admin
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.operations import amending, pinning
@@ -64,7 +65,7 @@ class Page:
 def target_page(view: Callable[[Page], HttpResponseBase]) -> View:
     """For admins. A mistake that the view leaves unhandled is shown on the target's page."""
 
-    @member("admin")
+    @admin.page(admin.FORM)
     @wraps(view)
     def opened(request: HttpRequest, caller: Caller, /, name: str) -> HttpResponseBase:
         book = rulebook.current(caller.workspace)
@@ -81,7 +82,11 @@ def target_page(view: Callable[[Page], HttpResponseBase]) -> View:
 
 
 def about(book: Rulebook) -> dict[str, Any]:
-    return {"version": book.version, "locked": book.document.locked}
+    return {
+        "version": book.version,
+        "locked": book.document.locked,
+        "shown_workspace": book.workspace,
+    }
 
 
 def version_shown(request: HttpRequest) -> int:

@@ -151,6 +151,8 @@ def _show_heading(entry: Entry, opening: str) -> None:
     name = "" if entry.kind == review.INSTRUCTIONS else _line(entry.name)
     served_as = f" ({_served_as(entry.tool)})" if entry.tool else ""
     click.secho(f"{opening}{name}{served_as}".rstrip(), bold=True)
+    if entry.unlisted:
+        click.echo(f"Agents will not find it in their list: {_line(entry.unlisted)}")
 
 
 def _served_as(tool: Tool) -> str:

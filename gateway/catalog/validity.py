@@ -1,0 +1,34 @@
+"""Whether clients would accept a definition. /mcp leaves out one that they would not."""
+
+from gateway.connectors.base import Json
+
+# For each kind of definition, the method that lists it and the key of that list.
+_LISTS = {
+    "tool": ("tools/list", "tools"),
+    "prompt": ("prompts/list", "prompts"),
+    "resource": ("resources/list", "resources"),
+    "resource template": ("resources/templates/list", "resourceTemplates"),
+}
+# The last revision with a handshake, and the stateless one with what it adds to a list.
+_REVISIONS: dict[str, Json] = {
+    "2025-11-25": {},
+    "2026-07-28": {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"},
+}
+
+
+def fault(kind: str, definition: Json) -> str:
+    """What is not valid MCP in it, if anything. The text may quote a key that the target chose."""
+    from mcp_types.methods import validate_server_result  # slow to import, and only reviews need it
+    from pydantic import ValidationError
+
+    if kind not in _LISTS:
+        return ""
+    method, key = _LISTS[kind]
+    for revision, rest in _REVISIONS.items():
+        try:
+            validate_server_result(method, revision, {**rest, key: [definition]})
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"][2:]))
+            return f"it is not valid MCP {revision} ({place[:200]}: {first['msg']})"
+    return ""
