@@ -7,8 +7,6 @@ from typing import Any
 
 import orjson
 from django.utils import timezone
-from standardwebhooks import Webhook as Signer
-from standardwebhooks.webhooks import EmptyWebhookSecretError
 
 from audit import chain, checkpoints, export, feeds, merkle, stored
 from audit.errors import Invalid
@@ -17,13 +15,11 @@ from audit.models import Checkpoint
 from audit.tree import StoredTree
 from gateway.catalog import rulebook
 from gateway.config.audit import Webhook
-from gateway.outbound.client import fetch
-from gateway.outbound.errors import OutboundError
-from gateway.vault.models import Secret
+
+from . import errors, posting
 
 EVENTS_A_REQUEST = 500
 BYTES_A_REQUEST = 1024 * 1024
-TIMEOUT_SECONDS = 15
 
 
 def sign(workspace: str) -> None:
@@ -104,38 +100,11 @@ def _post_events(workspace: str, hook: Webhook, position: int) -> int:
 def _post(
     workspace: str, hook: Webhook, setting: str, kind: str, identity: str, data: dict[str, Any]
 ) -> None:
-    now, message_id = timezone.now(), f"{kind}_{identity}"
-    body = orjson.dumps(
-        {"type": f"audit.{kind}", "timestamp": now, "data": {"workspace": workspace, **data}}
-    )
-    headers = {
-        "Content-Type": "application/json",
-        "webhook-id": message_id,
-        "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": _signer(workspace, hook.secret).sign(message_id, now, body),
-    }
+    data = {"workspace": workspace, **data}
+    body = orjson.dumps({"type": f"audit.{kind}", "timestamp": timezone.now(), "data": data})
     try:
-        response = fetch(
-            "POST",
-            hook.url,
-            timeout=TIMEOUT_SECONDS,
-            headers=headers,
-            body=body,
-            allow=hook.network.allow,
-            setting=f"audit.{setting}.network.allow",
-            redirects=False,
-        )
-    except OutboundError as error:
+        headers = posting.signature(workspace, hook.secret, f"{kind}_{identity}", body)
+        response = posting.post(hook.url, body, headers, hook.network, f"audit.{setting}")
+        posting.require_success(response, "The webhook")
+    except errors.Undelivered as error:
         raise Undelivered(str(error)) from None
-    if not 200 <= response.status < 300:
-        raise Undelivered(f"The webhook answered {response.status}.")
-
-
-def _signer(workspace: str, name: str) -> Signer:
-    if (secret := Secret.objects.filter(workspace=workspace, name=name).first()) is None:
-        raise Undelivered(f"The secret is not set; run `counterseal secret set {name}`.")
-    value = secret.reveal()
-    try:
-        return Signer(value if value.startswith("whsec_") else value.encode())
-    except (ValueError, EmptyWebhookSecretError):
-        raise Undelivered(f"The secret {name} is not base64 after `whsec_`.") from None

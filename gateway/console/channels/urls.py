@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from . import views
+
+urlpatterns = [
+    path("", views.channels, name="channels"),
+    path("<str:name>/test/", views.send_test, name="test_channel"),
+]

@@ -1,0 +1,45 @@
+"""What is worth telling. These run inside the change's transaction, and only write rows."""
+
+from dataclasses import replace
+from typing import Any
+
+from approvals import quorum, states
+from approvals.models import Operation
+from approvals.states import Status
+
+from . import audience, reminders, routing
+
+
+def transitioned(operation: Operation, **_: Any) -> None:
+    status = operation.status
+    if status == Status.PENDING:
+        reminders.schedule(operation)
+        routing.about(operation, "request", lambda: audience.awaited(operation))
+    elif status in (Status.MISMATCH, Status.UNKNOWN):
+        routing.about(
+            operation,
+            str(status),
+            lambda: audience.admins(operation.workspace) | {operation.operator_id},
+        )
+    elif status in states.ENDED or (status == Status.APPROVED and operation.release == "requester"):
+        routing.about(operation, "outcome", lambda: {operation.operator_id})
+
+
+def amended(operation: Operation, why: str, **_: Any) -> None:
+    if why == "escalated":
+        at_first = [replace(demand, escalated=False) for demand in quorum.load(operation.demands)]
+        routing.about(
+            operation,
+            "escalated",
+            lambda: audience.awaited(operation) - audience.seated(operation, at_first),
+        )
+    elif why == "edited":
+        reminders.schedule(operation)
+        routing.about(operation, "changed", lambda: audience.awaited(operation))
+    elif voided := set(operation.decisions.values_list("approver", flat=True)):
+        # A preview that came late voids the votes, and those who cast them think they are done.
+        routing.about(operation, "changed", lambda: audience.awaited(operation) & voided)
+
+
+def suspended(workspace: str, target: str, **_: Any) -> None:
+    routing.about_target(workspace, target, lambda: audience.admins(workspace))
