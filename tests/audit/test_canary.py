@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
+from tests.notifications.support import Mailpit, slack, webhook
 from tests.support.bank import SECRETS
 from tests.support.remote import http_client
 from tests.support.stack import PASSWORD, Stack
@@ -16,23 +17,46 @@ CARD = "4111111111111111"
 IBAN = "DE89370400440532013000"
 STRAY_TOKEN = "cs_CanaryTokenThatWasNeverIssued0123456789abcd"
 HOOK_KEY = "canary-signing-key"
+METRICS_TOKEN = "canary-metrics-token"
 EVERYTHING = f"{EMAIL} {CARD} {IBAN} {STRAY_TOKEN}"
 ACCOUNT = f"acme-{EMAIL}"
 
 
 @pytest.fixture
-def stack(tmp_path, bank, receiver):
+def mailpit(tmp_path):
+    with Mailpit(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def stack(tmp_path, bank, receiver, mailpit):
     configuration = bank.configuration()
     tools = configuration["targets"]["bank"]["tools"]
     tools["send_payment"]["sensitive"] = ["to"]
+    tools["create_note"]["summary"] = "Note ${{ args.text }}"
+    configuration["notifications"] = {
+        "hook": webhook(receiver),
+        "room": slack(digest=0),
+        "mail": mailpit.channel(digest=0),
+    }
     configuration["audit"] = {
         "siem": receiver.webhook("/siem"),
         "checkpoints": {"every": "1s", "file": str(tmp_path / "checkpoints")},
     }
-    with Stack(tmp_path) as running:
-        running.install(configuration, {**SECRETS, "hook": HOOK_KEY})
+    with Stack(tmp_path, metrics_token=METRICS_TOKEN) as running:
+        secrets = {**SECRETS, "hook": HOOK_KEY, "slack-url": f"{receiver.url}/slack"}
+        running.install(configuration, secrets)
+        running.cli(
+            *("user", "add", "keeper", "--role=approver", "--role=admin", "--password-stdin"),
+            "--email=keeper@example.com",
+            input=PASSWORD,
+        )
         running.serve()
         yield running
+
+
+def sent_to(receiver, path):
+    return "".join(f"{h} {body.decode()}" for p, h, body, _ in receiver.requests if p == path)
 
 
 def post(person, path, **options):
@@ -40,11 +64,13 @@ def post(person, path, **options):
     return person.http.post(person.url + path, headers=headers, **options)
 
 
-def plant(stack, bank):
+def plant(stack, bank, receiver, mailpit):
     agent, approver = stack.agent(), stack.person()
 
     def decide(held, decision, *ends):
         operation_id = held["operation_id"]
+        wait_for(lambda: operation_id in sent_to(receiver, "/slack"))
+        wait_for(lambda: operation_id in mailpit.everything())
         vote = {"decision": decision, "comment": EVERYTHING}
         vote["digest"] = approver.review(operation_id)["digest"]
         assert post(approver, f"/api/v1/operations/{operation_id}/decisions/", json=vote).is_success
@@ -80,26 +106,36 @@ def plant(stack, bank):
     assert approver.get(f"/api/v1/audit/events/?resource={ACCOUNT}").json()["events"]
 
 
-def test_nothing_planted_comes_out_anywhere(stack, bank, receiver):
-    plant(stack, bank)
+def test_nothing_planted_comes_out_anywhere(stack, bank, receiver, mailpit):
+    plant(stack, bank, receiver, mailpit)
     assert IBAN in json.dumps(bank.calls()), "it did travel through the gateway"
     export, table, key = stack.batch(
         ["audit", "export"], ["audit", "export", "--format=csv"], ["audit", "public-key"]
     )
 
     def received(path):
-        return "".join(f"{h} {body.decode()}" for p, h, body, _ in receiver.requests if p == path)
+        return sent_to(receiver, path)
 
+    wait_for(lambda: "operation.unknown" in received("/hook"))
+    wait_for(lambda: "Outcome unknown" in received("/slack"))
+    wait_for(lambda: "Outcome unknown" in mailpit.everything())
+    with http_client(headers={"Authorization": f"Bearer {METRICS_TOKEN}"}) as scraper:
+        metrics = scraper.get(f"{stack.url}/metrics").text
     wait_for(lambda: json.loads(export.splitlines()[-1])["hash"] in received("/siem"))
     files = [p for p in (stack.folder / "data").rglob("*") if "sqlite3" in p.name]
     outlets = {
         "export": (export, "operation.decided"),
         "CSV": (table, "operation.decided"),
         "SIEM": (received("/siem"), "operation.decided"),
-        "logs": (stack.logs(), "serve"),
+        "webhook": (received("/hook"), "Note [e-mail address]"),
+        "Slack": (received("/slack"), "Note [e-mail address]"),
+        "e-mail": (mailpit.everything(), "Note [e-mail address]"),
+        "metrics": (metrics, "counterseal_"),
+        "logs": (stack.logs(), "/operations/"),
         "database": ("".join(p.read_bytes().decode("latin-1") for p in files), "operation.decided"),
     }
     planted = [*EVERYTHING.split(), stack.token, PASSWORD, HOOK_KEY, *SECRETS.values()]
+    planted.append(METRICS_TOKEN)
     leaks = []
     for outlet, (text, sign_of_life) in outlets.items():
         assert sign_of_life in text, outlet

@@ -36,7 +36,7 @@ def history(gateway, configure, bank, agent, pay, set_limit):  # noqa: F811
     took(held, 60)
     gateway.reject((held := pay(3, by=payer)).id)
     took(held, 2 * 24 * 60)
-    bank.fault("send_payment", "lie")
+    bank.fault("send_payment", "do_other")
     gateway.approve((held := pay(4, by=payer)).id)
     took(held, 200)
     pass_the_deadline((held := pay(5, by=payer)).id)

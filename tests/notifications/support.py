@@ -73,6 +73,11 @@ class Mailpit:
     def empty(self):
         self.http.delete("/messages").raise_for_status()
 
+    def everything(self):
+        """Every message's headers and bodies, decoded."""
+        entries = self.http.get("/messages").json()["messages"]
+        return "\n".join(self.http.get(f"/message/{entry['ID']}").text for entry in entries)
+
     def take(self):
         """What has come since last time, by the recipient's name. Nobody may have got two."""
         found = {}

@@ -68,7 +68,9 @@ def test_a_write_that_nobody_waited_for_sends_nothing(gateway, mail, arrived, se
     assert arrived() == {}
 
 
-@pytest.mark.parametrize(("fault", "status"), [("drop_request", "unknown"), ("lie", "mismatch")])
+@pytest.mark.parametrize(
+    ("fault", "status"), [("drop_request", "unknown"), ("do_other", "mismatch")]
+)
 def test_admins_hear_of_an_outcome_in_doubt(gateway, mail, arrived, bank, pay, fault, status):
     mail(FINANCE)
     bank.fault("send_payment", fault)
@@ -92,7 +94,9 @@ def test_admins_hear_of_a_suspended_target(gateway, mailpit, arrived):
 
     (name, alarm), *others = arrived().items()
     assert (name, others) == ("admin", [])
-    assert gateway.client("admin").get(re.search(r"/targets/\S+", alarm["Text"])[0]).status_code == 200
+    assert (
+        gateway.client("admin").get(re.search(r"/targets/\S+", alarm["Text"])[0]).status_code == 200
+    )
 
 
 def test_reminders_go_to_those_still_awaited_until_it_is_decided(gateway, mail, arrived, pay):
@@ -137,7 +141,9 @@ def test_an_edit_asks_again_those_whose_votes_it_voided(gateway, mail, arrived, 
 def test_a_delegate_is_asked_and_someone_revoked_meanwhile_is_not(gateway, mail, arrived, pay):
     mail(FINANCE)
     now, legal = timezone.now(), gateway.caller("legal-approver").user_id
-    delegations.delegate(gateway.caller("approver"), legal, starts_at=now, ends_at=now + timedelta(1))
+    delegations.delegate(
+        gateway.caller("approver"), legal, starts_at=now, ends_at=now + timedelta(1)
+    )
     pay()
     Membership.objects.filter(user__username="second-approver").update(revoked_at=now)
 

@@ -11,8 +11,7 @@ from tests.support.programs import ROOT
 from tests.support.stack import Stack
 
 MANUAL = (ROOT / "docs/policy-testing.md").read_text()
-CONFIG = re.search(r"```yaml\n(.*?)```", MANUAL, re.S)[1]
-CASES = re.search(r"```yml\n(.*?)```", MANUAL, re.S)[1]
+CONFIG, CASES = re.findall(r"```yaml\n(.*?)```", MANUAL, re.S)
 PAY = {"tool": "bank_send_payment", "arguments": {"account": "acme-1", "cents": 600_000}}
 
 

@@ -9,7 +9,11 @@ from gateway.operations.trials import simulation
 from gateway.site.cli.policy import command
 from tests.gate.conftest import agent, configure, pay, set_limit  # noqa: F401
 
-LARGE = {"then": "approve", "when": "amount != null && amount.minor > 500", "approvers": ["finance"]}
+LARGE = {
+    "then": "approve",
+    "when": "amount != null && amount.minor > 500",
+    "approvers": ["finance"],
+}
 BUDGET = {
     "name": "monthly",
     "when": "amount != null",
@@ -76,7 +80,10 @@ def test_grants_defaults_and_budgets_are_replayed_too(past):
 
     smaller = {**BUDGET, "limit": {"minor": 700, "currency": "EUR"}}
     _, changed = simulate(past, budgets=[smaller])
-    assert {n: d.would_be.code for n, d in changed.items()} == {"large": "budget_exceeded", "over": ""}
+    assert {n: d.would_be.code for n, d in changed.items()} == {
+        "large": "budget_exceeded",
+        "over": "",
+    }
 
     config["targets"]["bank"]["tools"]["send_payment"]["defaults"] = {"to": "casino"}
     assert simulate(past)[1]["small"].would_be.code == "policy_denied"
@@ -90,7 +97,9 @@ def test_what_is_left_out_is_counted(past):
     assert (found.replayed, found.skipped) == (5, 1)
 
 
-def test_the_command_fails_on_request_only_for_what_the_file_itself_changes(gateway, past, tmp_path):
+def test_the_command_fails_on_request_only_for_what_the_file_itself_changes(
+    gateway, past, tmp_path
+):
     config, names = past
     proposed = {**config, "rules": config["rules"][1:]}
     (file := tmp_path / "new.yaml").write_text(json.dumps(proposed))
