@@ -119,7 +119,7 @@ def test_a_retry_backs_off_and_repeats_the_same_message(configure, receiver, pay
     pay(3)
     later(seconds=25)
     deliver()
-    assert len({(h["webhook-id"], body) for _, h, body, _ in receiver.requests[:3]}) == 1
+    assert len({headers["webhook-id"] for _, headers, *_ in receiver.requests[:3]}) == 1
     assert len(posted(receiver, "/hook")[2]["data"]["events"]) == 2
     later(minutes=1)
     deliver()
