@@ -129,6 +129,12 @@ AUDIT = {
     "audit/receipts/<operation_id>/download/": Route(SEE_IT, about="ran"),
 }
 
+OVERSIGHT = {
+    "insights/": Route(APPROVER | OVERSEERS),
+    "notifications/": admin("channel"),
+    "notifications/<name>/test/": change(ADMIN, "channel"),
+}
+
 API = {
     "api/v1/schema/": PUBLIC,
     "api/v1/operations/": Route(MEMBERS | {"newcomer", "agent", "chief's agent"}),
@@ -192,6 +198,7 @@ SECTIONS = {
     "console": CONSOLE,
     "targets": TARGETS,
     "audit": AUDIT,
+    "oversight": OVERSIGHT,
     "api": API,
     "accounts": ACCOUNTS,
     "service": SERVICE,

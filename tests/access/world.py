@@ -156,6 +156,13 @@ class World:
         seen = book.targets["bank"].state.seen_hash
         return {"name": "bank", "version": book.version, "hash": seen}
 
+    def channel(self):
+        """The bank stands in for a chat service. That it refuses the message does not matter."""
+        secrets.store("default", "room", self.bank.url, actor="host")
+        room = {"kind": "slack", "url": {"secret": "room"}, "network": {"allow": ["127.0.0.1/32"]}}
+        self.gateway.apply(self.policy | {"notifications": {"room": room}})
+        return {"name": "room"}
+
     def client(self):
         return {"authorization": OAuthClient().url().partition("?")[2]}
 

@@ -72,7 +72,8 @@ def test_the_review_warns_and_names_what_would_stop_without_calling_a_target(gat
     review = send(admin, edited, "review")
 
     assert "nobody is group:nobody yet" in words(review)
-    assert held.id in review.text
+    assert review.context["stopped"] == [gateway.operation(held.id)]
+    assert "Would have been decided differently 1" in words(review)
     assert (gateway.operation(held.id).status, len(bank.calls())) == ("pending", calls)
     assert set_limit(gateway.agent(), limit=6).status == "pending"
     send(admin, edited)

@@ -17,6 +17,7 @@ from gateway.config.loading import Invalid, Problem
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.operations import configuration, drafts, warnings
+from gateway.operations.trials import simulation
 
 from . import pages
 from .pages import CHANGE, FORM, READ, page, show
@@ -97,6 +98,7 @@ def _review(request: HttpRequest, caller: Caller, text: str, *, overtaken: bool)
         comparison=compare(before.source if before else configuration.EMPTY, source),
         warnings=_quoted(trial.warnings, source),
         stopped=trial.stopped,
+        simulation=simulation.preview(caller.workspace, trial.parsed.document),
         locks=trial.parsed.document.locked,
     )
 
