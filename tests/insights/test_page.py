@@ -94,8 +94,8 @@ def test_the_charts_draw_under_the_csp_and_fit_a_phone(gateway, history, new_pag
     page.goto(f"{gateway.url}/insights/")
     assert complaints == []
 
-    track, bar = (page.locator(f"#tools rect.{n}").first.bounding_box() for n in ("track", "good"))
-    assert bar["width"] / track["width"] == pytest.approx(2 / 5, abs=0.01)
+    two, five = (bar.bounding_box() for bar in page.locator("#tools rect.good").all())
+    assert two["width"] / five["width"] == pytest.approx(2 / 5, abs=0.01)
     page.screenshot(path=tmp_path / "insights-desktop.png", full_page=True)
     page.locator("#outcomes summary").click()
     assert_accessible(page)

@@ -1,6 +1,8 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+from django.db import connection
 from django.db.models import F
 
 from gateway.notifications import delivery, outbox, reminders
@@ -30,11 +32,17 @@ def posted(receiver, path):
 
 
 def deliver():
-    """What the scheduler and a worker do between them."""
-    reminders.send_due()
-    while due := outbox.due_channels():
-        for pair in due:
-            delivery.drain(*pair)
+    """What the scheduler and a worker do between them. Playwright owns this thread's loop."""
+
+    def work():
+        reminders.send_due()
+        while due := outbox.due_channels():
+            for pair in due:
+                delivery.drain(*pair)
+        connection.close()
+
+    with ThreadPoolExecutor(1) as worker:
+        worker.submit(work).result()
 
 
 def later(**span):

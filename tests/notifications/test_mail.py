@@ -9,6 +9,7 @@ import trustme
 from django.utils import timezone
 
 from approvals.models import Operation
+from gateway.config.notifications import Channel
 from gateway.identity.models import Membership, User
 from gateway.notifications import delivery
 from gateway.notifications.models import Message, Reminder
@@ -159,15 +160,15 @@ def test_one_person_without_an_address_holds_up_nobody(mail, arrived, pay):
     assert Message.objects.get(status="failed").error == "This person has no e-mail address."
 
 
-def test_a_burst_becomes_one_digest(mail, arrived, pay):
-    mail(FINANCE)
+def test_a_burst_becomes_one_digest(configure, mailpit, arrived, pay):
+    configure(FINANCE, notifications={"mail": mailpit.channel(digest="1h")})
     pay(1)
     assert set(arrived(seconds=0)) == BOTH
     for cents in range(2, 15):
         pay(cents)
     assert arrived(seconds=0) == {}
 
-    digest = arrived(minutes=1)["approver"]
+    digest = arrived(hours=1)["approver"]
     assert digest["Subject"] == "13 requests need approval"
     assert digest["Text"].count("/operations/") == 10
     assert "And 3 more" in digest["Text"]
@@ -199,8 +200,6 @@ def test_a_sensitive_argument_is_not_sent(mail, arrived, pay):
 
 
 def try_channel(gateway, channel):
-    from gateway.config.notifications import Channel
-
     return delivery.test(gateway.caller("admin"), "mail", Channel.model_validate(channel))
 
 
