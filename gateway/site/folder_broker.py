@@ -22,7 +22,7 @@ class Channel(filesystem.Channel):
     def get_table(self, exchange: str) -> Any:
         return virtual.Channel.get_table(self, exchange)
 
-    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:  # type: ignore[override]
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}")
         try:
             draft.write_text(json.dumps(message))
