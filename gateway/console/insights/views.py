@@ -72,7 +72,7 @@ def insights(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 def _waits(spans: list[int]) -> Chart:
-    labels = [*_SPANS.values(), _("8 hours or more")]
+    labels = [*map(str, _SPANS.values()), _("8 hours or more")]
     rows = [
         Row(label, [count], _share(count, sum(spans)))
         for label, count in zip(labels, spans, strict=True)

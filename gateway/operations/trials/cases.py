@@ -48,6 +48,9 @@ class Suite(Section):
     cases: list[Case] = Field(min_length=1)
 
 
+_BY_DEPTH: dict[int, type[Section]] = {1: Suite, 2: Asker, 3: Case}
+
+
 @dataclass(frozen=True)
 class File:
     suite: Suite
@@ -84,7 +87,7 @@ def _problem(path: Path, lines: dict[safeyaml.Path, int], error: ErrorDetails) -
     if error["type"] == "missing":
         message = f"`{key}` is missing"
     elif error["type"] == "extra_forbidden":
-        model = {1: Suite, 2: Asker, 3: Case}.get(len(place), Expected)
+        model = _BY_DEPTH.get(len(place), Expected)
         keys = [field.alias or name for name, field in model.model_fields.items()]
         nearest = difflib.get_close_matches(key, keys, n=1, cutoff=0)[0]
         message = f"{key}: unknown key; did you mean `{nearest}`?"
