@@ -1,5 +1,7 @@
 """Whether clients would accept a definition. /mcp leaves out one that they would not."""
 
+import pydantic_core
+
 from gateway.connectors.base import Json
 
 # For each kind of definition, the method that lists it and the key of that list.
@@ -19,16 +21,26 @@ _REVISIONS: dict[str, Json] = {
 def fault(kind: str, definition: Json) -> str:
     """What is not valid MCP in it, if anything. The text may quote a key that the target chose."""
     from mcp_types.methods import validate_server_result  # slow to import, and only reviews need it
-    from pydantic import ValidationError
 
     if kind not in _LISTS:
         return ""
     method, key = _LISTS[kind]
+    if too_deep({key: [definition]}):
+        return "it is nested more deeply than clients can read"
     for revision, rest in _REVISIONS.items():
         try:
             validate_server_result(method, revision, {**rest, key: [definition]})
-        except ValidationError as error:
+        except pydantic_core.ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"][2:]))
             return f"it is not valid MCP {revision} ({place[:200]}: {first['msg']})"
     return ""
+
+
+def too_deep(result: Json) -> bool:
+    """For the parser of the Python SDK, which then refuses the whole message."""
+    try:
+        pydantic_core.from_json(pydantic_core.to_json({"result": result}))
+    except ValueError:
+        return True
+    return False

@@ -9,6 +9,7 @@ from mcp_types.methods import validate_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
+from gateway.catalog import validity
 from gateway.operations.calls import Json
 
 LISTS = {
@@ -52,4 +53,4 @@ def _is_valid(method: str, version: str, reply: Json) -> bool:
         validate_server_result(method, version, reply)
     except ValidationError:
         return False
-    return True
+    return not validity.too_deep(reply)

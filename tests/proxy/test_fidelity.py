@@ -101,6 +101,7 @@ def test_progress_reaches_the_sdk_client(gateway, showcase, mode):
 def test_a_malformed_definition_hides_no_other(gateway, showcase):
     schema = {"type": "object"}
     oddities = {"good": {}, "bad": {"description": 5}, "worse": {"annotations": {"title": []}}}
+    oddities["deep"] = {"_meta": json.loads('{"a":' * 220 + "1" + "}" * 220)}
     showcase.offer(tools=[{"name": n, "inputSchema": schema, **o} for n, o in oddities.items()])
     gateway.install({"targets": {"s": showcase.target(oddities)}, "grants": [grant("s")]})
     for mode in ("auto", "legacy"):
