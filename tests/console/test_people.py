@@ -106,6 +106,20 @@ def test_no_recovery_link_is_made_for_an_account_in_another_workspace(
     assert User.objects.get(username="outsider").check_password(gateway.password)
 
 
+def test_giving_access_needs_a_recent_sign_in_and_taking_it_does_not(gateway, admin):
+    age(admin)
+    person = f"/people/{user_id('operator')}/"
+
+    for path in ("/people/invite/", person):
+        answer = admin.post(path, {"roles": ["operator", "approver"]})
+        assert answer.url.startswith("/accounts/reauthenticate/")
+    assert not gateway.events(kind="invitation.created")
+    assert "approver" not in gateway.caller("operator").roles
+
+    admin.post(person, {"roles": []})
+    assert not gateway.caller("operator").roles
+
+
 def test_a_recovery_link_needs_a_recent_sign_in(gateway, admin):
     age(admin)
 
@@ -113,3 +127,11 @@ def test_a_recovery_link_needs_a_recent_sign_in(gateway, admin):
 
     assert answer.url.startswith("/accounts/reauthenticate/")
     assert User.objects.get(username="operator").check_password(gateway.password)
+
+
+@pytest.mark.parametrize("credential", ['{"id": 1}', '{"rawId": "AA"}', "[1]", '"text"'])
+def test_a_malformed_new_passkey_is_refused(gateway, admin, credential):
+    page = admin.post("/accounts/2fa/webauthn/add/", {"credential": credential})
+
+    assert page.context["form"].errors
+    assert not gateway.events(kind="second_factor.added")

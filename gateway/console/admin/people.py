@@ -32,6 +32,10 @@ def person(request: HttpRequest, caller: Caller, user_id: str) -> HttpResponse:
     now = {"roles": member.roles, "groups": " ".join(member.groups)}
     form = forms.Access(pages.posted(request), initial=now)
     if form.is_valid():
+        gains = any({*form.cleaned_data[key]} - {*getattr(member, key)} for key in now)
+        if gains and not _recent(caller):
+            messages.info(request, _("Nothing was changed yet. Confirm it is you, and save again."))
+            return redirect(sessions.step_up_url(request, request.path))
         with pages.mistakes_on(form):
             stopped = len(administration.set_access(caller, member, **form.cleaned_data))
             messages.success(request, _("Saved. It holds from the next call."))
@@ -58,7 +62,7 @@ def recover(request: HttpRequest, caller: Caller, user_id: str) -> HttpResponse:
     member = get_object_or_404(pages.everyone(caller), user=user_id)
     back = redirect("person", user_id)
     # Whoever holds the link can become that person.
-    if not (caller.authentication and caller.authentication.recent):
+    if not _recent(caller):
         return redirect(sessions.step_up_url(request, back.url))
     with pages.mistakes_as_messages(request):
         with administration.as_a("admin", caller, "password.reset"):
@@ -71,6 +75,9 @@ def recover(request: HttpRequest, caller: Caller, user_id: str) -> HttpResponse:
 
 @page(FORM)
 def invite(request: HttpRequest, caller: Caller) -> HttpResponse:
+    # A new approver has no second factor, so a link would be a way round the admin's own.
+    if not _recent(caller):
+        return redirect(sessions.step_up_url(request, request.path))
     form, link = forms.Access(pages.posted(request)), ""
     if form.is_valid():
         with pages.mistakes_on(form):
@@ -85,6 +92,10 @@ def withdraw(request: HttpRequest, caller: Caller, invitation_id: str) -> HttpRe
         invitations.withdraw(caller.workspace, invitation_id, caller)
         messages.success(request, _("The invitation is withdrawn."))
     return redirect("people")
+
+
+def _recent(caller: Caller) -> bool:
+    return bool(caller.authentication and caller.authentication.recent)
 
 
 def _why_no_recovery(caller: Caller, member: Membership) -> str:

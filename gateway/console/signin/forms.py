@@ -2,7 +2,7 @@ from typing import Any
 
 from allauth.account import forms as account
 from allauth.mfa.base import forms as mfa
-from allauth.mfa.webauthn.forms import LoginWebAuthnForm
+from allauth.mfa.webauthn.forms import AddWebAuthnForm, LoginWebAuthnForm
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.validators import ASCIIUsernameValidator
@@ -52,6 +52,14 @@ class Passkey(LoginWebAuthnForm):  # type: ignore[misc]
             return super().clean_credential()
         except DataError:  # PostgreSQL, on a NUL in the user's id
             raise forms.ValidationError(_("That passkey is not known here.")) from None
+
+
+class NewPasskey(AddWebAuthnForm):  # type: ignore[misc]
+    def clean(self) -> Any:
+        try:
+            return super().clean()
+        except (LookupError, AttributeError):  # fido2, on a credential that lacks a part
+            raise forms.ValidationError(_("That is not a passkey. Try again.")) from None
 
 
 class NewAccount(forms.Form):

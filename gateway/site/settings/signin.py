@@ -103,6 +103,7 @@ MFA_ADAPTER = "gateway.console.signin.adapters.SecondFactors"
 MFA_FORMS = {
     "authenticate": f"{_FORMS}.Code",
     "reauthenticate": f"{_FORMS}.ConfirmCode",
+    "add_webauthn": f"{_FORMS}.NewPasskey",
     "login_webauthn": f"{_FORMS}.Passkey",
 }
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
