@@ -80,7 +80,7 @@ def test_a_token_is_stored_as_a_secret_and_never_shown(gateway, server, console)
 
 def test_a_target_that_cannot_be_added_leaves_nothing_behind(gateway, server, console):
     for fields, message in [
-        ({"allow": ""}, "network.allow"),
+        ({"allow": ""}, "to “Private addresses that it may use”"),
         ({"allow": "nearby"}, "not a valid IPv4 or IPv6 network"),
         ({"url": "file:///etc/hostname"}, "http:// or https://"),
         ({"name": "no spaces"}, "up to 31 letters"),
@@ -232,3 +232,16 @@ def test_the_review_says_which_definitions_agents_will_not_be_shown(gateway, con
 
     assert page.count("Agents will not find this") == 1
     assert "description: Input should be a valid string" in page
+
+
+def test_a_tool_is_hidden_from_agents_and_shown_again(gateway, console, notes):
+    console.post("notes/classes/", "notes/", **{"class-0": "read", "class-2": "read", "hide": "2"})
+
+    assert gateway.agent().call("notes_peek", id="a").code == "unknown_tool"
+    assert "notes_get_note" in gateway.agent().tools() and not notes.calls
+    # Another page of the list says nothing about it.
+    console.post("notes/classes/", "notes/", **{"class-0": "read"})
+    assert "notes_peek" not in gateway.agent().tools()
+
+    console.post("notes/classes/", "notes/", **{"class-2": "read"})
+    assert "notes_peek" in gateway.agent().tools()

@@ -30,7 +30,11 @@ def add(request: HttpRequest, caller: Caller) -> HttpResponse:
                 based_on=version_shown(request),
             )
         except Mistake as error:
-            form.add_error(None, str(error))
+            # The guard names a key of the configuration, which is a field here.
+            field = f"“{form['allow'].label}”"
+            form.add_error(None, str(error).replace(f"targets.{name}.network.allow", field))
+            if token:
+                form.add_error("token", _("Enter it again: no page shows a secret."))
         else:
             picks = form.cleaned_data["kind"] == "http"
             return redirect("targets:operations" if picks else "targets:review", name)

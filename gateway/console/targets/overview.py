@@ -100,17 +100,22 @@ def classes(page: Page) -> HttpResponse:
     posted = page.request.POST
     if posted.get("hash") != page.tools.hash:
         raise Mistake(_("The tools changed while this page was open. Nothing was saved."))
-    changes: dict[tuple[str, ...], str] = {}
+    changes: dict[tuple[str, ...], str | bool] = {}
+    hidden = set(posted.getlist("hide"))
     for row in _rows(page):
         klass = posted.get(f"class-{row.number}")
         if klass and not row.fixed and (row.suggestion or klass != row.chosen):
             if klass not in CLASSES:
                 raise Mistake(_("Choose one of the four classes."))
             changes["targets", page.name, "tools", row.tool.name, "class"] = klass
+        # An unticked box sends nothing, so only its class tells that the row was on this page.
+        expose = str(row.number) not in hidden
+        if klass and page.settings.kind == "mcp" and expose != row.tool.contract.expose:
+            changes["targets", page.name, "tools", row.tool.name, "expose"] = expose
     if changes:
         page.amend(changes)
     else:
-        messages.info(page.request, _("No class was changed."))
+        messages.info(page.request, _("Nothing was changed."))
     return page.go()
 
 
