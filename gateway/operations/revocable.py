@@ -9,7 +9,7 @@ from django.db.models import Q
 from approvals.models import Decision
 from gateway.catalog import rulebook
 from gateway.catalog.models import TargetState
-from gateway.identity import people
+from gateway.identity import credentials, people
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Agent, Membership, Token, Workspace
 
@@ -86,8 +86,13 @@ def _token(workspace: str, name: str, prefer_revoked: bool) -> Token:
     # The id comes first: an OAuth client names itself, and could take another token's id.
     if token := tokens.filter(pk=name).first():
         return token
+    # After a leak, the token's text is what one has in hand.
+    if token := tokens.filter(hash=credentials.hashed(name)).first():
+        return token
     named = tokens.filter(name=name)
     found = list(named.filter(revoked_at__isnull=not prefer_revoked)) or list(named[:1])
+    if not found and name.startswith(credentials.STATIC_PREFIX):
+        raise Mistake("That is not a token of this workspace.")
     if not found:
         raise Mistake(f"No token has the name or id {name!r}.")
     if len(found) > 1:

@@ -285,3 +285,12 @@ def test_of_two_admins_who_revoke_each_other_one_remains(gateway):
         administration.revoke(second, "operator", "admin")
     assert people.find("default", "admin").revoked_at is None
     assert len(gateway.events(kind="refused", actor=second.user_id)) == 2
+
+
+def test_a_leaked_token_is_revoked_by_its_text_which_is_never_repeated(gateway, admin):
+    leaked, other = gateway.agent(), gateway.agent(agent="other")
+
+    pages = [words(revoke(admin, "token", text)) for text in (leaked.token + "x", leaked.token)]
+
+    assert not works(leaked) and works(other)
+    assert leaked.token not in str(pages) + str(gateway.events())
