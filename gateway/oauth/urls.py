@@ -3,12 +3,16 @@ from django.urls import path
 from . import consent, endpoints
 
 RESOURCE = ".well-known/oauth-protected-resource"
+SERVER = ".well-known/oauth-authorization-server"
 
 urlpatterns = [
     path(RESOURCE, endpoints.protected_resource),
+    path(f"{RESOURCE}/", endpoints.protected_resource),
     path(f"{RESOURCE}/mcp", endpoints.protected_resource),
     path(f"{RESOURCE}/mcp/", endpoints.protected_resource, {"slash": "/"}),
-    path(".well-known/oauth-authorization-server", endpoints.authorization_server),
+    path(SERVER, endpoints.authorization_server),
+    # A URL parser gives a bare issuer the path "/", and some clients then append it.
+    path(f"{SERVER}/", endpoints.authorization_server),
     path("oauth/authorize", consent.authorize, name="oauth_authorization"),
     path("oauth/token", endpoints.token, name="oauth_token"),
     path("oauth/register", endpoints.registration, name="oauth_registration"),

@@ -176,7 +176,9 @@ SERVICE = {
     ".well-known/oauth-protected-resource": PUBLIC,
     ".well-known/oauth-protected-resource/mcp": PUBLIC,
     ".well-known/oauth-protected-resource/mcp/": PUBLIC,
+    ".well-known/oauth-protected-resource/": PUBLIC,
     ".well-known/oauth-authorization-server": PUBLIC,
+    ".well-known/oauth-authorization-server/": PUBLIC,
     "oauth/authorize": Route(
         OPERATORS,
         OPERATORS,

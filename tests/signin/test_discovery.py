@@ -16,6 +16,11 @@ def test_each_form_of_the_address_has_its_exact_metadata(client, settings, path,
     assert document["authorization_servers"] == [settings.PUBLIC_URL]
 
 
+@pytest.mark.parametrize("name", ["oauth-protected-resource", "oauth-authorization-server"])
+def test_a_last_slash_finds_the_same_document(client, name):
+    assert client.get(f"/.well-known/{name}/").json() == client.get(f"/.well-known/{name}").json()
+
+
 def test_the_server_names_itself_by_its_public_address_whatever_the_host(client, settings):
     response = client.get("/.well-known/oauth-authorization-server", HTTP_HOST="localhost:1")
     document = response.json()
