@@ -77,7 +77,7 @@ class Electorate:
 
     def seated(self, person: str | None, demand: Demand) -> bool:
         """Whether a person may vote on this demand in their own right."""
-        if person not in self.groups:
+        if person is None or person not in self.groups:
             return False
         if self._asked_for_it(person) and not demand.self_approval:
             return False

@@ -37,8 +37,7 @@ class Tool:
     @cached_property
     def contract(self) -> Contract:
         # Only our own importer derives contracts. What an MCP server says of itself never counts.
-        ours = self.definition.get("_meta", {}) if self.settings.kind == "http" else {}
-        return consistency.laid_over(self.settings, self.name, ours.get(DERIVED_CONTRACT))
+        return consistency.laid_over(self.settings, self.name, self._imported.get(DERIVED_CONTRACT))
 
     @cached_property
     def definition_hash(self) -> str:
@@ -61,7 +60,7 @@ class Tool:
     @property
     def is_raw(self) -> bool:
         """The `request` tool of an HTTP target, whose calls may turn out to be any other's."""
-        return self.settings.kind == "http" and "routes" in self.definition["_meta"][HTTP_BINDING]
+        return "routes" in self._imported.get(HTTP_BINDING, ())
 
     @property
     def can_write(self) -> bool:
@@ -122,10 +121,15 @@ class Tool:
             can_write=self.can_write,
         )
 
+    @property
+    def _imported(self) -> Json:
+        """A pin outlives a change of the target's kind, so an `http` target may lack this."""
+        return (self.definition.get("_meta") or {}) if self.settings.kind == "http" else {}
+
     def _places(self, values: Json, *, deep: bool) -> Iterator[tuple[Place, Any]]:
         """`a.b` names a nested field, unless the tool has a field of that very name."""
-        fields = self.definition.get("inputSchema", {}).get("properties", {})
         for key, value in values.items():
+            fields = self.sent_checker.schema.get("properties", {})
             place = (key,) if key in fields else tuple(key.split("."))
             if deep or (key == "body" and self.settings.kind == "http"):
                 yield from _leaves(place, value)

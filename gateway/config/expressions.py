@@ -101,6 +101,7 @@ def _sources(template: Any) -> Iterator[str]:
             yield from _sources(item)
 
 
+@lru_cache(maxsize=16384)
 def _alone(text: str) -> str | None:
     parts = _split(text.strip())
     return parts[0].source if len(parts) == 1 and isinstance(parts[0], _Embedded) else None
@@ -167,6 +168,8 @@ class Scope:
             plain = value.plain_value()
         except (RuntimeError, TypeError, UnicodeError) as error:
             raise ExpressionError(f"`{source}` failed: {error}") from None
+        if type(plain) is bool:
+            return plain
         # The library hands an error back as a value, and a truthy one.
         if value.type() == cel.Type.ERROR:
             raise ExpressionError(f"`{source}` failed: {plain!s}")

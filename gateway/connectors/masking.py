@@ -122,6 +122,8 @@ def _forms(secret: str) -> Iterator[str]:
         yield json.dumps(part, ensure_ascii=False)[1:-1]
         # As Go writes JSON.
         yield re.sub("[<>&]", lambda match: f"\\u{ord(match[0]):04x}", escaped)
+        # As .NET does.
+        yield re.sub("[+'<>&`]", lambda match: f"\\u{ord(match[0]):04X}", escaped)
         yield from (quote(part), quote(part, safe=""), quote_plus(part), html.escape(part))
         data = part.encode()
         if len(data) >= SHORTEST_ENCODED:

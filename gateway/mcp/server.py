@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 import mcp_types as types
+from django.conf import settings
 from mcp import Method
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -98,6 +99,8 @@ def build() -> Server[Any]:
         # Otherwise the SDK lists every tool before each call.
         get_tool_input_schema=lambda name: None,
     )
+    if not settings.OBSERVABILITY.otel_endpoint:
+        server.middleware.clear()  # The SDK's spans cost time even when nobody collects them.
     server.middleware.append(_serve)
     # The SDK derives our capabilities from these.
     for method, (kind, handler) in _HANDLERS.items():

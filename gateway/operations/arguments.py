@@ -4,10 +4,8 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-import orjson
 from django.conf import settings
 
-from audit import canonical
 from gateway import packs
 from gateway.catalog.publishing import OUR_ARGUMENTS, Place
 from gateway.catalog.tools import Tool
@@ -53,7 +51,7 @@ def complete(call: Call) -> None:
     if call.arguments is not checked:
         values.check(call.arguments, call.book.document.limits.depth)
         tool.sent_checker.check(call.arguments)
-    call.arguments = orjson.loads(canonical.dumps(call.arguments))
+    call.arguments = _canonical(call.arguments)
     restrict.check(tool.contract.restrict, call.arguments)
 
 
@@ -67,6 +65,15 @@ def with_injections(tool: Tool, who: Json, arguments: Json) -> Json:
     if tool.contract.idempotency and tool.contract.idempotency.argument:
         injections[(tool.contract.idempotency.argument,)] = "${{ operation.id }}"
     return _filled(arguments, injections, who)
+
+
+def _canonical(value: Any) -> Any:
+    """As it reads back from canonical JSON, where 5.0 is 5: rules see what the target will."""
+    if isinstance(value, dict):
+        return {key: _canonical(value[key]) for key in sorted(value)}
+    if isinstance(value, list):
+        return [_canonical(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _filled(arguments: Json, templates: Mapping[Place, Any], who: Json) -> Json:

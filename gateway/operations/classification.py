@@ -20,7 +20,7 @@ def find_resources(call: Call) -> None:
     found = call.scope.render(template)
     items = found if isinstance(found, list) else [found]
     flat = [each for item in items for each in (item if isinstance(item, list) else [item])]
-    call.resources = list(dict.fromkeys(map(_name, flat)))
+    call.resources = list(dict.fromkeys(map(resource_name, flat)))
 
 
 def classify(call: Call) -> None:
@@ -33,7 +33,7 @@ def classify(call: Call) -> None:
         call.amount = _amount(minor, scope.render(contract.amount.currency))
 
 
-def _name(resource: Any) -> str:
+def resource_name(resource: Any) -> str:
     if type(resource) not in (str, int) or resource == "":
         raise Refusal("invalid_arguments", "The call does not say which resource it is about.")
     name = str(resource)

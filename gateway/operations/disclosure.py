@@ -12,10 +12,10 @@ from .frozen import Frozen
 
 
 def may_read_state(caller: Caller, book: Rulebook, frozen: Frozen) -> bool:
-    ways = [how for how in (frozen.contract.observe, frozen.contract.confirm) if how]
+    ways: list[Observe | Confirm | None] = [frozen.contract.observe, frozen.contract.confirm]
     try:
         return "read" in caller.classes and all(
-            _may_read(caller, book, frozen, how) for how in ways or [None]
+            _may_read(caller, book, frozen, how) for how in [way for way in ways if way] or [None]
         )
     except (ExpressionError, Refusal):
         return False

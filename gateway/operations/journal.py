@@ -8,6 +8,8 @@ import asyncio
 from collections import defaultdict
 from weakref import WeakKeyDictionary
 
+from django.db import transaction
+
 from audit import chain
 from audit.events import Draft
 
@@ -50,6 +52,6 @@ def write(draft: Draft) -> asyncio.Future[None]:
 
 
 def _commit(workspace: str, drafts: list[Draft]) -> None:
-    with chain.writing(workspace):
-        chain.append(workspace, drafts)
+    with transaction.atomic():
+        chain.append(workspace, drafts)  # which takes the write lock
         meter.save(workspace)

@@ -20,6 +20,8 @@ _SAVE = """
 _lock = threading.Lock()
 _minute = 0
 _known: Counter[str] = Counter()
+_due: set[str] = set()  # workspaces
+_saved_at: dict[str, float] = {}  # by token
 _unsaved: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
 
@@ -39,17 +41,26 @@ def count(caller: Caller, limit: int) -> None:
             _minute = minute
             _known.clear()
             _unsaved.clear()
+            _saved_at.clear()
         unsaved = _unsaved[caller.workspace]
         calls = max(_known[caller.token_id], caller.calls + unsaved[caller.token_id])
         if calls >= limit:
             raise TooFast(limit)
         _known[caller.token_id] = calls + 1
         unsaved[caller.token_id] += 1
+        # A busy token is not written for each call: others may lag by a second, or 1% of the limit.
+        now, last = time.monotonic(), _saved_at.get(caller.token_id)
+        if last is None or now - last > 1 or unsaved[caller.token_id] > limit // 100:
+            _saved_at[caller.token_id] = now
+            _due.add(caller.workspace)
 
 
 def save(workspace: str) -> None:
     """Call it with the workspace's write lock held."""
     with _lock:
+        if workspace not in _due:
+            return
+        _due.remove(workspace)
         minute, unsaved = _minute, _unsaved.pop(workspace, None)
     if unsaved:
         now = connection.ops.adapt_datetimefield_value(timezone.now())

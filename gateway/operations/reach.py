@@ -37,7 +37,9 @@ def of(
     found = (credentials.standing_now(book.workspace, member.user_id, id) for id in token_ids)
     # What an OAuth token could step up to, it cannot do yet.
     tokens = [replace(token, scoped=False) for token in found if token]
-    question = _Question(book, operator, tokens, resource and classification._name(resource))
+    question = _Question(
+        book, operator, tokens, resource and classification.resource_name(resource)
+    )
     revoked = not callers.in_browser(member.user_id, book.workspace)
     return [question.answer(tool, revoked) for tool in book.tools.values()]
 

@@ -30,7 +30,13 @@ def logged(scope: Scope, send: Send) -> Send:
             # The route, never the path: an invitation's is a secret.
             fields = {"method": scope["method"], "route": scope.get(ROUTE), "status": status}
             fields["ms"] = round((time.perf_counter() - began) * 1000, 1)
-            logger.info("request", extra={"fields": fields})
+            # Made directly, to spare every call the search for its own place in the source.
+            extra = {"fields": fields}
+            logger.handle(
+                logger.makeRecord(
+                    logger.name, logging.INFO, "", 0, "request", (), None, extra=extra
+                )
+            )
 
     return sender
 

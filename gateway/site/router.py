@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from gateway.connectors import pool, runtime
 from gateway.mcp.endpoint import Endpoint
-from gateway.operations import floods
+from gateway.operations import authentication, floods
 from gateway.policy import bodies
 
 from . import access_log
@@ -49,6 +49,7 @@ class Router:
             await send({"type": "lifespan.startup.complete"})
             await receive()
         await floods.flush()
+        await authentication.close()
         runtime.adopt(None)
         await pool.close_all()
         await send({"type": "lifespan.shutdown.complete"})

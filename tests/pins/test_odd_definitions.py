@@ -1,0 +1,23 @@
+"""One odd pin must not take a review page, or every agent's list, down with it."""
+
+import pytest
+
+from gateway.connectors.base import Listing
+from gateway.operations import pinning
+
+
+@pytest.mark.parametrize("schema", [None, [], "object"])
+def test_a_schema_that_is_no_object_disables_only_its_tool(gateway, notes, schema):
+    tools = [*notes.tools, {"name": "odd", "inputSchema": schema}]
+    seen = pinning.saw("default", "notes", Listing(tools=tools)).seen_hash
+    assert b"cannot be served" in gateway.client("admin").get("/targets/notes/review/").content
+    pinning.approve("default", "notes", seen, actor="host")
+    assert "notes_get_note" in gateway.agent().tools()
+
+
+def test_a_target_that_changes_its_kind_breaks_no_list(gateway, notes):
+    changed = notes.configuration()
+    changed["targets"]["notes"] |= {"kind": "http", "raw": True}
+    gateway.apply(changed)
+    assert "get_operation" in gateway.agent().tools()
+    assert gateway.client("admin").get("/targets/notes/").status_code == 200
