@@ -1,6 +1,7 @@
 """Past operations, judged again under another configuration. Nothing is written or called."""
 
 import copy
+import json
 import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -14,13 +15,13 @@ from approvals.states import Status
 from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
 from gateway.catalog.tools import Tool
+from gateway.config.contracts import Contract
 from gateway.config.document import Document
 from gateway.config.policy import Budget
 from gateway.identity.callers import Caller
 from gateway.identity.models import Workspace
 from gateway.operations import budgets
 from gateway.operations.calls import Call, Json
-from gateway.operations.frozen import Frozen
 from gateway.operations.masking import Mask
 from gateway.policy import rules
 
@@ -166,8 +167,9 @@ def _recorded(operation: Operation) -> Judgement:
 
 def _why(operation: Operation, was: Judgement, would_be: Judgement) -> str:
     if would_be.refusal:
-        frozen = Frozen(operation)
-        return str(Mask(frozen.contract, frozen.arguments).over(would_be.refusal.reason))
+        request = operation.payload.request
+        mask = Mask(Contract.model_validate(request["contract"]), json.loads(request["arguments"]))
+        return str(mask.over(would_be.refusal.reason))
     reasons = [f"The rule {n} now matches." for n in would_be.rules if n not in was.rules]
     reasons += [f"The rule {n} no longer matches." for n in was.rules if n not in would_be.rules]
     if would_be.klass != was.klass:
