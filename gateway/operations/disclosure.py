@@ -12,10 +12,12 @@ from .frozen import Frozen
 
 
 def may_read_state(caller: Caller, book: Rulebook, frozen: Frozen) -> bool:
-    ways: list[Observe | Confirm | None] = [frozen.contract.observe, frozen.contract.confirm]
+    observe, confirm = frozen.contract.observe, frozen.contract.confirm
     try:
-        return "read" in caller.classes and all(
-            _may_read(caller, book, frozen, how) for how in [way for way in ways if way] or [None]
+        return (
+            "read" in caller.classes
+            and _may_read(caller, book, frozen, observe or confirm)
+            and (not (observe and confirm) or _may_read(caller, book, frozen, confirm))
         )
     except (ExpressionError, Refusal):
         return False

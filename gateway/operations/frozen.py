@@ -6,12 +6,18 @@ from typing import Any
 
 from approvals.models import Operation
 from gateway.config.contracts import Contract
-from gateway.config.expressions import Scope
+from gateway.config.expressions import ExpressionError, Scope, representable
 from gateway.connectors.base import Result
 from gateway.policy import grants
 
-from . import readings
 from .calls import Json
+
+
+def as_variable(result: Result) -> Any:
+    try:
+        return representable(result.variables())
+    except RecursionError:
+        raise ExpressionError("the answer is nested too deeply") from None
 
 
 class Frozen:
@@ -50,5 +56,5 @@ class Frozen:
         }
         # Left out, not null, so that an expression which needs a missing reply fails.
         if reply:
-            variables["reply"] = readings.as_variable(reply)
+            variables["reply"] = as_variable(reply)
         return Scope({**variables, **more})

@@ -7,12 +7,13 @@ from typing import Any
 from audit import canonical
 from gateway.catalog.rulebook import Rulebook
 from gateway.config.contracts import Confirm, Observe
-from gateway.config.expressions import ExpressionError, Scope, representable
-from gateway.connectors.base import Result, TargetError
+from gateway.config.expressions import ExpressionError, Scope
+from gateway.connectors.base import TargetError
 from gateway.policy.refusals import Refusal
 
 from . import arguments, targets
 from .calls import Call, Json
+from .frozen import as_variable
 
 # While an agent waits for its answer.
 PATIENCE_SECONDS = 10
@@ -66,13 +67,6 @@ async def state_to_classify(call: Call) -> Json:
     except Unreadable as error:
         reason = f"What this call does depends on the target's state, which is unreadable. {error}"
         raise Refusal("target_unavailable", reason) from None
-
-
-def as_variable(result: Result) -> Any:
-    try:
-        return representable(result.variables())
-    except RecursionError:
-        raise ExpressionError("the answer is nested too deeply") from None
 
 
 def expectation(template: Json | str, scope: Scope) -> Json | None:

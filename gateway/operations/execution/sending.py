@@ -15,7 +15,7 @@ from gateway.config.expressions import ExpressionError
 from gateway.connectors import runtime
 from gateway.connectors.base import Ambiguous, NotSent, Result, TargetError
 from gateway.operations import authority, pinning, readings, targets
-from gateway.operations.frozen import Frozen
+from gateway.operations.frozen import Frozen, as_variable
 from gateway.operations.readings import Reading
 from gateway.policy.refusals import Refusal
 
@@ -157,7 +157,7 @@ def _failed_when(frozen: Frozen, reply: Result) -> bool:
     if frozen.contract.failed_when is None:
         return False
     try:
-        answer = readings.as_variable(reply)
+        answer = as_variable(reply)
         return frozen.scope(reply=answer, result=answer).holds(frozen.contract.failed_when)
     except ExpressionError:
         return False  # Not known to have failed: reading back decides.
