@@ -15,6 +15,14 @@ class Strict(serializers.Serializer[Any]):
         return attrs
 
 
+def close_requests(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """Say in the OpenAPI document what Strict enforces."""
+    for name, schema in result["components"]["schemas"].items():
+        if name.endswith("Request"):
+            schema["additionalProperties"] = False
+    return result
+
+
 class Decision(Strict):
     decision = serializers.ChoiceField(["approve", "reject"])
     digest = serializers.CharField()

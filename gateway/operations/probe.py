@@ -16,8 +16,9 @@ from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.policy.refusals import Refusal
 
-from . import arguments, calls, gate, pinning, readings, recording
+from . import arguments, calls, gate, pinning, recording
 from .calls import Call, Json
+from .frozen import as_variable
 from .reads import Unanswered
 from .repeats import Filed
 
@@ -106,7 +107,7 @@ def try_observe(caller: Caller, write: Tool, example: Json) -> Trial:
         raise Mistake(f"The read's arguments cannot be made from this example: {error}") from None
     result = _read(caller, write.target, observe.tool, observed_with)
     try:
-        answer = readings.as_variable(result)
+        answer = as_variable(result)
     except ExpressionError as error:
         raise Mistake(f"The answer cannot be used: {error}.") from None
     try:
