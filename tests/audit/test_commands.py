@@ -88,8 +88,14 @@ def test_tampering_with_the_database_is_named(evidence, tampering, message):
     assert result.exit_code == 1 and message in result.stderr
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL keeps only valid text")
 def test_a_byte_that_is_not_text_is_named_in_the_database_and_in_its_export(evidence):
+    if connection.vendor == "postgresql":
+        # It keeps only valid text, so there the byte can only be put into an export.
+        lines = run("audit", "export").stdout_bytes.splitlines(keepends=True)
+        lines[6] = lines[6].replace(b"call", b"\xff")
+        (evidence / "export").write_bytes(b"".join(lines))
+        assert "Event 7 was changed" in run("audit", "verify", "--file", "export").stderr
+        return
     with unguarded():
         flip = "UPDATE audit_event SET line = replace(line, 'call', CAST(x'ff' AS TEXT))"
         connection.cursor().execute(f"{flip} WHERE seq = 7")
