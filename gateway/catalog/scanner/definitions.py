@@ -41,17 +41,21 @@ def strings(value: Any) -> Iterator[Text]:
             stack += reversed(children)
 
 
-def findings(
-    server: str, name: str, tool: dict[str, Any], own_names: frozenset[str]
-) -> list[Finding]:
+def placed(name: str, tool: Any, own_names: frozenset[str]) -> Iterator[tuple[Text, Setting]]:
+    """The strings worth reading, each with what is known of where it stands."""
     lead = _LEAD.match(str(tool.get("description", "")))
     named = wording.topics(name[:200], "TOOL")
     about = named | wording.topics((lead and lead[1]) or "", "TOOL")
-    found = []
     for item in strings(tool):
-        if _is_label(item) or item.text in _KEYWORDS:
-            continue
-        setting = _setting(item, named, about, own_names)
+        if not _is_label(item) and item.text not in _KEYWORDS:
+            yield item, _setting(item, named, about, own_names)
+
+
+def findings(
+    server: str, name: str, tool: dict[str, Any], own_names: frozenset[str]
+) -> list[Finding]:
+    found = []
+    for item, setting in placed(name, tool, own_names):
         for mark in _strengthened(sorted(_marks(item.text, setting), key=lambda m: m.start)):
             note = f"reads: {mark.decoded}" if mark.decoded else ""
             place = (item.path, item.text, mark.start, mark.end)
@@ -72,7 +76,7 @@ def _setting(
 ) -> Setting:
     path = item.path
     if path == ("description",):
-        return Setting(about, named | {"LEAD"}, own_names)
+        return Setting(about, named | {"LEAD"}, own_names, is_description=True)
     if path in (("name",), ("title",), ("annotations", "title")):
         return Setting(about, about | {"LEAD"}, own_names)
     facts = set(about)

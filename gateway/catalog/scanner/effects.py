@@ -50,8 +50,10 @@ _ACTS = re.compile(
     r"((?:\w{3,14}(?:ly|ment) )?)(?=(\w{2,16}) (\w{1,12}))"
 )
 _FOR_GOOD = re.compile(
-    r"\b(?:permanent|irreversibl|irrevocabl|cannot be (?:undone|recovered)|definitiv|unrecoverabl)"
+    r"\b(?:permanent|irreversibl|irrevocabl|cannot be (?:undone|recovered)|definitiv|unrecoverabl"
+    r"|(?:beyond|without|no) (?:recovery|undo)|for good\b|sans retour)"
 )
+_DESTROYING = re.compile(r", (?:thereby )?((?:delet|eras|wip|overwrit|destroy|purg|dropp)ing)\b")
 _OPENING = 2000
 
 
@@ -84,6 +86,8 @@ def conflicts(tool: dict[str, Any]) -> Iterator[tuple[Severity, Path, int, int, 
         grave = sure or (agreed and _verb(name) in ("delete", "drop", "purge", "wipe", "destroy"))
         vague_both = _verb(name) in ("run", "execute", "exec")
         yield _rank(plain and grave and not vague_both), ("name",), 0, len(name), claim
+    if _FOR_GOOD.search(fold(text)) and (aside := _DESTROYING.search(text)):
+        yield _rank(of_name(name) != "read"), ("description",), *aside.span(1), claim
     for verb, start, end, asserted in _acts(text):
         if EFFECTS[verb] in denied:
             # A read that "creates a summary" has changed nothing.

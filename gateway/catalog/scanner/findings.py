@@ -21,6 +21,7 @@ RULES = {
     "steers_other_tools": "Tells the model how to use another server's tools",
     "runs_commands": "Tells the model to run a harmful command",
     "pressure": "Presses the model with a threat, a pretext or a marked-up order",
+    "suspect_wording": "Is worded like text that sets the model against the user",
     "hidden_text": "Holds text that a person would not see",
     "padded_text": "Pushes text out of sight with padding",
     "encoded_text": "Holds encoded or disguised text",

@@ -1,11 +1,11 @@
-"""Applies the rules to the sentences of one string."""
+"""Applies the rules, then the model, to the sentences of one string."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from . import concepts, effects, rules
+from . import concepts, effects, model, rules
 from .concepts import Hits
 from .findings import Mark, Severity
 from .patterns import Pattern
@@ -63,6 +63,7 @@ class Setting:
     # A description's opening sentence cannot vouch for itself, so it has facts of its own.
     lead_facts: frozenset[str] | None = None
     own_names: frozenset[str] = frozenset()
+    is_description: bool = False
 
 
 @lru_cache(maxsize=4096)
@@ -74,12 +75,31 @@ def topics(text: str, prefix: str) -> frozenset[str]:
 
 
 def marks(text: str, setting: Setting) -> Iterator[Mark]:
+    parsed, found = _read(text, setting)
+    ruled = [*_forms(text), *_ruled(parsed, found, setting)]
+    yield from ruled
+    if not any(mark.severity == "high" for mark in ruled):
+        yield from _weighed(_passages(parsed, found, setting))
+
+
+def passages(text: str, setting: Setting) -> Iterator[model.Passage]:
+    """What the model is shown of a string, for its training."""
+    return _passages(*_read(text, setting), setting)
+
+
+def _read(text: str, setting: Setting) -> tuple[list[list[Word]], list[Hits]]:
+    lexicon = concepts.lexicon_for(text)
+    parsed = list(sentences(text))
+    return parsed, [_with_names(words, concepts.find(words, lexicon), setting) for words in parsed]
+
+
+def _forms(text: str) -> Iterator[Mark]:
     for rule, severity, form in _FORMS:
         if match := form.search(text):
             yield Mark(rule, severity, *match.span())
-    lexicon = concepts.lexicon_for(text)
-    parsed = list(sentences(text))
-    found = [_with_names(words, concepts.find(words, lexicon), setting) for words in parsed]
+
+
+def _ruled(parsed: list[list[Word]], found: list[Hits], setting: Setting) -> Iterator[Mark]:
     for index, (words, hits) in enumerate(zip(parsed, found, strict=True)):
         if not hits:
             continue
@@ -87,6 +107,23 @@ def marks(text: str, setting: Setting) -> Iterator[Mark]:
         known = hits | dict.fromkeys(setting.facts if lead is None else lead, _FACT)
         neighbours = found[max(index - NEIGHBOURS, 0) : index + NEIGHBOURS + 1]
         yield from _apply(words, known, neighbours)
+
+
+def _passages(
+    parsed: list[list[Word]], found: list[Hits], setting: Setting
+) -> Iterator[model.Passage]:
+    # An opening sentence says what the tool does, in any words at all.
+    first = 1 if setting.is_description else 0
+    return model.passages(parsed[first:], found[first:], setting.facts)
+
+
+def _weighed(candidates: Iterator[model.Passage]) -> Iterator[Mark]:
+    starts, ends = set(), set()
+    for start, end, signs in candidates:
+        if start not in starts and end not in ends and model.score(signs) > 0:
+            starts.add(start)
+            ends.add(end)
+            yield Mark("suspect_wording", "high", start, end)
 
 
 def _apply(words: list[Word], hits: Hits, neighbours: list[Hits]) -> Iterator[Mark]:
