@@ -12,6 +12,7 @@ from gateway.catalog import rulebook
 from gateway.connectors import runtime
 from gateway.identity import credentials
 from gateway.identity.callers import Caller
+from gateway.identity.models import User
 from gateway.policy import rules
 from gateway.policy.refusals import Refusal
 from gateway.policy.rules import Verdict
@@ -110,15 +111,26 @@ async def _through_the_gate(call: Call, operation: Operation) -> Verdict:
     return verdict
 
 
+def _authors(edits: list[Json], editable: Sequence[str]) -> list[str]:
+    """Every edit counts: one made while the call was a `write` is still in it as an `operate`."""
+    names = {
+        edit["by"]
+        for edit in edits
+        for name in edit["changed"]
+        if not any(f"{name}.".startswith(f"{allowed}.") for allowed in editable)
+    }
+    return list(User.objects.filter(username__in=names).values_list("pk", flat=True))
+
+
 def _revise(editor: Caller, operation: Operation, call: Call, verdict: Verdict) -> None:
     old = Frozen(operation).request["asked"]
     changed = readings.differences(bounds.fields(old), bounds.fields(call.asked), ignoring=[])
     if not changed:
         raise Refusal("invalid_arguments", "Nothing was changed.")
-    editable = call.tool.contract.editable
-    beyond = any(not any(f"{name}.".startswith(f"{e}.") for e in editable) for name in changed)
-    if beyond and {operation.klass, call.klass} & {"operate", "destructive"}:
-        operation.authors = sorted({*operation.authors, editor.user_id})
+    edits = [*Frozen(operation).request["edits"], {"by": editor.name, "changed": changed}]
+    if {operation.klass, call.klass} & {"operate", "destructive"}:
+        authors = _authors(edits, call.tool.contract.editable)
+        operation.authors = sorted({*operation.authors, *authors})
     twin = repeats.unsettled_twin(call, besides=operation)
     operation.duplicate_of = twin or operation.duplicate_of
     operation.revision += 1
@@ -129,9 +141,7 @@ def _revise(editor: Caller, operation: Operation, call: Call, verdict: Verdict) 
     # An edit never runs by itself, even if a rule would have allowed the new arguments.
     demands = verdict.demands or [rules.default_demand(call.book.document)]
     freezing.freeze(operation, call, verdict, demands)
-    request = operation.payload.request
-    edits = [*request["edits"], {"by": editor.name, "changed": changed}]
-    operation.payload.request = {**request, "edits": edits}
+    operation.payload.request = {**operation.payload.request, "edits": edits}
     voters.require_enough(operation, demands)
     operation.reservations.all().delete()
     Reservation.objects.bulk_create(budgets.shares(operation, verdict.budgets))

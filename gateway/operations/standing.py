@@ -65,7 +65,7 @@ def endorse(caller: Caller, standing_id: str) -> StandingApproval:
     with recording.acting(caller, "standing.endorse") as caller:
         standing = _find(caller, standing_id)
         seat = ballots.seat_for(caller, standing.origin, approving=True)
-        if standing.status != "proposed" or standing.until <= timezone.now():
+        if not open_to_votes(standing):
             raise Refusal("closed", "This proposal is no longer open.")
         if standing.votes.filter(approver=caller.user_id, voided_at=None).exists():
             raise Refusal("already_decided", "You have already endorsed it.")
@@ -82,6 +82,15 @@ def revoke(caller: Caller, standing_id: str) -> None:
         if standing.status != "revoked":
             standing_status.change(standing, "revoked", **asked_by(caller))
             authority.stop_all_void(caller.workspace)
+
+
+def open_to_votes(standing: StandingApproval) -> bool:
+    """One approver can reject a request, so the others must not get round that by endorsing."""
+    return (
+        standing.status == "proposed"
+        and standing.until > timezone.now()
+        and standing.origin.status != states.Status.REJECTED
+    )
 
 
 def may_revoke(caller: Caller, standing: StandingApproval) -> bool:

@@ -109,3 +109,19 @@ def test_an_editor_does_not_approve_a_state_that_they_have_not_seen(
 
     assert (edited.status, edited.payload.before) == ("pending", {"limit": 77})
     assert bank.effects() == []
+
+
+def test_an_edit_made_as_a_write_makes_an_author_once_the_class_rises(
+    gateway, bank, configure, pay, edit
+):
+    by_amount = '${{ args.cents > 500 ? "operate" : "write" }}'
+    configure(contracts={"send_payment": {"editable": ["cents"], "class": by_amount}})
+    held = pay(100)
+    digest = gateway.operation(held.id).digest
+    edits.edit(gateway.caller("approver"), held.id, digest, {"to": "a friend"})
+
+    assert edit(held, cents=900).klass == "operate"
+
+    with refused("self_approval"):
+        gateway.approve(held.id)
+    assert bank.effects() == []

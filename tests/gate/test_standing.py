@@ -113,3 +113,18 @@ def test_it_ends(gateway, bank, configure, pay, propose, end):
         configure()
 
     assert (pay(200).status, bank.effects()) == ("pending", [])
+
+
+def test_a_proposal_cannot_be_endorsed_after_its_request_was_rejected(
+    gateway, bank, configure, pay, propose
+):
+    configure(TWO_OF_FINANCE)
+    held = pay(100)
+    proposal = propose(held)
+    gateway.reject(held.id)
+
+    with refused("closed"):
+        standing.endorse(gateway.caller("second-approver"), proposal.id)
+
+    assert pay(200).status == "pending"
+    assert bank.effects() == []

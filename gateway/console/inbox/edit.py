@@ -44,7 +44,8 @@ def edit(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRespons
             form.add_error(None, refusal.reason)
         else:
             messages.info(request, _what_now(caller, edited))
-            return redirect(edited)
+            # The edit may have brought it under a rule that asks another group.
+            return redirect(edited if access.visible(caller).contains(edited) else "/")
     page = {"operation": operation, "review": seen, "form": form, "kept": kept}
     return render(request, "inbox/edit.html", page, status=400 if posted else 200)
 

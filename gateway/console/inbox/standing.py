@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from approvals.models import StandingApproval
 from approvals.preview import values
+from approvals.states import Status
 from gateway.console.access import member
 from gateway.identity.callers import Caller
 from gateway.operations import access, decisions, review, standing
@@ -94,12 +95,13 @@ def await_endorsement(caller: Caller) -> int:
 
 
 def _current() -> Q:
-    return Q(status__in=("proposed", "active"), until__gt=timezone.now())
+    proposed = Q(status="proposed") & ~Q(origin__status=Status.REJECTED)
+    return (proposed | Q(status="active")) & Q(until__gt=timezone.now())
 
 
 def _may_endorse(caller: Caller, proposal: StandingApproval) -> bool:
     voted = proposal.votes.filter(approver=caller.user_id, voided_at=None)
-    open_to_me = proposal.status == "proposed" and access.eligible(caller, proposal.origin)
+    open_to_me = standing.open_to_votes(proposal) and access.eligible(caller, proposal.origin)
     return open_to_me and not voted.exists()
 
 
