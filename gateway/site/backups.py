@@ -29,6 +29,8 @@ MEMBERS = ("manifest.json", "keys.json", "database")
 
 def create(file: Path) -> None:
     """Consistent while the gateway runs."""
+    if not file.absolute().parent.is_dir():
+        raise Mistake(f"The folder {file.absolute().parent} does not exist.")
     for workspace in Workspace.objects.values_list("name", flat=True):
         events.record(workspace, "backup.created", actor=HOST)
     with tempfile.TemporaryDirectory(dir=file.absolute().parent) as name:

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from functools import wraps
 
+from allauth.mfa.utils import is_mfa_enabled
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
+from django.utils.translation import gettext as _
 
 from approvals import ids
 from gateway.console.access import View, caller_in, member
 from gateway.identity.callers import Caller
+from gateway.identity.models import User
 from gateway.oauth import sessions
 from gateway.operations import access
 from gateway.policy.refusals import Refusal
@@ -60,11 +63,21 @@ def needs_step_up(refusal: Refusal) -> bool:
 
 
 def turned_down(request: HttpRequest, refusal: Refusal, back: str) -> HttpResponse:
+    if refusal.code == "second_factor" and _has_only_a_password(request):
+        advice = _("%(why)s You have none yet: add one here, then go back to the inbox.")
+        messages.warning(request, advice % {"why": refusal.reason})
+        return redirect("mfa_index")
     if needs_step_up(refusal):
         messages.warning(request, refusal.reason)
         return redirect(sessions.step_up_url(request, back))
     messages.error(request, refusal.reason)
     return redirect(back)
+
+
+def _has_only_a_password(request: HttpRequest) -> bool:
+    """Confirming it would lead back to the same refusal."""
+    user = request.user
+    return isinstance(user, User) and user.has_usable_password() and not is_mfa_enabled(user)
 
 
 def typed(request: HttpRequest, name: str) -> str:
