@@ -1,8 +1,18 @@
 import pytest
 
 from gateway.connectors import pool
+from gateway.connectors.base import ON_LIST_CHANGED
 
 from .support import Scripted
+
+
+@pytest.fixture(autouse=True)
+def without_the_gateways_listeners():
+    """Once an earlier test has imported the gateway, they would reach for its database."""
+    listeners = ON_LIST_CHANGED.copy()
+    ON_LIST_CHANGED.clear()
+    yield
+    ON_LIST_CHANGED.extend(listeners)
 
 
 @pytest.fixture
