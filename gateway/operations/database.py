@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import select
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -26,7 +27,8 @@ _last_used = threading.local()
 def kept_connection() -> Iterator[None]:
     """Keep this thread's connection between jobs, and replace it once it is dead."""
     idle = time.monotonic() - getattr(_last_used, "at", 0)
-    if idle > TRUSTED_FOR_SECONDS and connection.connection and not connection.is_usable():
+    in_doubt = connection.connection and (idle > TRUSTED_FOR_SECONDS or _spoken_to())
+    if in_doubt and not connection.is_usable():
         connection.close()
     try:
         yield
@@ -35,6 +37,17 @@ def kept_connection() -> Iterator[None]:
         raise
     finally:
         _last_used.at = time.monotonic()
+
+
+def _spoken_to() -> bool:
+    """An idle connection has something to read only if the server has hung up."""
+    if connection.vendor != "postgresql":
+        return False
+    if connection.connection.closed:
+        return True
+    watch = select.poll()
+    watch.register(connection.connection.fileno(), select.POLLIN)
+    return bool(watch.poll(0))
 
 
 async def run(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
