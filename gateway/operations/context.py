@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.db.models import Exists, OuterRef
+
 from approvals import bounds, states
 from approvals.models import Operation, Touch
 from gateway.catalog import rulebook
@@ -29,7 +31,9 @@ def of(caller: Caller, operation: Operation) -> Context:
     # A call that names no resource can still have been made before.
     same = Operation.objects.filter(fingerprint=operation.fingerprint, status__in=states.RAN)
     ids.update(same.values_list("pk", flat=True)[:LOOKED_AT])
-    seen = access.visible(caller).filter(pk__in=ids - {operation.pk}).select_related("payload")
+    # Asked row by row: given the list and a workspace, SQLite would scan the workspace.
+    visible = Exists(access.visible(caller).filter(pk=OuterRef("pk")))
+    seen = Operation.objects.filter(visible, pk__in=ids - {operation.pk}).select_related("payload")
     recent = sorted(seen, key=lambda other: other.created_at, reverse=True)
     balances = budgets.balances(operation, rulebook.current(operation.workspace))
     return Context(recent[:SHOWN], _near_identical(operation, recent), balances)
