@@ -9,16 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from cel_expr_python import cel
-from cel_expr_python.ext import (
-    ext_bindings,
-    ext_encoders,
-    ext_lists,
-    ext_math,
-    ext_optional,
-    ext_strings,
-)
 
-from gateway import packs
+from .cel_environments import EXTENSIONS, environment, named_in
 
 WHO = frozenset({"args", "operation", "operator", "agent", "workspace", "target", "tool"})
 EVERY = WHO | {"class", "resources", "amount", "result", "before", "reply"}
@@ -27,6 +19,7 @@ _STRING = re.compile(
     r"""|\"\"\".*?\"\"\"|'''.*?'''|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""",
     re.DOTALL,
 )
+_UNDECLARED = re.compile(r"undeclared reference to '(\w+)")
 _TOKEN = re.compile(_STRING.pattern + r"|[{}]", re.DOTALL)
 
 
@@ -39,37 +32,18 @@ class _Embedded:
     source: str
 
 
-@lru_cache(maxsize=32)
-def _environment(variables: frozenset[str]) -> cel.Env:
-    functions = [
-        cel.FunctionDecl(
-            name,
-            [cel.Overload(name, cel.Type.DYN, [cel.Type.DYN] * arity, impl=function)],
-        )
-        for name, (function, arity) in packs.functions().items()
-    ]
-    return cel.NewEnv(
-        variables=dict.fromkeys(variables, cel.Type.DYN),
-        extensions=[
-            ext_bindings.ExtBindings(),
-            ext_encoders.ExtEncoders(),
-            ext_lists.ExtLists(),
-            ext_math.ExtMath(),
-            ext_optional.ExtOptional(),
-            ext_strings.ExtStrings(),
-            cel.CelExtension("packs", functions),
-        ],
-    )
-
-
 @lru_cache(maxsize=16384)
 def _compile(source: str, variables: frozenset[str]) -> cel.Expression:
-    try:
-        return _environment(variables).compile(source)
-    except (RuntimeError, TypeError) as error:
-        detail = re.sub(r"^.*?<input>:-?\d+:-?\d+: ", "", str(error).splitlines()[0])
-        detail = detail.removesuffix(" (in container '')")
-        raise ExpressionError(f"{detail}, in `{source[:200]}`") from None
+    # The second try is for a function that a newer library has and `named_in` does not know.
+    for extensions in (named_in(source), EXTENSIONS):
+        try:
+            return environment(variables, extensions).compile(source)
+        except (RuntimeError, TypeError) as error:
+            detail = re.sub(r"^.*?<input>:-?\d+:-?\d+: ", "", str(error).splitlines()[0])
+        if (missing := _UNDECLARED.match(detail)) and missing[1] in EVERY:
+            break
+    detail = detail.removesuffix(" (in container '')")
+    raise ExpressionError(f"{detail}, in `{source[:200]}`")
 
 
 @lru_cache(maxsize=16384)
@@ -162,7 +136,7 @@ class Scope:
 
     def _evaluate(self, source: str) -> Any:
         if self._activation is None:
-            self._activation = _environment(EVERY).Activation(data=self.variables)
+            self._activation = environment(EVERY).Activation(data=self.variables)
         try:
             value = _compile(source, EVERY).eval(self._activation)
             plain = value.plain_value()

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
-from django_stubs_ext import StrOrPromise
 
+from gateway.console.labels import Label
 from gateway.identity import callers
 
 from . import workspaces
@@ -16,12 +16,12 @@ from .inbox import queues
 @dataclass(frozen=True)
 class Link:
     href: str
-    label: StrOrPromise
+    label: Label
     roles: tuple[str, ...] = ()
     counter: str = ""
 
 
-_SECTIONS: list[tuple[StrOrPromise, list[Link]]] = [
+_SECTIONS: list[tuple[Label, list[Link]]] = [
     (
         "",
         [

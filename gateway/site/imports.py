@@ -1,6 +1,10 @@
+"""Keeping the start quick and the process small."""
+
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from pydantic import BaseModel
 
 
 @contextmanager
@@ -15,3 +19,13 @@ def lasting() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def models_built_on_use() -> Iterator[None]:
+    """The MCP SDK defines hundreds of models, three revisions' worth, and a call uses a dozen."""
+    BaseModel.model_config["defer_build"] = True
+    try:
+        yield
+    finally:
+        del BaseModel.model_config["defer_build"]

@@ -22,7 +22,7 @@ GRACE_SECONDS = 20
 
 
 def web(host: str, port: int) -> None:
-    with imports.lasting():
+    with imports.lasting(), imports.models_built_on_use():
         import uvicorn
 
         from gateway.operations import waiting

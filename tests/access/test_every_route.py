@@ -20,7 +20,8 @@ def patterns(resolver, prefix=""):
 
 def test_every_route_is_in_the_table():
     listed = {pattern for section in routes.SECTIONS.values() for pattern in section}
-    assert set(patterns(get_resolver())) == listed, "Say in tests/access/routes.py who may use it."
+    served = set(patterns(get_resolver("gateway.site.api_urls")))
+    assert served == listed, "Say in tests/access/routes.py who may use it."
 
 
 @pytest.mark.timeout(900)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gateway.config import expressions
 from gateway.config.expressions import ExpressionError, Scope, representable
 
 SCOPE = Scope({"args": {"n": 5, "list": [1, 2], "text": "${{ 1 + 1 }}"}})
@@ -44,3 +45,28 @@ def test_a_targets_answer_is_not_cut_at_nul_and_may_hold_huge_numbers():
     scope = Scope({"result": representable({"text": "a\0b", "id": 2**70})})
 
     assert scope.render("${{ [size(result.text), result.id] }}") == [3, str(2**70)]
+
+
+EXTENDED = {
+    "cel.bind(x, args.n, x + 1)": 6,
+    'base64.encode(b"a")': "YQ==",
+    "args.list.reverse()": [2, 1],
+    "args.text.reverse().substring(0, 2)": "}}",
+    "args.list.sortBy(x, -x)": [2, 1],
+    "math.greatest(args.list)": 2,
+    "args.?missing.orValue(7)": 7,
+    "args.list[?9].hasValue()": False,
+    '{?"a": args.?n}': {"a": 5},
+    '"%d".format([args.n])': "5",
+}
+
+
+@pytest.mark.parametrize(("source", "value"), EXTENDED.items())
+def test_each_extension_works(source, value):
+    assert SCOPE.render(f"${{{{ {source} }}}}") == value
+
+
+def test_a_function_that_is_not_in_the_table_of_extensions_still_works(monkeypatch):
+    monkeypatch.setattr(expressions, "named_in", lambda source: frozenset())
+
+    assert SCOPE.render('${{ "Unlisted".upperAscii() }}') == "UNLISTED"

@@ -8,12 +8,12 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from django_stubs_ext import StrOrPromise
 
 from approvals import ids
 from approvals.models import Operation
 from approvals.states import Status
 from gateway.config.fields import CLASSES
+from gateway.console.labels import Label
 from gateway.identity.callers import Caller
 from gateway.operations import review
 
@@ -31,7 +31,7 @@ _COLUMNS = {
 class DayField(forms.DateField):
     """A date in the reader's zone."""
 
-    def __init__(self, label: StrOrPromise, *, required: bool = True) -> None:
+    def __init__(self, label: Label, *, required: bool = True) -> None:
         super().__init__(
             label=label,
             required=required,

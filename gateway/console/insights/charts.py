@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django_stubs_ext import StrOrPromise
+from gateway.console.labels import Label
 
 ROW_HEIGHT = 44
 
 
 class Series(NamedTuple):
-    name: StrOrPromise
+    name: Label
     tone: str  # a class in insights.css
 
 
@@ -26,7 +26,7 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    label: StrOrPromise
+    label: Label
     values: Sequence[int]  # one for each series
     note: str
 
@@ -34,11 +34,11 @@ class Row:
 @dataclass(frozen=True)
 class Chart:
     id: str
-    title: StrOrPromise
-    heading: StrOrPromise  # of the table's first column
+    title: Label
+    heading: Label  # of the table's first column
     series: Sequence[Series]
     rows: Sequence[Row]
-    caption: StrOrPromise = ""
+    caption: Label = ""
 
     @property
     def height(self) -> int:

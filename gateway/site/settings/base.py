@@ -3,15 +3,12 @@
 from typing import Any
 
 import dj_database_url
-import django_stubs_ext
 from django.utils.functional import lazy
 
 from gateway.vault.keyring import Keyring
 
 from .environment import Environment, read
 from .signin import SIGNIN_APPS
-
-django_stubs_ext.monkeypatch()
 
 ENV = read(Environment)
 DATA_DIR = ENV.data_dir
@@ -43,8 +40,6 @@ INSTALLED_APPS = [
     *SIGNIN_APPS,
     "oauth2_provider",
     "django_htmx",
-    "rest_framework",
-    "drf_spectacular",
 ]
 
 
