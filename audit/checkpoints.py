@@ -40,8 +40,8 @@ def issue(workspace: str) -> Checkpoint:
     It signs nothing that contradicts the last checkpoint, or that does not continue its chain.
     """
     last = latest(workspace)
+    new = stored.of(workspace).filter(seq__lte=stored.size(workspace))
     tree, head = _resume(last) if last else (merkle.Frontier(), lines.GENESIS)
-    new = stored.of(workspace).filter(seq__lte=chain.head(workspace)[0])
     nodes = []
     # Outside the lock: after a long pause this may be many events.
     for event in verify.follow(stored.checked_lines(new, after=tree.size), tree.size, head):

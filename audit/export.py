@@ -23,11 +23,11 @@ _FORMULA = re.compile(r"(?:^|(?<=[;,\t\r\n]))(?=[\s\"\x00]*[=+\-@\uff1d\uff0b\uf
 def start(
     workspace: str, actor: str, form: str, selection: QuerySet[Event] | None = None
 ) -> Iterator[bytes]:
-    """Records the export at once. A whole export ends with that event."""
+    """Records the export at once. A whole export ends with that event. Raises Invalid."""
     with chain.writing(workspace):
+        size = stored.size(workspace) + 1
         part = "all" if selection is None else "filtered"
         events.record(workspace, "audit.exported", actor=actor, what=f"{form}, {part}")
-        size, _ = chain.head(workspace)
     chosen = (stored.of(workspace) if selection is None else selection).filter(seq__lte=size)
     batches = ([line for _, line in batch] for batch in stored.batches(chosen, "line"))
     if form == "csv":

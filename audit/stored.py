@@ -7,6 +7,8 @@ import orjson
 from django.db import OperationalError, connection
 from django.db.models import QuerySet
 
+from audit import chain
+from audit.errors import Invalid
 from audit.models import Event
 from audit.verify import Broken
 
@@ -19,6 +21,18 @@ def of(workspace: str) -> QuerySet[Event]:
     return Event.objects.filter(workspace=workspace)
 
 
+def size(workspace: str) -> int:
+    """The latest event's number. Raises Invalid if its row has none."""
+    return _whole(chain.head(workspace)[0])
+
+
+def _whole(seq: object) -> int:
+    """SQLite keeps a text or a fraction in a column of integers."""
+    if type(seq) is not int:
+        raise Invalid(f"An event was changed: its number is {seq!a:.40}, not a whole number.")
+    return seq
+
+
 def batches(events: QuerySet[Event], *columns: str, after: int = 0) -> Iterator[list[Row]]:
     """Rows of `seq` and the columns, oldest first.
 
@@ -29,7 +43,7 @@ def batches(events: QuerySet[Event], *columns: str, after: int = 0) -> Iterator[
     batch = _fetch((rows.filter(seq__gt=after) if after else rows)[:BATCH])
     while batch:
         yield batch
-        batch = _fetch(rows.filter(seq__gt=batch[-1][0])[:BATCH])
+        batch = _fetch(rows.filter(seq__gt=_whole(batch[-1][0]))[:BATCH])
 
 
 def _fetch(rows: QuerySet[Event, Row]) -> list[Row]:

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 from django.utils import timezone
 
-from audit import chain, checkpoints, export, feeds, merkle, stored
+from audit import checkpoints, export, feeds, merkle, stored
 from audit.errors import Invalid
 from audit.feeds import Undelivered
 from audit.models import Checkpoint
@@ -24,7 +24,7 @@ BYTES_A_REQUEST = 1024 * 1024
 
 def sign(workspace: str) -> None:
     every = rulebook.current(workspace).document.audit.checkpoints.every
-    size, _ = chain.head(workspace)
+    size = stored.size(workspace)
     feeds.serve(
         workspace, "signing", str(every), size, lambda _: checkpoints.issue(workspace).size, every
     )
@@ -46,7 +46,7 @@ def send_checkpoint(workspace: str) -> None:
 
 def send_events(workspace: str) -> None:
     if hook := rulebook.current(workspace).document.audit.siem:
-        size, _ = chain.head(workspace)
+        size = stored.size(workspace)
         feeds.serve(workspace, "siem", hook.url, size, partial(_post_events, workspace, hook))
 
 

@@ -88,6 +88,18 @@ def test_tampering_with_the_database_is_named(evidence, tampering, message):
     assert result.exit_code == 1 and message in result.stderr
 
 
+@pytest.mark.parametrize("number", ["'seven'", "21.5", "x'ff'"])
+@pytest.mark.parametrize("command", ["export", "checkpoint", "verify"])
+def test_an_event_without_a_whole_number_is_named(evidence, command, number):
+    if connection.vendor != "sqlite":
+        pytest.skip("only SQLite keeps a value of another type in a column of integers")
+    with unguarded():
+        connection.cursor().execute(f"UPDATE audit_event SET seq = {number} WHERE seq = 7")
+    result = run("audit", command)
+    assert result.exit_code == 1 and not result.stdout
+    assert re.search("An event was changed: its number is .*, not a whole number", result.stderr)
+
+
 def test_a_byte_that_is_not_text_is_named_in_the_database_and_in_its_export(evidence):
     if connection.vendor == "postgresql":
         # It keeps only valid text, so there the byte can only be put into an export.

@@ -105,3 +105,19 @@ def test_an_agent_cannot_read_the_audit_through_its_operator(gateway, fetch):
         assert fetch(gateway.token(name)).status_code == 403
     assert fetch("cs_wrong").status_code == 401
     assert len(gateway.events(kind="refused", what="audit")) == 3
+
+
+def test_the_pages_name_an_event_without_a_whole_number(gateway):
+    if connection.vendor != "sqlite":
+        pytest.skip("only SQLite keeps a value of another type in a column of integers")
+    client = gateway.client("auditor")
+    with unguarded():
+        connection.cursor().execute("UPDATE audit_event SET seq = 'two' WHERE seq = 2")
+
+    for response in (
+        client.get("/audit/"),
+        client.get("/audit/chain/", follow=True),
+        client.post("/audit/chain/checkpoint/", follow=True),
+        client.post("/audit/export/", {"format": "jsonl"}, follow=True),
+    ):
+        assert response.status_code == 200 and "not a whole number" in response.text

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from audit import chain, checkpoints, triggers
+from audit import chain, checkpoints, stored, triggers
 from audit.errors import Invalid
 from audit.models import Feed
 from gateway.catalog import rulebook
@@ -21,11 +21,15 @@ from gateway.identity.callers import Caller
 @member("auditor", "admin")
 def page(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     workspace = caller.workspace
-    (size, head), latest = chain.head(workspace), checkpoints.latest(workspace)
+    try:
+        size = stored.size(workspace)
+    except Invalid:
+        return redirect("audit")  # whose alarms say why
+    latest = checkpoints.latest(workspace)
     context = {
         "alarms": alarms(workspace),
         "size": size,
-        "head": head,
+        "head": chain.head(workspace)[1],
         "checkpoint": latest,
         "unsigned": size - (latest.size if latest else 0),
         "key": str(checkpoints.signer(workspace).public),
@@ -56,8 +60,11 @@ def alarms(workspace: str) -> list[str]:
     ]
     if triggers.missing(connection):
         found.append(_("The database does not protect the audit: run `counterseal migrate`."))
-    if Feed.objects.filter(workspace=workspace, position__gt=chain.head(workspace)[0]).exists():
-        found.append(_("Events that were signed or delivered are missing from the database."))
+    try:
+        if Feed.objects.filter(workspace=workspace, position__gt=stored.size(workspace)).exists():
+            found.append(_("Events that were signed or delivered are missing from the database."))
+    except Invalid as error:
+        found.append(str(error))
     return found
 
 

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from approvals.models import Operation
 from audit import export
+from audit.errors import Invalid
 from audit.models import Event
 from audit.search import Search
 from gateway.console.access import member
@@ -80,7 +81,10 @@ def download(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     if not filters.is_valid() or form not in export.FORMATS:
         raise BadRequest
     selection = filters.search().events(caller.workspace) if filters.impersonal() else None
-    chunks = export.start(caller.workspace, caller.user_id, form, selection)
+    try:
+        chunks = export.start(caller.workspace, caller.user_id, form, selection)
+    except Invalid:
+        return redirect("audit")  # whose alarms say why
     return StreamingHttpResponse(
         _streamed(chunks),
         content_type=f"{export.FORMATS[form]}; charset=utf-8",

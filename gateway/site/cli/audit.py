@@ -8,7 +8,7 @@ import click
 from django.db import connection
 from tqdm import tqdm
 
-from audit import chain, checkpoints, export, files, notes, receipts, stored, triggers, verify
+from audit import checkpoints, export, files, notes, receipts, stored, triggers, verify
 from audit.errors import Invalid
 from audit.models import Checkpoint
 
@@ -130,8 +130,8 @@ def _verify_stored(workspace: str, heads: list[notes.TreeHead]) -> verify.Report
     recent = Checkpoint.objects.filter(workspace=workspace).order_by("-size")[:10_000]
     key = checkpoints.signer(workspace).public
     heads = heads + [checkpoints.open_stored(own, key) for own in recent]
-    with _bar(chain.head(workspace)[0], " events", stored.checked_lines(stored.of(workspace))) as b:
-        return verify.verify(b, heads)
+    with _bar(stored.size(workspace), " events", stored.checked_lines(stored.of(workspace))) as bar:
+        return verify.verify(bar, heads)
 
 
 def _bar(total: int | None, unit: str, items: Any = None) -> "tqdm[Any]":
