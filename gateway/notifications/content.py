@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from decimal import Decimal
 from typing import Any
 
-from babel import numbers
 from django.conf import settings
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from approvals.models import Operation
+from approvals.preview import money
 from approvals.states import Status
 from gateway.identity import callers
 from gateway.identity.callers import Caller
@@ -121,14 +120,12 @@ def _about(notice: Notice, operation: Operation, reader: Caller | None) -> Item:
     shared = card.get("blind_summary") or card.get("summary") or f"Run {operation.tool}"
     summary = inert(review.summary(reader, operation) if reader else shared)
     operator, agent = inert(operation.operator.username), inert(operation.agent)
-    amount, money = None, ""
+    amount, worth = None, ""
     if operation.amount_minor is not None:
         amount = {"minor": operation.amount_minor, "currency": operation.currency}
-        digits = numbers.get_currency_precision(operation.currency)
-        major = Decimal(operation.amount_minor).scaleb(-digits)
-        money = numbers.format_currency(major, operation.currency, locale="en")
+        worth = money.text(operation.amount_minor, operation.currency)
     asker = _("%(agent)s for %(operator)s") % {"agent": agent, "operator": operator}
-    details = (money, operation.klass, operation.reversibility, operation.target, asker)
+    details = (worth, operation.klass, operation.reversibility, operation.target, asker)
     return Item(
         event=notice.event,
         at=notice.created_at,

@@ -41,8 +41,10 @@ def draw(budget: Budget, minor: int | None, paid_in: str, left: int) -> int:
         raise Refusal("budget_exceeded", reason, rules=(budget.name,))
     quantity = (minor or 0) if currency else 1
     if quantity > left:
-        unit = f"minor units of {currency}" if currency else "calls"
-        reason = f"The budget {budget.name!r} has {left} {unit} left this {budget.per} (UTC)."
+        from approvals.preview import money  # Babel is slow to load, and only this needs it.
+
+        rest = money.exact(left, currency) if currency else f"{left} calls"
+        reason = f"The budget {budget.name!r} has {rest} left this {budget.per} (UTC)."
         raise Refusal("budget_exceeded", reason, rules=(budget.name,))
     return quantity
 

@@ -68,6 +68,26 @@ def test_another_currency_or_no_amount_is_refused(configure, pay, set_limit):
     assert pay(1).code == set_limit().code == "budget_exceeded"
 
 
+@pytest.mark.parametrize(
+    ("currency", "left"),
+    [
+        ("EUR", "€10.00"),
+        ("JPY", "¥1,000"),
+        ("KWD", "KWD1.000"),
+        ("PTS", "1,000 minor units of PTS"),
+    ],
+)
+def test_a_refusal_says_what_is_left_as_people_read_it(configure, pay, currency, left):
+    configure(
+        budgets=budget(limit={"minor": 1000, "currency": currency}),
+        contracts={
+            "send_payment": {"amount": {"minor": "${{ args.cents }}", "currency": currency}}
+        },
+    )
+
+    assert f"has {left} left this month" in pay(1001).envelope["reason"]
+
+
 def test_a_count_covers_reads_too(bank, configure, agent):
     configure(budgets=budget(when="true", limit={"count": 2}))
 

@@ -11,17 +11,16 @@ status|status_badge, class|class_badge, reversibility|reversibility_badge
 
 import json
 from datetime import datetime
-from decimal import Decimal
 from typing import Any
 
-from babel import Locale, UnknownLocaleError, dates, numbers
+from babel import Locale, UnknownLocaleError, dates
 from django import template
 from django.utils import timezone, translation
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext_lazy as _
 
-from approvals.preview import invisible
+from approvals.preview import invisible, money
 from approvals.preview.lines import Line, Piece
 from approvals.states import Status
 from gateway.console.navigation import menu
@@ -114,12 +113,9 @@ def diff_lines(lines: list[Line]) -> SafeString:
     return mark_safe(first + later)  # noqa: S308 - only `marked` holds others' text
 
 
-@register.filter
-def money(minor: int | None, currency: str) -> str:
-    if minor is None or not currency:
-        return ""
-    major = Decimal(minor).scaleb(-numbers.get_currency_precision(currency))
-    return numbers.format_currency(major, currency, locale=_locale())
+@register.filter("money")
+def amount(minor: int | None, currency: str) -> str:
+    return money.text(minor, currency, _locale()) if minor is not None and currency else ""
 
 
 def _time(moment: datetime | None, show: str, pattern: str) -> str:
