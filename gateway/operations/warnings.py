@@ -24,7 +24,7 @@ PATIENCE_SECONDS = 10
 def about(workspace: str, parsed: Parsed, *, connect: bool) -> list[Problem]:
     """`connect` starts or calls each target, so it is for configurations that may be applied."""
     book = rulebook.build(Workspace.objects.get(name=workspace), parsed.document)
-    found = [*_secrets(workspace, parsed), *_people(workspace, parsed)]
+    found = [*_secrets(workspace, parsed), *_people(workspace, parsed), *_unsent(parsed)]
     found += misspellings.in_(book)
     if connect:
         found += runtime.run(_unreachable(book.targets))
@@ -59,6 +59,21 @@ def _people(workspace: str, parsed: Parsed) -> Found:
         if rule.then == "approve" and able < rule.quorum:
             among = f" in {' or '.join(rule.approvers)}" if rule.approvers else ""
             yield ("rules", index), f"it needs {rule.quorum} approver(s){among}; there are {able}"
+
+
+def _unsent(parsed: Parsed) -> Found:
+    rules, channels = parsed.document.rules, parsed.document.notifications
+    for index, rule in enumerate(rules):
+        reached = [each for name, each in channels.items() if each.takes_all or name in rule.notify]
+        if rule.remind and not any("reminder" in channel.events for channel in reached):
+            advice = "name one in `notify` whose `events` include `reminder`"
+            yield ("rules", index, "remind"), f"no channel takes this rule's reminders; {advice}"
+    named = {name for rule in rules for name in rule.notify}
+    for name, channel in channels.items():
+        # A suspension needs no rule, so a channel for that alone is complete.
+        if not (channel.takes_all or name in named or set(channel.events) == {"suspended"}):
+            why = "no rule names it in `notify`, so it hears of no operation"
+            yield ("notifications", name), f"{why}; name it, or set `operations: all`"
 
 
 async def _unreachable(targets: dict[str, Served]) -> list[tuple[Path, str]]:
