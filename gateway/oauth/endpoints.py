@@ -113,8 +113,8 @@ def token(request: HttpRequest) -> HttpResponse:
     try:
         _, headers, body, status = get_oauthlib_core().create_token_response(request)
     except ObjectDoesNotExist:
-        # The toolkit reads a code several times, and another request can use it up in between.
-        return _error("invalid_grant", "The code has been used.")
+        # The toolkit reads a code several times, and a revocation can remove it in between.
+        return _error("invalid_grant", "The code is no longer valid.")
     return HttpResponse(
         body, status=status, headers={"Content-Type": "application/json", **headers}
     )

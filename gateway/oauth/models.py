@@ -19,6 +19,7 @@ class Connection(models.Model):
     workspace = models.ForeignKey(Workspace, models.PROTECT)
     application = models.ForeignKey("oauth2_provider.Application", models.PROTECT)
     code = models.CharField(max_length=64, unique=True)  # hashed
+    exchanged = models.BooleanField(default=False)  # the code, for tokens
     family = models.UUIDField(default=uuid.uuid4, unique=True)  # of its refresh tokens
     access_tokens: "models.ManyToManyField[Any, Any]" = models.ManyToManyField(
         "oauth2_provider.AccessToken"

@@ -1,7 +1,7 @@
 """Where Counterseal differs from django-oauth-toolkit's defaults at the token endpoint."""
 
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -89,7 +89,7 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
         return bool(request.connection and super().validate_code(client_id, code, client, request))
 
     def invalidate_authorization_code(self, client_id: str, code: str, request: Request) -> None:
-        """Done in `save_bearer_token`, under the lock."""
+        """Done in `_exchange`, under the lock."""
 
     def validate_refresh_token(self, refresh_token: str, client: Any, request: Request) -> bool:
         """Only finds the token. Whether it has been used is decided under the lock."""
@@ -110,9 +110,9 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
                 granted = False
             elif request.grant_type == "refresh_token":
                 granted = self._rotate(token, request)
-            elif granted := bool(Grant.objects.filter(code=request.code).delete()[0]):
-                self._issue(token, request)
-        # Raised outside the transaction, so that the answer to a reused token is kept.
+            else:
+                granted = self._exchange(token, request)
+        # Raised outside the transaction, so that the answer to a reused code or token is kept.
         if not granted:
             raise InvalidGrantError(request=request)
 
@@ -125,6 +125,17 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
             with chain.writing(consent.workspace_id):
                 connections.delete_tokens([consent.token_id])
                 events.record(consent.workspace_id, "oauth.signed_out", token=consent.token_id)
+
+    def _exchange(self, token: dict[str, Any], request: Request) -> bool:
+        consent = request.connection
+        if not Connection.objects.filter(pk=consent.pk, exchanged=False).update(exchanged=True):
+            _revoke_copied(consent, "oauth.code_reused")
+            return False
+        # The used code is kept, so that a repeat must pass the checks of client and PKCE to get
+        # here. Otherwise anyone who found it in a browser's history could end the connection.
+        Grant.objects.filter(code=request.code).update(expires=_idle_limit())
+        self._issue(token, request)
+        return True
 
     def _rotate(self, token: dict[str, Any], request: Request) -> bool:
         now = timezone.now()
@@ -139,7 +150,7 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
             self._issue(token, request)
             return True
         if now - used.revoked > GRACE:
-            _revoke_copied(request.connection)
+            _revoke_copied(request.connection, "oauth.refresh_reused")
             return False
         issued = AccessToken.objects.filter(
             token_checksum=hashed(token["access_token"]), refresh_token__isnull=False
@@ -156,11 +167,14 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
         family = RefreshToken(token_family=consent.family)
         self._create_refresh_token(request, token["refresh_token"], access, family)
         consent.access_tokens.add(access)
-        idle = timedelta(days=settings.OAUTH.oauth_idle_days)
-        Token.objects.filter(pk=consent.token_id).update(expires_at=now + idle)
+        Token.objects.filter(pk=consent.token_id).update(expires_at=_idle_limit())
 
 
-def _revoke_copied(consent: Connection) -> None:
-    """Two parties hold one refresh token, and nobody can say which of them is the thief."""
-    events.record(consent.workspace_id, "oauth.refresh_reused", token=consent.token_id)
+def _idle_limit() -> datetime:
+    return timezone.now() + timedelta(days=settings.OAUTH.oauth_idle_days)
+
+
+def _revoke_copied(consent: Connection, event: str) -> None:
+    """Two parties hold one code or refresh token, and nobody can say which is the thief."""
+    events.record(consent.workspace_id, event, token=consent.token_id)
     revocation.revoke(consent.workspace_id, "token", consent.token_id, actor="system")

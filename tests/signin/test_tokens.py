@@ -19,11 +19,31 @@ def works(tokens):
     return authenticate(tokens["access_token"]) is not None
 
 
-def test_a_code_works_once(olivia, app):
-    code = app.code(olivia)
-    assert works(app.exchange(code).json())
-    assert app.exchange(code).json()["error"] == "invalid_grant"
-    assert AccessToken.objects.count() == 1
+@pytest.mark.parametrize("days", [0, 20])
+def test_a_code_used_again_ends_the_connection(olivia, app, later, days):
+    code, unrelated = app.code(olivia), app.connect(olivia)
+    tokens = app.exchange(code).json()
+    later(days=days)
+    housekeeping.remove_expired()
+    assert works(renewed := app.refresh(tokens).json())
+
+    for _ in range(2):
+        assert app.exchange(code).json()["error"] == "invalid_grant"
+
+    assert not works(tokens) and not works(renewed) and app.refresh(renewed).status_code == 400
+    assert len(audited("oauth.code_reused")) == 1 and works(app.refresh(unrelated).json())
+
+
+def test_a_used_code_alone_cannot_end_the_connection(olivia, app):
+    code, other = app.code(olivia), OAuthClient()
+    tokens = app.exchange(code).json()
+    other.verifier = app.verifier
+
+    assert other.exchange(code).status_code == 400
+    for verifier in (None, "x" * 50):
+        assert app.exchange(code, code_verifier=verifier).status_code == 400
+
+    assert works(tokens) and not audited("oauth.code_reused")
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('token', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='identity.token')),
                 ('code', models.CharField(max_length=64, unique=True)),
+                ('exchanged', models.BooleanField(default=False)),
                 ('family', models.UUIDField(default=uuid.uuid4, unique=True)),
                 ('access_tokens', models.ManyToManyField(to=settings.OAUTH2_PROVIDER_ACCESS_TOKEN_MODEL)),
                 ('application', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to=settings.OAUTH2_PROVIDER_APPLICATION_MODEL)),
