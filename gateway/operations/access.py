@@ -11,6 +11,7 @@ from approvals.models import Decision, Delegation, Operation
 from approvals.quorum import Demand
 from approvals.states import Status
 from gateway.catalog import rulebook
+from gateway.catalog.rulebook import Rulebook
 from gateway.identity import callers
 from gateway.identity.callers import Caller
 from gateway.policy import rules
@@ -86,12 +87,12 @@ def eligible(caller: Caller, operation: Operation) -> bool:
     )
 
 
-def sees_state(caller: Caller, operation: Operation) -> bool:
+def sees_state(caller: Caller, operation: Operation, book: Rulebook | None = None) -> bool:
     if operation.payload.request is None:
         return False
     if caller.user_id != operation.operator_id:
         return True
-    book = rulebook.current(operation.workspace)
+    book = book or rulebook.current(operation.workspace)
     asker = as_requester(caller, operation)
     return disclosure.may_read_state(asker, book, Frozen(operation))
 

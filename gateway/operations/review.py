@@ -1,19 +1,19 @@
 """The review page's fields, as one caller may see them. The API gives the same."""
 
-from dataclasses import asdict, dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
-
 from approvals import quorum, states, transitions
-from approvals.models import Operation, Touch
-from approvals.quorum import Electorate
+from approvals.models import Decision, Operation
 from approvals.states import Status
+from gateway.catalog import rulebook
 from gateway.identity.callers import Caller
 from gateway.identity.models import User
 from gateway.policy.refusals import Refusal
 
-from . import access, recording, settle, standing, undo, voters
+from . import access, context, recording, settle, standing, undo, voters
 from .calls import Json, asked_by
 from .frozen import Frozen
 from .masking import Mask
@@ -102,9 +102,35 @@ class Actions:
 
 
 def of(caller: Caller, operation: Operation, *, revealed: bool = False) -> Review:
+    return _review(caller, operation, _Gathered(caller, [operation]), revealed=revealed)
+
+
+def of_each(caller: Caller, operations: Sequence[Operation]) -> list[Review]:
+    """In as many queries as one takes. They are of one workspace, with payload and operator."""
+    gathered = _Gathered(caller, operations)
+    return [_review(caller, operation, gathered, revealed=False) for operation in operations]
+
+
+class _Gathered:
+    """What reviews need from beyond their own operations' rows."""
+
+    def __init__(self, caller: Caller, operations: Sequence[Operation]) -> None:
+        own = any(operation.operator_id == caller.user_id for operation in operations)
+        self.book = rulebook.current(operations[0].workspace) if own else None
+        self.electorate = voters.electorate(operations[0])
+        approvers = User.objects.filter(pk__in=self.electorate.groups)
+        self.names = dict(approvers.values_list("pk", "username"))
+        self.unknown = context.unknown_neighbours(operations) if caller.in_browser else {}
+        self.decisions: dict[str, list[Decision]] = defaultdict(list)
+        cast = Decision.objects.filter(operation__in=operations).order_by("created_at")
+        for decision in cast.select_related("approver", "on_behalf_of"):
+            self.decisions[decision.operation_id].append(decision)
+
+
+def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, revealed: bool) -> Review:
     payload = operation.payload
     card, request = payload.card or {}, payload.request or {}
-    sees_state = access.sees_state(caller, operation)
+    sees_state = access.sees_state(caller, operation, gathered.book)
     arguments, shown = [], dict.fromkeys(("before", "expected", "observed"))
     if request:
         frozen = Frozen(operation)
@@ -117,11 +143,8 @@ def of(caller: Caller, operation: Operation, *, revealed: bool = False) -> Revie
             shown = {part: mask.over_state(getattr(payload, part)) for part in shown}
     blind = None if sees_state else card.get("blind_summary")
     amount = {"minor": operation.amount_minor, "currency": operation.currency}
-    electorate = voters.electorate(operation)
-    names = dict(User.objects.filter(pk__in=electorate.groups).values_list("pk", "username"))
-    unknown = neighbours(operation).filter(status=Status.UNKNOWN, workspace=operation.workspace)
     return Review(
-        summary=summary(caller, operation),
+        summary=blind or _full_summary(operation),
         consequence="" if blind else card.get("consequence", ""),
         klass=operation.klass,
         reversibility=operation.reversibility or None,
@@ -139,16 +162,14 @@ def of(caller: Caller, operation: Operation, *, revealed: bool = False) -> Revie
         agent=operation.agent,
         agent_reason=card.get("agent_reason"),
         rules=_rules(caller, operation),
-        needed=_needed(operation, electorate, names),
-        votes=_votes(operation),
+        needed=_needed(operation, gathered),
+        votes=_votes(operation, gathered.decisions[operation.id]),
         edits=request.get("edits", []),
         release=operation.release,
         possible_duplicate_of=_if_visible(caller, operation.duplicate_of_id),
         undo_of=operation.undo_of_id,
         standing_approval=operation.standing_id,
-        unknown_on_resource=list(unknown.values_list("pk", flat=True)[:20])
-        if caller.in_browser
-        else [],
+        unknown_on_resource=gathered.unknown.get(operation.id, [])[:20],
         erased=not request,
     )
 
@@ -168,6 +189,11 @@ def summary(caller: Caller, operation: Operation) -> str:
     card = operation.payload.card or {}
     if card.get("blind_summary") and not access.sees_state(caller, operation):
         return str(card["blind_summary"])
+    return _full_summary(operation)
+
+
+def _full_summary(operation: Operation) -> str:
+    card = operation.payload.card or {}
     return str(card.get("summary") or f"Run {operation.tool} on {operation.target}")
 
 
@@ -185,13 +211,6 @@ def actions(caller: Caller, operation: Operation) -> Actions:
         settle=settle.may_settle(caller, operation),
         undo=undo.may_undo(caller, operation),
     )
-
-
-def neighbours(operation: Operation) -> QuerySet[Operation]:
-    """Other operations on any of its resources, whoever may see them."""
-    resources = list(operation.touches.values_list("resource", flat=True))
-    shared = Touch.objects.filter(operation=OuterRef("pk"), resource__in=resources)
-    return Operation.objects.filter(Exists(shared)).exclude(pk=operation.pk)
 
 
 def _if_visible(caller: Caller, operation_id: str | None) -> str | None:
@@ -225,8 +244,16 @@ def _arguments(frozen: Frozen, mask: Mask) -> list[Argument]:
     ]
 
 
-def _needed(operation: Operation, electorate: Electorate, names: dict[str, str]) -> list[Needed]:
-    cast = voters.approvals(operation)
+def _needed(operation: Operation, gathered: _Gathered) -> list[Needed]:
+    names = gathered.names
+    electorate = replace(
+        gathered.electorate, operator=operation.operator_id, authors=operation.authors
+    )
+    cast = [
+        decision
+        for decision in gathered.decisions[operation.id]
+        if decision.decision == "approve" and _counts(decision, operation)
+    ]
     return [
         Needed(
             rule=demand.rule,
@@ -241,8 +268,7 @@ def _needed(operation: Operation, electorate: Electorate, names: dict[str, str])
     ]
 
 
-def _votes(operation: Operation) -> list[Vote]:
-    decisions = operation.decisions.select_related("approver", "on_behalf_of")
+def _votes(operation: Operation, decisions: list[Decision]) -> list[Vote]:
     return [
         Vote(
             by=decision.approver.username,
@@ -250,7 +276,11 @@ def _votes(operation: Operation) -> list[Vote]:
             decision=decision.decision,
             comment=decision.comment,
             at=decision.created_at.isoformat(),
-            counts=decision.digest == operation.digest and not decision.voided_at,
+            counts=_counts(decision, operation),
         )
-        for decision in decisions.order_by("created_at")
+        for decision in decisions
     ]
+
+
+def _counts(decision: Decision, operation: Operation) -> bool:
+    return decision.digest == operation.digest and not decision.voided_at

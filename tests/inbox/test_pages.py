@@ -4,6 +4,8 @@ import html
 import re
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from approvals import erasure
 from approvals.models import Delegation, Operation, StandingApproval
@@ -190,6 +192,51 @@ def test_a_batch_refuses_a_destructive_request_and_a_changed_digest(gateway, ban
     gateway.settled(good.id)
     assert {gateway.operation(each.id).status for each in (changed, *closing)} == {"pending"}
     assert len(bank.effects()) == 1
+
+
+def batch_of(held):
+    return "/batch/?" + "&".join(f"id={each.id}" for each in held)
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_a_batch_takes_the_same_queries_whatever_its_size(gateway, config, own):
+    gateway.install({**config, "self_approval": own}, SECRETS)
+    Membership.objects.filter(user__username="operator").update(roles=["approver", "operator"])
+    held = [set_limit(gateway.agent(), 5 + n, f"acme-{n % 4 + 1}") for n in range(8)]
+    client = gateway.client("operator" if own else "approver")
+
+    def queries(size):
+        with CaptureQueriesContext(connection) as made:
+            assert len(client.get(batch_of(held[:size])).context["items"]) == size
+        return len(made)
+
+    queries(2)
+    assert queries(8) == queries(2)
+
+
+def test_each_request_of_a_batch_has_its_own_warnings_and_votes(gateway, bank, agent):
+    def payment(account, to, cents=600_000):
+        return agent.call("bank_send_payment", account=account, to=to, cents=cents)
+
+    ran, lost = payment("acme-1", "Roofer", 5), payment("acme-2", "Plumber", 5)
+    gateway.approve(ran.id)
+    gateway.settled(ran.id)
+    bank.fault("send_payment", "drop_request")
+    gateway.approve(lost.id)
+    gateway.settled(lost.id, "unknown")
+    held = [payment(f"acme-{n}", "Roofer") for n in (1, 2, 3)]
+    gateway.approve(held[2].id, by="second-approver")
+
+    items = gateway.client("approver").get(batch_of(held)).context["items"]
+
+    assert [item.around.near_identical for item in items] == [
+        (gateway.operation(ran.id), ["cents"]),
+        None,
+        None,
+    ]
+    assert [item.review.unknown_on_resource for item in items] == [[], [lost.id], []]
+    assert [item.review.needed[0].have for item in items] == [[], [], ["second-approver"]]
+    assert [item.routine for item in items] == [False, False, True]
 
 
 def test_an_editor_who_changes_a_payment_cannot_approve_it_too(gateway, bank, agent):

@@ -60,17 +60,19 @@ def batch(request: HttpRequest, caller: Caller) -> HttpResponse:
         return _decide(request, caller)
     asked = _at_most(request.GET.getlist("id"))
     waiting = queues.for_me(caller).filter(pk__in=list(filter(ids.is_operation, asked)))
-    found = list(filter(admits, waiting.select_related("payload").order_by("created_at")))
+    admitted = filter(admits, waiting.select_related("payload", "operator"))
+    # Asked to sort them, SQLite would walk the whole history in date order.
+    found = sorted(admitted, key=lambda each: each.created_at)
     operations = [each for each in found if kind(each) == kind(found[0])]
     if len(operations) < 2:
         return redirect(operations[0] if operations else "/")
-    reviews = [review.of(caller, operation) for operation in operations]
+    reviews, contexts = review.of_each(caller, operations), context.of_each(caller, operations)
     arguments = [layout.arguments(seen) for seen in reviews]
     everywhere = Counter(row for each in arguments for shown in each for row in shown.rows)
     shared = dict.fromkeys(row for row, times in everywhere.items() if times == len(operations))
     items = [
-        Item(each, seen, context.of(caller, each), layout.change(seen), _without(shown, shared))
-        for each, seen, shown in zip(operations, reviews, arguments, strict=True)
+        Item(each, seen, around, layout.change(seen), _without(shown, shared))
+        for each, seen, around, shown in zip(operations, reviews, contexts, arguments, strict=True)
     ]
     totals: Counter[str] = Counter()
     for operation in operations:
