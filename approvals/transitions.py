@@ -71,15 +71,16 @@ def update(operation: Operation, *, payload: dict[str, Any] | None = None, **fie
     unchanged = Operation.objects.filter(
         pk=operation.pk, status=operation.status, digest=operation.digest, lease=operation.lease
     )
-    with chain.writing(operation.workspace):
-        if not unchanged.update(**fields):
-            raise Overtaken(operation.pk)
-        for name, value in fields.items():
-            setattr(operation, name, value)
-        if payload:
+    with chain.writing(operation.workspace, savepoint=False):
+        if (updated := unchanged.update(**fields)) and payload:
             for name, value in payload.items():
                 setattr(operation.payload, name, value)
             operation.payload.save(update_fields=[f"{name}_sealed" for name in payload])
+    # Outside the block, where it spoils no transaction of the caller's.
+    if not updated:
+        raise Overtaken(operation.pk)
+    for name, value in fields.items():
+        setattr(operation, name, value)
 
 
 def record(operation: Operation, kind: str, **fields: Any) -> None:

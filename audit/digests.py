@@ -12,7 +12,7 @@ from audit import canonical
 def keyed(workspace: str, purpose: str, value: Any) -> str:
     """Equal values give equal digests only within one workspace and one purpose."""
     message = orjson.dumps([workspace, purpose]) + _encoded(value)
-    return hmac.digest(settings.KEYRING.digest_key, message, "sha256").hex()
+    return hmac.new(settings.KEYRING.digest_key, message, "sha256").hexdigest()
 
 
 def _encoded(value: Any) -> bytes:

@@ -23,8 +23,8 @@ from .callers import Caller
 STATIC_PREFIX = "cs_"
 Resolver = Callable[[str], tuple[str, frozenset[str]] | None]
 
-_LIVE = """
-    SELECT w.name, w.revision, u.id, u.username, m.roles, m."groups", a.name,
+LIVE = """
+    SELECT t.hash, w.name, w.revision, u.id, u.username, m.roles, m."groups", a.name,
            t.id, t.classes, t.kind, t.minute, t.calls
     FROM identity_token t
     JOIN identity_membership m ON m.id = t.membership_id AND m.revoked_at IS NULL
@@ -33,8 +33,8 @@ _LIVE = """
     JOIN identity_workspace w ON w.name = t.workspace_id
     WHERE t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > %s)
 """
-BY_HASH = _LIVE + "AND t.hash = %s"
-BY_ID = _LIVE + "AND t.id = %s"
+BY_HASH = LIVE + "AND t.hash = %s"
+BY_ID = LIVE + "AND t.id = %s"
 
 
 def hashed(bearer: str) -> str:
@@ -68,13 +68,13 @@ def refreshed(caller: Caller) -> Caller | None:
 def _find(query: str, value: str) -> Caller | None:
     with connection.cursor() as cursor:
         cursor.execute(query, [connection.ops.adapt_datetimefield_value(timezone.now()), value])
-        return from_row(cursor.fetchone())
+        row = cursor.fetchone()
+    return from_row(row) if row else None
 
 
-def from_row(row: Sequence[Any] | None) -> Caller | None:
-    if row is None:
-        return None
-    workspace, revision, user, name, roles, groups, agent, token, classes, kind, minute, calls = row
+def from_row(row: Sequence[Any]) -> Caller:
+    _, workspace, revision, user, name, roles, groups, agent, token, classes, kind = row[:-2]
+    minute, calls = row[-2:]
     return Caller(
         workspace=workspace,
         revision=revision,

@@ -1,14 +1,16 @@
 """The gate's first step, from async code.
 
 A static token is looked up on the event loop itself: the hop to a thread and back costs more than
-the query. It is the same statement, run for every call; on any trouble the usual way takes over.
+the query. Calls that arrive together share a query, which begins after each of them came, so
+nothing is cached. On any trouble the usual way takes over.
 """
 
 import asyncio
+import json
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from django.db import connections
@@ -18,34 +20,30 @@ from gateway.identity import credentials
 from gateway.identity.callers import Caller
 
 from . import database
+from .groups import Group
 
 
 class _Trouble(Exception):
     pass
 
 
-class _Reader(Protocol):
-    async def row(self, token_hash: str) -> Sequence[Any] | None: ...
-    async def close(self) -> None: ...
-
-
 class _SQLite:
     """In WAL mode a reader waits for no writer, so the loop is not held up."""
 
-    _QUERY = credentials.BY_HASH.replace("%s", "?")
+    _AMONG = "AND t.hash IN (SELECT value FROM json_each(?))"
+    _QUERY = credentials.LIVE.replace("%s", "?") + _AMONG
 
     def __init__(self) -> None:
         self._connection: sqlite3.Connection | None = None
 
-    async def row(self, token_hash: str) -> Sequence[Any] | None:
+    async def rows(self, hashes: list[str]) -> Sequence[Sequence[Any]]:
         now = str(timezone.now().replace(tzinfo=None))
         try:
             if self._connection is None:
                 self._connection = sqlite3.connect(connections.settings["default"]["NAME"], 0)
-            rows = self._connection.execute(self._QUERY, (now, token_hash)).fetchall()
+            return self._connection.execute(self._QUERY, (now, json.dumps(hashes))).fetchall()
         except sqlite3.Error:
             raise _Trouble from None
-        return rows[0] if rows else None
 
     async def close(self) -> None:
         if self._connection:
@@ -53,56 +51,55 @@ class _SQLite:
 
 
 class _PostgreSQL:
-    def __init__(self) -> None:
-        self._connection: Any = None
-        self._connecting = False
+    _QUERY = credentials.LIVE + "AND t.hash = ANY(string_to_array(%s, ','))"
 
-    async def row(self, token_hash: str) -> Sequence[Any] | None:
+    def __init__(self) -> None:
+        self._cursor: Any = None
+
+    async def rows(self, hashes: list[str]) -> Sequence[Sequence[Any]]:
         import psycopg
 
         try:
-            if self._connection is None or self._connection.closed:
-                await self._connect()
-            values = (timezone.now(), token_hash)
-            cursor = await self._connection.execute(credentials.BY_HASH, values, prepare=True)
-            row: Sequence[Any] | None = await cursor.fetchone()
+            if self._cursor is None or self._cursor.connection.closed:
+                parameters = connections["default"].get_connection_params()
+                parameters.update(cursor_factory=None, prepare_threshold=0, context=None)
+                opened = await psycopg.AsyncConnection.connect(**parameters, autocommit=True)
+                self._cursor = opened.cursor()
+                # Planning the joins anew for each list would cost more than running them.
+                await self._cursor.execute("SET plan_cache_mode = force_generic_plan")
+            await self._cursor.execute(self._QUERY, (timezone.now(), ",".join(hashes)))
+            rows: Sequence[Sequence[Any]] = await self._cursor.fetchall()
         except psycopg.Error:
             await self.close()
             raise _Trouble from None
-        return row
+        return rows
 
     async def close(self) -> None:
-        if self._connection:
-            await self._connection.close()
-
-    async def _connect(self) -> None:
-        import psycopg
-
-        if self._connecting:
-            raise _Trouble
-        self._connecting = True
-        try:
-            parameters = connections["default"].get_connection_params()
-            parameters.update(cursor_factory=psycopg.AsyncCursor, prepare_threshold=0, context=None)
-            self._connection = await psycopg.AsyncConnection.connect(**parameters, autocommit=True)
-        finally:
-            self._connecting = False
+        if self._cursor:
+            await self._cursor.connection.close()
 
 
-_readers: WeakKeyDictionary[asyncio.AbstractEventLoop, _Reader] = WeakKeyDictionary()
+class _Lookups:
+    def __init__(self) -> None:
+        self.reader = _SQLite() if connections["default"].vendor == "sqlite" else _PostgreSQL()
+        self.group = Group(self._callers)
+
+    async def _callers(self, hashes: list[str]) -> dict[str, Caller]:
+        return {row[0]: credentials.from_row(row) for row in await self.reader.rows(hashes)}
+
+
+_lookups: WeakKeyDictionary[asyncio.AbstractEventLoop, _Lookups] = WeakKeyDictionary()
 
 
 async def caller(bearer: str) -> Caller | None:
     if bearer.startswith(credentials.STATIC_PREFIX):
-        loop = asyncio.get_running_loop()
-        if (reader := _readers.get(loop)) is None:
-            embedded = connections["default"].vendor == "sqlite"
-            reader = _readers[loop] = _SQLite() if embedded else _PostgreSQL()
+        loop, token_hash = asyncio.get_running_loop(), credentials.hashed(bearer)
+        lookups = _lookups.get(loop) or _lookups.setdefault(loop, _Lookups())
         with suppress(_Trouble):
-            return credentials.from_row(await reader.row(credentials.hashed(bearer)))
+            return (await lookups.group.join(token_hash)).get(token_hash)
     return await database.run(credentials.authenticate, bearer)
 
 
 async def close() -> None:
-    if reader := _readers.pop(asyncio.get_running_loop(), None):
-        await reader.close()
+    if lookups := _lookups.pop(asyncio.get_running_loop(), None):
+        await lookups.reader.close()

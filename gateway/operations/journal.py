@@ -5,53 +5,34 @@ before their own event is committed.
 """
 
 import asyncio
-from collections import defaultdict
 from weakref import WeakKeyDictionary
-
-from django.db import transaction
 
 from audit import chain
 from audit.events import Draft
 
 from . import database, meter
+from .groups import Group
 
-
-class _Journal:
-    def __init__(self) -> None:
-        self.waiting: list[tuple[Draft, asyncio.Future[None]]] = []
-        self.writer: asyncio.Task[None] | None = None
-
-    async def write_all(self) -> None:
-        while self.waiting:
-            batches = defaultdict(list)
-            for entry in self.waiting:
-                batches[entry[0]["workspace"]].append(entry)
-            self.waiting = []
-            for workspace, batch in batches.items():
-                failure = None
-                try:
-                    await database.run(_commit, workspace, [draft for draft, _ in batch])
-                except Exception as error:
-                    failure = error
-                for done in (done for _, done in batch if not done.cancelled()):
-                    done.set_exception(failure) if failure else done.set_result(None)
-        self.writer = None
-
-
-_journals: WeakKeyDictionary[asyncio.AbstractEventLoop, _Journal] = WeakKeyDictionary()
+_groups: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, Group[Draft, None]]]
+_groups = WeakKeyDictionary()
+_heads: dict[str, chain.Head] = {}
 
 
 def write(draft: Draft) -> asyncio.Future[None]:
     """The event is written even if nobody awaits the future."""
-    loop = asyncio.get_running_loop()
-    journal = _journals.get(loop) or _journals.setdefault(loop, _Journal())
-    done = loop.create_future()
-    journal.waiting.append((draft, done))
-    journal.writer = journal.writer or loop.create_task(journal.write_all())
-    return done
+    groups, workspace = _groups.setdefault(asyncio.get_running_loop(), {}), draft["workspace"]
+    if workspace not in groups:
+        groups[workspace] = Group(lambda drafts: database.run(_commit, workspace, drafts))
+    return groups[workspace].join(draft)
 
 
 def _commit(workspace: str, drafts: list[Draft]) -> None:
-    with transaction.atomic():
-        chain.append(workspace, drafts)  # which takes the write lock
-        meter.save(workspace)
+    """Unless someone else has written since, the chain still ends where this process left it."""
+    head, written = _heads.pop(workspace, None), None
+    if head and not meter.is_due(workspace):
+        written = chain.append_after(head, workspace, drafts)
+    if not written:
+        with chain.writing(workspace):
+            written = chain.append(workspace, drafts)
+            meter.save(workspace)
+    _heads[workspace] = written

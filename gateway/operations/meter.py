@@ -55,6 +55,10 @@ def count(caller: Caller, limit: int) -> None:
             _due.add(caller.workspace)
 
 
+def is_due(workspace: str) -> bool:
+    return workspace in _due
+
+
 def save(workspace: str) -> None:
     """Call it with the workspace's write lock held."""
     with _lock:

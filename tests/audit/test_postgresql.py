@@ -15,11 +15,16 @@ from concurrent.futures import ThreadPoolExecutor
 django.setup()
 from audit import chain, checkpoints, events
 
+call = events.draft("default", "call")
+
 def write(thread):
+    chain.append("default", [call])
     for round in range(20):
+        while not chain.append_after(chain.head("default"), "default", [call]):
+            pass
         events.record("default", "call")
         with chain.writing("default"):
-            chain.append("default", [events.draft("default", "call")] * 4)
+            chain.append("default", [call] * 3)
         if round % 5 == thread:
             checkpoints.issue("default")
 
@@ -50,7 +55,7 @@ def test_concurrent_writers_and_signers_cannot_fork_the_chain(database, request,
     for writer in writers:
         writer.stdin.close()
     assert [writer.wait() for writer in writers] == [0, 0]
-    assert run_apart(env, "audit", "verify").stdout.startswith("OK: 800 events")
+    assert run_apart(env, "audit", "verify").stdout.startswith("OK: 808 events")
 
 
 def test_the_documented_runtime_role_can_append_and_nothing_else(postgresql, tmp_path):

@@ -58,7 +58,8 @@ def _database() -> dict[str, Any]:
     if ENV.database_url:
         database = dict(dj_database_url.parse(ENV.database_url))
         options = {**_POSTGRESQL, **database.get("OPTIONS", {})}  # type: ignore[dict-item]
-        return {**database, "OPTIONS": options}
+        # The audit sends its lock and its insert together, which a bound statement cannot hold.
+        return {**database, "OPTIONS": {**options, "server_side_binding": False}}
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": DATA_DIR / "counterseal.sqlite3",
