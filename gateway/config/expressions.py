@@ -119,6 +119,13 @@ class Scope:
             raise ExpressionError(f"`{source}` is not true or false")
         return value
 
+    def each_holds(self, sources: tuple[str, ...]) -> list[bool]:
+        """Like `holds` for each, in one evaluation. The error does not say which one failed."""
+        values = self._evaluate(_as_list(sources))
+        if len(values) != len(sources) or not all(type(value) is bool for value in values):
+            raise ExpressionError("A condition is not true or false")
+        return list(values)
+
     def render(self, template: Any) -> Any:
         """Fill a template in. What an expression gives is never evaluated again."""
         if isinstance(template, dict):
@@ -142,13 +149,24 @@ class Scope:
             plain = value.plain_value()
         except (RuntimeError, TypeError, UnicodeError) as error:
             raise ExpressionError(f"`{source}` failed: {error}") from None
-        if type(plain) is bool:
+        if type(plain) is bool or (type(plain) is list and all(type(x) is bool for x in plain)):
             return plain
         # The library hands an error back as a value, and a truthy one.
         if value.type() == cel.Type.ERROR:
             raise ExpressionError(f"`{source}` failed: {plain!s}")
         _require_json(plain, source)
         return plain
+
+
+@lru_cache(maxsize=256)
+def _as_list(sources: tuple[str, ...]) -> str:
+    # The line break ends a comment.
+    together = "[" + ",".join(f"dyn({source}\n)" for source in sources) + "]"
+    try:
+        _compile(together, EVERY)
+    except ExpressionError:
+        return "[]"  # Too long or too deep together, which is found out only once.
+    return together
 
 
 def as_text(value: Any) -> str:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Literal
+from itertools import compress
+from typing import Any, Literal, TypeVar
 
 from approvals.quorum import Demand
 from gateway.config.document import Document
@@ -10,6 +11,8 @@ from gateway.config.expressions import ExpressionError, Scope
 from gateway.config.policy import Budget, Rule
 
 from .refusals import Refusal
+
+Item = TypeVar("Item", Rule, Budget)
 
 # What is asked when no rule says how.
 DEFAULT = Rule(name="default", when="true", then="approve")
@@ -53,8 +56,8 @@ class Verdict:
 
 
 def apply(document: Document, klass: str, scope: Scope) -> Verdict:
-    matched = [rule for rule in document.rules if _holds("rule", rule, scope)]
-    budgets = [budget for budget in document.budgets if _holds("budget", budget, scope)]
+    matched = _matching("rule", document.rules, scope)
+    budgets = _matching("budget", document.budgets, scope)
     said = {rule.then for rule in matched}
     if "deny" in said:
         return Verdict("deny", document.rules, matched, [], budgets)
@@ -81,6 +84,14 @@ def _demand(document: Document, rule: Rule) -> Demand:
         escalate_after=rule.escalate.after.total_seconds() if rule.escalate else None,
         escalate_to=rule.escalate.to if rule.escalate else [],
     )
+
+
+def _matching(kind: str, items: list[Item], scope: Scope) -> list[Item]:
+    try:
+        held = scope.each_holds(tuple(item.when for item in items)) if items else []
+    except ExpressionError:
+        held = [_holds(kind, item, scope) for item in items]  # to name the one that fails
+    return list(compress(items, held))
 
 
 def _holds(kind: str, item: Rule | Budget, scope: Scope) -> bool:

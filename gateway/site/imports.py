@@ -18,6 +18,7 @@ def lasting() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(10_000)  # The usual 700 objects are those of one call in flight.
         gc.enable()
 
 

@@ -70,3 +70,14 @@ def test_a_function_that_is_not_in_the_table_of_extensions_still_works(monkeypat
     monkeypatch.setattr(expressions, "named_in", lambda source: frozenset())
 
     assert SCOPE.render('${{ "Unlisted".upperAscii() }}') == "UNLISTED"
+
+
+def test_conditions_evaluated_together_keep_their_own_comments_and_answers():
+    sources = ("args.n > 9 // too many, ]", "args.n == 5", "1 in args.list ? false : true")
+    assert SCOPE.each_holds(sources) == [False, True, False]
+
+
+@pytest.mark.parametrize("source", ["args.missing", "args.n", "[true]", "true), dyn(true"])
+def test_one_bad_condition_among_good_ones_is_an_error(source):
+    with pytest.raises(ExpressionError):
+        SCOPE.each_holds(("true", source))
