@@ -2,34 +2,26 @@
 
 import asyncio
 import functools
-import os
 import re
-import socket
 import ssl
 from collections.abc import AsyncIterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from ipaddress import ip_address
 from typing import Any
 
 import aiohttp
-from aiohttp.abc import AbstractResolver, ResolveResult
-from aiohttp.connector import Connection
 from yarl import URL
 
 from . import guard
+from .attempts import Attempt, Disconnected, Request, explain
 from .errors import Interrupted, NotDelivered, TooLarge
+from .resolver import Resolver
 
 MAX_BYTES = 1024 * 1024
 MAX_REDIRECTS = 3
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _NOT_IN_URL = re.compile(r"[^\x21-\x7e]")
-_BROKEN = (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError, ConnectionError)
-
-# Apart from the loop's own threads, so that a slow name server cannot starve other work.
-_lookups = ThreadPoolExecutor(8, thread_name_prefix="resolver")
 
 
 @dataclass(frozen=True)
@@ -90,7 +82,7 @@ class Client:
     """Belongs to one event loop. It uses no proxy and keeps no cookie."""
 
     def __init__(self, allow: guard.Allowed = (), setting: str = guard.SETTING) -> None:
-        self._resolver = _Resolver(allow, setting)
+        self._resolver = Resolver(allow, setting)
         self._sessions: dict[tuple[bool, bool], aiohttp.ClientSession] = {}
         self._closed = False
 
@@ -113,7 +105,7 @@ class Client:
         Any other gets a connection of its own, so that a server which has gone away is seen
         to be gone before anything is written.
         """
-        target, attempt = _parse(url), _Attempt()
+        target, attempt = _parse(url), Attempt()
         if any(_CONTROL.search(name + value) for name, value in (headers or {}).items()):
             raise NotDelivered("A header holds a line break or another control character.")
         try:
@@ -134,7 +126,7 @@ class Client:
             ValueError,
         ) as error:
             kind = Interrupted if attempt.left else NotDelivered
-            raise kind(_explain(error, target, timeout, attempt.left)) from None
+            raise kind(explain(error, target, timeout, attempt.left)) from None
 
     async def request(self, method: str, url: str, *, timeout: float, **options: Any) -> Response:
         """Like `stream`, with the whole body read."""
@@ -148,7 +140,7 @@ class Client:
 
     async def _follow(
         self,
-        attempt: "_Attempt",
+        attempt: Attempt,
         method: str,
         url: URL,
         headers: Mapping[str, str] | None,
@@ -169,7 +161,7 @@ class Client:
                     allow_redirects=False,
                     middlewares=(attempt,),
                 )
-            except _Disconnected:
+            except Disconnected:
                 if not retry:
                     raise
                 retry = False
@@ -205,7 +197,7 @@ class Client:
             )
             self._sessions[kept, secure] = aiohttp.ClientSession(
                 connector=connector,
-                request_class=_Request,
+                request_class=Request,
                 cookie_jar=aiohttp.DummyCookieJar(),
                 timeout=aiohttp.ClientTimeout(),
                 headers={"User-Agent": "Counterseal"},
@@ -247,80 +239,6 @@ def fetch(
     return asyncio.run(once())
 
 
-class _Disconnected(aiohttp.ClientError):
-    """Unknown to aiohttp, which would repeat a PUT or a DELETE after its own kinds."""
-
-
-class _Request(aiohttp.ClientRequest):
-    attempt: "_Attempt"
-
-    async def send(self, conn: Connection) -> aiohttp.ClientResponse:
-        self.attempt.left = True
-        try:
-            return await super().send(conn)
-        except ValueError:
-            raise Interrupted("The request could not be written.") from None
-
-
-class _Attempt:
-    """Remembers whether a connection was ever handed the request."""
-
-    left = False
-
-    async def __call__(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        assert isinstance(request, _Request)
-        request.attempt = self
-        try:
-            return await send(request)
-        except aiohttp.ClientConnectorError:
-            raise
-        except _BROKEN:
-            raise _Disconnected from None
-
-
-class _Resolver(AbstractResolver):
-    """aiohttp dials what this returns, and verifies the certificate against the name."""
-
-    def __init__(self, allow: guard.Allowed, setting: str) -> None:
-        self._allow = list(allow)
-        self._setting = setting
-        self._literal: str | None = None
-
-    def check_literal(self, host: str) -> None:
-        """aiohttp asks no resolver about a host that looks like an address."""
-        if host == self._literal or not (":" in host or host.replace(".", "").isdigit()):
-            return
-        try:
-            ip_address(host)
-        except ValueError:
-            raise NotDelivered(f"{host} is not an address in its usual form.") from None
-        guard.permitted(host, [host], self._allow, self._setting)
-        self._literal = host
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        addresses = await asyncio.get_running_loop().run_in_executor(
-            _lookups, guard.resolve, host, port, self._allow, self._setting
-        )
-        return [
-            ResolveResult(
-                hostname=host,
-                host=address,
-                port=port,
-                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
-                proto=0,
-                flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
-            )
-            for address in addresses
-        ]
-
-    async def close(self) -> None:
-        pass
-
-
 @functools.lru_cache(maxsize=256)
 def _parse(url: str) -> URL:
     try:
@@ -336,25 +254,3 @@ def _parse(url: str) -> URL:
         return URL(f"{parsed.origin()}{exact.raw_path_qs}", encoded=True)
     except ValueError:
         raise NotDelivered("The address is not a valid http:// or https:// URL.") from None
-
-
-def _explain(error: Exception, url: URL, timeout: float | None, left: bool) -> str:
-    # aiohttp's own messages quote the URL and the reply, either of which may hold a credential.
-    place = f"{url.host}:{url.port}"
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        detail = getattr(error.certificate_error, "verify_message", "it cannot be verified")
-        return f"The certificate of {place} is not trusted: {detail}"
-    if isinstance(error, aiohttp.ClientSSLError):
-        return f"The TLS handshake with {place} failed."
-    if isinstance(error, TimeoutError):
-        within = f" within {round(timeout, 1):g} s" if timeout else ""
-        return f"{place} did not {'answer' if left else 'accept a connection'}{within}."
-    if isinstance(error, aiohttp.ClientConnectorError):
-        return (
-            f"Cannot connect to {place}: {os.strerror(error.errno) if error.errno else 'failed'}."
-        )
-    if not left:
-        return f"The request to {place} could not be made."
-    if isinstance(error, _Disconnected):
-        return f"{place} closed the connection without answering."
-    return f"The reply from {place} broke off or is not valid HTTP."
