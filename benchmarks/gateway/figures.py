@@ -13,6 +13,7 @@ import aiohttp
 import orjson
 import psycopg
 
+from tests.support.processes import Process
 from tests.support.stack import Stack
 from tests.support.waiting import is_listening
 
@@ -71,9 +72,14 @@ async def reads(on: Rig, http: aiohttp.ClientSession, version: str) -> AsyncIter
         _require_an_event_each(stacks[name], 21 * 100 + 5 * 16 * 50)
 
     for name, stack in stacks.items():
-        assert stack.person().get("/").status_code == 200  # so that the pages' code counts too
-        sizes = [rig.status(process, "VmRSS") / 1024 for process in (webs[name], peer)]
-        yield ratio(f"Web process, memory, {name}", *sizes, "MB", 1.5)
+        # So that the code of a write, the pages and an approval counts too.
+        person, held = stack.person(), await Agent(http, stack.url, stack.token, version).hold()
+        assert person.get("/").status_code == 200
+        person.approve_on_the_page(held["operation_id"])
+        yield ratio(f"Web process, memory, {name}", _mb(webs[name]), _mb(peer), "MB", 1.5)
+        assert person.get("/api/v1/operations/").status_code == 200
+        label = f"The same once the REST API is used, {name}"
+        yield ratio(label, _mb(webs[name]), _mb(peer), "MB", 1.5)
     starts = [
         [
             rig.seconds_to_start(process, partial(is_listening, int(url.rpartition(":")[2])))
@@ -82,6 +88,10 @@ async def reads(on: Rig, http: aiohttp.ClientSession, version: str) -> AsyncIter
         for _ in range(3)
     ]
     yield ratio("Web process, time to start", *map(median, zip(*starts, strict=True)), "s", 2)
+
+
+def _mb(process: Process) -> float:
+    return rig.status(process, "VmRSS") / 1024
 
 
 def _require_an_event_each(stack: Stack, calls: int) -> None:

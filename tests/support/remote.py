@@ -1,6 +1,7 @@
 """An agent and a person that know a gateway only by its address. Both are safe in threads."""
 
 import json
+import re
 import ssl
 
 import httpx2
@@ -93,3 +94,10 @@ class RemotePerson:
     def approve(self, operation_id, *, url=None):
         response = self.decide(operation_id, "approve", url=url)
         assert response.is_success, response.text
+
+    def approve_on_the_page(self, operation_id):
+        page = f"/operations/{operation_id}/"
+        digest = re.search(r'name="digest" value="([^"]+)"', self.get(page).text)[1]
+        form = {"decision": "approve", "digest": digest, "csrfmiddlewaretoken": self._csrf()}
+        response = self.http.post(f"{self.url}{page}decide/", data=form)
+        assert response.status_code == 302, response.text
