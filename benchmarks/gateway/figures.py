@@ -52,10 +52,12 @@ async def reads(on: Rig, http: aiohttp.ClientSession, version: str) -> AsyncIter
         "FastMCP": Agent(http, peer_url, rig.PEER_TOKEN, version).read,
         **{name: Agent(http, s.url, s.token, version).read for name, s in stacks.items()},
     }
-    times = await load.latencies(actions, rounds=20, each=100)
+    # A turn's first call meets cold caches, whoever serves it: at 100 a turn, p99 is that call.
+    times = await load.latencies(actions, rounds=16, each=300)
     rates = await load.rates(actions, rounds=5, concurrency=16)
     middle = {name: median(values) for name, values in times.items()}
     print(f"Direct: {middle['direct']:.2f} ms, {rates['direct']:,.0f} a second")
+    print(f"FastMCP's p99: {percentile(times['FastMCP'], 99):.2f} ms")
     for name, target in zip(stacks, (1.0, 1.15), strict=True):
         yield ratio(f"Read, median, {name}", middle[name], middle["FastMCP"], "ms", target)
         yield ratio(
@@ -69,17 +71,19 @@ async def reads(on: Rig, http: aiohttp.ClientSession, version: str) -> AsyncIter
         yield ratio(
             f"p99 against our median, {name}", percentile(times[name], 99), middle[name], "ms", 2.5
         )
-        _require_an_event_each(stacks[name], 21 * 100 + 5 * 16 * 50)
+        _require_an_event_each(stacks[name], 17 * 300 + 5 * 16 * 50)
 
     for name, stack in stacks.items():
-        # So that the code of a write, the pages and an approval counts too.
-        person, held = stack.person(), await Agent(http, stack.url, stack.token, version).hold()
+        held = await Agent(http, stack.url, stack.token, version).hold()
+        yield ratio(f"Memory, serving agents, {name}", _mb(webs[name]), _mb(peer), "MB", 1.5)
+        person = stack.person()
         assert person.get("/").status_code == 200
         person.approve_on_the_page(held["operation_id"])
-        yield ratio(f"Web process, memory, {name}", _mb(webs[name]), _mb(peer), "MB", 1.5)
+        yield ratio(f"Memory, after an approval too, {name}", _mb(webs[name]), _mb(peer), "MB", 1.5)
         assert person.get("/api/v1/operations/").status_code == 200
-        label = f"The same once the REST API is used, {name}"
-        yield ratio(label, _mb(webs[name]), _mb(peer), "MB", 1.5)
+        yield ratio(
+            f"Memory, after the REST API too, {name}", _mb(webs[name]), _mb(peer), "MB", 1.5
+        )
     starts = [
         [
             rig.seconds_to_start(process, partial(is_listening, int(url.rpartition(":")[2])))
