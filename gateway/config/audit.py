@@ -1,27 +1,16 @@
 """Retention, and where checkpoints and events are delivered."""
 
 from datetime import timedelta
-from urllib.parse import urlsplit
 
 from pydantic import field_validator
 
-from .fields import Period, SecretRef, Section
+from .fields import Period, SecretRef, Section, Url
 from .targets import Network
 
 
 class Webhook(SecretRef):
-    url: str
+    url: Url
     network: Network = Network()
-
-    @field_validator("url")
-    @classmethod
-    def _plain_url(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ValueError("must be an http:// or https:// address")
-        if parts.username or parts.password:
-            raise ValueError("must not hold credentials; requests are signed with `secret`")
-        return url
 
 
 class Checkpoints(Section):

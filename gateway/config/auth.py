@@ -2,22 +2,12 @@
 
 import re
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from .fields import SecretRef, Section
+from .fields import SecretRef, Section, Url
 
 _FRAMING = {"connection", "content-length", "content-type", "host", "transfer-encoding"}
-
-
-def _web_address(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("must be an http:// or https:// address")
-    if parts.username or parts.password:
-        raise ValueError("must not hold credentials")
-    return url
 
 
 def _header_name(name: str) -> str:
@@ -26,9 +16,6 @@ def _header_name(name: str) -> str:
     if name.lower() in _FRAMING:
         raise ValueError(f"{name} cannot carry a credential")
     return name
-
-
-TokenUrl = Annotated[str, AfterValidator(_web_address)]
 
 
 class Header(Section):
@@ -43,7 +30,7 @@ class Basic(Section):
 
 
 class ClientCredentials(Section):
-    token_url: TokenUrl
+    token_url: Url
     client_id: str = Field(min_length=1)
     client_secret: SecretRef
     scopes: list[str] = []
@@ -56,7 +43,7 @@ class GoogleServiceAccount(Section):
     key: SecretRef  # the JSON key file
     scopes: list[str] = Field(min_length=1)
     subject: str | None = None
-    token_url: TokenUrl | None = None
+    token_url: Url | None = None
 
 
 class Auth(Section):

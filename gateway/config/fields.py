@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
@@ -45,6 +46,25 @@ def check_name(value: str) -> str:
     return value
 
 
+def check_url(url: str) -> str:
+    """The message does not quote the address, which may hold a password."""
+    try:
+        parts = urlsplit(url)
+        reachable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        reachable = False
+    if not reachable or not url.isprintable() or " " in url:
+        raise ValueError("must be an http:// or https:// address, with no spaces and a valid port")
+    if "@" in parts.netloc:
+        raise ValueError("must not hold credentials; keep them in a secret")
+    return url
+
+
+def names_a_url(source: str) -> bool:
+    """Otherwise it names a file, which only the host may do."""
+    return source.lower().startswith(("http://", "https://"))
+
+
 def _currency(value: str) -> str:
     if not re.fullmatch(r"[A-Z]{3}", value):
         raise ValueError(f"{value!r} is not a currency code such as EUR")
@@ -82,6 +102,7 @@ Duration = Annotated[
 ]
 Period = Annotated[Duration, AfterValidator(_positive)]
 Name = Annotated[str, AfterValidator(check_name)]
+Url = Annotated[str, AfterValidator(check_url)]
 Currency = Annotated[str, AfterValidator(_currency)]
 When = Annotated[str, condition("class", "resources", "amount")]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .document import Document
+from .fields import names_a_url
 from .safeyaml import Path
 
 
@@ -22,7 +23,7 @@ def _settings(document: Document) -> Iterator[tuple[Path, Any]]:
             yield ("targets", name, "env"), target.env
             # The pack is what keeps a child away from our own keys.
             yield ("targets", name, "pack"), target.pack
-        if target.openapi and "://" not in target.openapi:
+        if target.openapi and not names_a_url(target.openapi):
             yield ("targets", name, "openapi"), target.openapi
     yield from _files(("audit",), document.audit.model_dump(mode="json"))
 

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from . import consistency, safeyaml, text
 from .document import Document
+from .fields import names_a_url
 
 MAX_BYTES = 1024 * 1024
 MAX_PROBLEMS = 20
@@ -79,7 +80,7 @@ def _anchor_files(raw: dict[str, Any], folder: Path) -> None:
     targets = raw.get("targets")
     for target in targets.values() if isinstance(targets, dict) else ():
         name = target.get("openapi") if isinstance(target, dict) else None
-        if isinstance(name, str) and "://" not in name:
+        if isinstance(name, str) and not names_a_url(name):
             target["openapi"] = str(folder / name)
 
 

@@ -3,11 +3,10 @@
 import re
 from datetime import timedelta
 from typing import Annotated, Literal, Self, get_args
-from urllib.parse import urlsplit
 
 from pydantic import Field, StrictInt, field_validator, model_validator
 
-from .fields import Duration, SecretRef, Section
+from .fields import Duration, SecretRef, Section, check_url
 from .targets import Network
 
 Topic = Literal["request", "reminder", "outcome", "mismatch", "unknown", "suspended"]
@@ -46,6 +45,11 @@ class Channel(Section):
             return self.digest
         return timedelta() if self.kind == "webhook" else timedelta(minutes=1)
 
+    @field_validator("url")
+    @classmethod
+    def _url(cls, url: str | SecretRef | None) -> str | SecretRef | None:
+        return check_url(url) if isinstance(url, str) else url
+
     @field_validator("host")
     @classmethod
     def _host(cls, host: str | None) -> str | None:
@@ -69,8 +73,6 @@ class Channel(Section):
             raise ValueError(f"{_key(missing)} is missing")
         if isinstance(self.url, str) and self.kind == "slack":
             raise ValueError("a Slack address is a credential; write `url: {secret: NAME}`")
-        if isinstance(self.url, str) and not is_plain_url(self.url):
-            raise ValueError("url must be an http:// or https:// address without credentials")
         if bool(self.username) != bool(self.password):
             raise ValueError("give both username and password, or neither")
         if self.password and self.security == "none":
@@ -78,15 +80,6 @@ class Channel(Section):
         if self.quiet_period > timedelta(hours=12):
             raise ValueError("digest is at most 12h")
         return self
-
-
-def is_plain_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        reachable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        return False
-    return bool(reachable) and "@" not in parts.netloc and url.isprintable() and " " not in url
 
 
 def _key(names: set[str]) -> str:

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import Field, IPvAnyNetwork, field_validator, model_validator
 
@@ -10,7 +9,7 @@ from gateway import packs
 
 from .auth import Auth
 from .contracts import Contract
-from .fields import Period, SecretRef, Section
+from .fields import Period, SecretRef, Section, Url
 
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]{1,64}$")]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{0,1024}$", coerce_numbers_to_str=True)]
@@ -28,7 +27,7 @@ class Target(Section):
     kind: Literal["mcp", "http"]
     command: list[str] | None = Field(default=None, min_length=1)
     env: dict[str, str | SecretRef] = {}
-    url: str | None = None
+    url: Url | None = None
     auth: Auth | None = None
     read_auth: Auth | None = None
     network: Network = Network()
@@ -55,16 +54,6 @@ class Target(Section):
         if name is not None and name not in packs.names():
             raise ValueError(f"no pack is named {name!r}; there are {', '.join(packs.names())}")
         return name
-
-    @field_validator("url")
-    @classmethod
-    def _plain_url(cls, url: str | None) -> str | None:
-        parts = urlsplit(url or "")
-        if url is not None and (parts.scheme not in ("http", "https") or not parts.hostname):
-            raise ValueError("must be an http:// or https:// address")
-        if parts.username or parts.password:
-            raise ValueError("must not hold credentials; use auth with a secret")
-        return url
 
     @field_validator("headers")
     @classmethod

@@ -7,8 +7,7 @@ from django.utils import timezone
 from standardwebhooks import Webhook as Signer
 from standardwebhooks.webhooks import EmptyWebhookSecretError
 
-from gateway.config.fields import SecretRef
-from gateway.config.notifications import is_plain_url
+from gateway.config.fields import SecretRef, check_url
 from gateway.config.targets import Network
 from gateway.outbound.client import Response, fetch
 from gateway.outbound.errors import OutboundError
@@ -22,9 +21,12 @@ TIMEOUT_SECONDS = 15
 def address(workspace: str, url: str | SecretRef) -> str:
     if isinstance(url, str):
         return url
-    if not is_plain_url(revealed := credentials.reveal(workspace, url.secret).strip()):
-        raise Undelivered(f"The secret {url.secret} is not an http:// or https:// address.")
-    return revealed
+    revealed = credentials.reveal(workspace, url.secret).strip()
+    try:
+        return check_url(revealed)
+    except ValueError:
+        problem = f"The secret {url.secret} is not an http:// or https:// address."
+        raise Undelivered(problem) from None
 
 
 def signature(workspace: str, secret: str, message_id: str, body: bytes) -> dict[str, str]:

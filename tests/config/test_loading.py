@@ -127,3 +127,24 @@ def test_what_runs_on_the_host_can_change_only_from_the_host():
     assert changed("command: [rm], pack: filesystem") == ["command"]
     assert changed("command: [ls], pack: filesystem, env: {NODE_OPTIONS: x}") == ["env"]
     assert changed("command: [ls]") == ["pack"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["https://a.example:80a/", "https://a.example/mcp ", "https://@a.example/", "http://[::1"],
+)
+@pytest.mark.parametrize(
+    "section",
+    [
+        "targets: {a: {kind: mcp, url: 'URL'}}",
+        "audit: {siem: {url: 'URL', secret: s}}",
+        "notifications: {a: {kind: webhook, url: 'URL', signing_key: {secret: s}}}",
+        "targets: {a: {kind: mcp, url: 'https://a.example', auth: {client_credentials: "
+        "{token_url: 'URL', client_id: c, client_secret: {secret: s}}}}}",
+    ],
+)
+def test_every_address_is_checked_alike(section, url):
+    source = f"version: 1\n{section}"
+
+    assert loading.parse(source.replace("URL", "https://a.example:8443/x").encode())
+    assert "url: must " in problems(source.replace("URL", url))

@@ -65,7 +65,7 @@ HOOK = {"kind": "webhook", "url": "https://example.com/", "signing_key": {"secre
     [
         ({"kind": "slack", "url": "https://example.com/T0"}, "is a credential"),
         ({"kind": "webhook", "url": "https://example.com/"}, "`signing_key` is missing"),
-        ({**HOOK, "url": "https://a:b@example.com/"}, "without credentials"),
+        ({**HOOK, "url": "https://a:b@example.com/"}, "must not hold credentials"),
         ({**HOOK, "url": "https://example.com:port/"}, "http:// or https://"),
         ({**HOOK, "host": "x"}, "`host` has no meaning"),
         ({**HOOK, "event": []}, "did you mean `events`"),

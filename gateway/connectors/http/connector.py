@@ -11,7 +11,7 @@ from types import ModuleType
 from urllib.parse import urlsplit
 
 from gateway import packs
-from gateway.config.fields import SecretRef
+from gateway.config.fields import SecretRef, names_a_url
 from gateway.connectors.access import Access
 from gateway.connectors.base import (
     HTTP_BINDING,
@@ -78,7 +78,7 @@ class HttpConnector:
     async def _document(self) -> bytes | None:
         if self.source is None:
             return None
-        if not _is_url(self.source):
+        if not names_a_url(self.source):
             return await asyncio.to_thread(_read, Path(self.source))
         ours = self.source.startswith(f"{self.origin}/")
         response = await self.access.request(
@@ -94,7 +94,7 @@ class HttpConnector:
 
     def _import(self, data: bytes | None) -> Listing:
         tools = definitions(data, self.target)
-        return Listing(self.access.mask.value(tools) if _is_url(self.source) else tools)
+        return Listing(self.access.mask.value(tools) if names_a_url(self.source or "") else tools)
 
     async def _send(
         self, binding: Json, arguments: Json, read_only: bool, extra: Mapping[str, str]
@@ -178,10 +178,6 @@ def _source_of(pack: ModuleType | None, url: str) -> str | None:
         return f"{url.rstrip('/').removesuffix('/api/v1')}/{served}"
     shipped = getattr(pack, "OPENAPI", None)
     return shipped and str(shipped)
-
-
-def _is_url(source: str | None) -> bool:
-    return (source or "").lower().startswith(("http://", "https://"))
 
 
 def _read(path: Path) -> bytes:

@@ -9,6 +9,7 @@ from gateway.catalog.rulebook import Rulebook, Served
 from gateway.catalog.scanner import files
 from gateway.catalog.tools import Tool
 from gateway.config.document import Document
+from gateway.config.fields import names_a_url
 from gateway.config.targets import Target
 from gateway.connectors.base import HTTP_BINDING, Endpoint, Json, Listing
 from gateway.connectors.http.definitions import definitions
@@ -46,7 +47,7 @@ def _inferred(name: str, settings: Target) -> list[Json]:
         return [{"name": tool, "inputSchema": {"type": "object"}} for tool in sorted(named)]
     pack = packs.module(settings.pack) if settings.pack else None
     source = str(settings.openapi or getattr(pack, "OPENAPI", ""))
-    if "://" in source or (pack and not source):
+    if names_a_url(source) or (pack and not source):
         return []
     data = None
     if source:
