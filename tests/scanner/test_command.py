@@ -64,23 +64,31 @@ def test_a_file_reads_alike_however_it_was_saved(tmp_path, encoding):
     assert files.read([tmp_path / "a.json"]) == {"a": json.loads(SUSPICIOUS)["tools"]}
 
 
-def test_files_of_one_stem_are_both_scanned(tmp_path):
-    paths = [tmp_path / folder / "tools.json" for folder in "ab"]
-    for path in paths:
-        path.parent.mkdir()
+@pytest.mark.parametrize(
+    "names", [("a/tools.json", "b/tools.json"), ("a/tools.json", "tools.json"), ("x.json", "x.txt")]
+)
+def test_files_of_one_stem_are_both_scanned(tmp_path, monkeypatch, names):
+    monkeypatch.chdir(tmp_path)
+    for path in map(Path, names):
+        path.parent.mkdir(exist_ok=True)
         path.write_text(SUSPICIOUS)
-    assert len(files.read(paths)) == 2
+    assert len(files.read(map(Path, names))) == 2
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (None, "No such file"),
-        (b"", "a.json:1: not JSON"),
+        (b" \n", "a.json: it is empty"),
+        (b'```json\n{"tools": []}\n```', "a.json:1: not valid JSON: remove the code fence"),
+        (b'{\n// ours\n"tools": []}', "a.json:2: not valid JSON: remove the comment"),
+        (b'{"tools": [],\n}', "a.json:1: not valid JSON: remove the comma"),
+        (b'{"tools": [{"name": "a"},]}', "a.json:1: not valid JSON: remove the comma"),
+        (b'{"tools": [}', "a.json:1: not valid JSON: Expecting value"),
         (b"[]", "expected an object"),
         (b'{"tools": [3]}', r"tools\[0\] is not an object with a name"),
         (b'{"tools": [], "tools": []}', "appears twice"),
-        (b'{"tools": "\xe9"}', "not UTF-8"),
+        (b'{"tools": "\xe9"}', "a.json:1: this is not UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

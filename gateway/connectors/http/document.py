@@ -5,7 +5,7 @@ import re
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from gateway.config import safeyaml, text
+from gateway.config import safejson, safeyaml, text
 from gateway.connectors.base import Json
 
 MAX_BYTES = 16 * 2**20
@@ -82,7 +82,7 @@ def _parse(data: bytes) -> Json:
         source = text.decode(data)
         if source.lstrip().startswith("<"):
             raise BadDocument("it is a web page, not OpenAPI; name the JSON or YAML itself")
-        root = _json(source) if source.lstrip().startswith("{") else safeyaml.load(source)
+        root = (safejson if source.lstrip().startswith("{") else safeyaml).load(source)
         # Databases and canonical JSON hold neither of these.
         if re.search(rb"(?<!\\)(\\\\)*\\u0000", json.dumps(root, ensure_ascii=False).encode()):
             raise BadDocument("it holds a NUL character")
@@ -95,21 +95,3 @@ def _parse(data: bytes) -> Json:
     if not isinstance(root, dict):
         raise BadDocument("it is not a JSON or YAML mapping, so it is not OpenAPI")
     return root
-
-
-def _json(source: str) -> Any:
-    try:
-        return json.loads(source, object_pairs_hook=_unique)
-    except json.JSONDecodeError as error:
-        raise BadDocument(f"line {error.lineno}: {error.msg}; this is not valid JSON") from None
-    except ValueError as error:
-        raise BadDocument(str(error)) from None
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> Json:
-    found: Json = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"the key {key[:200]!r} appears twice")
-        found[key] = value
-    return found
