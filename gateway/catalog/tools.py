@@ -58,9 +58,15 @@ class Tool:
         return (self.contract.class_,) if fixed else CLASSES
 
     @property
+    def binding(self) -> Json:
+        """How it becomes an HTTP request. Empty unless it was pinned from an `http` target."""
+        binding: Json = self._imported.get(HTTP_BINDING, {})
+        return binding
+
+    @property
     def is_raw(self) -> bool:
         """The `request` tool of an HTTP target, whose calls may turn out to be any other's."""
-        return "routes" in self._imported.get(HTTP_BINDING, ())
+        return "routes" in self.binding
 
     @property
     def can_write(self) -> bool:

@@ -4,8 +4,7 @@ After this step there is no raw path for a known operation. It has that tool's c
 defaults, schema and rules because it is a call of that tool.
 """
 
-from gateway.catalog.tools import Tool
-from gateway.connectors.base import HTTP_BINDING, Json
+from gateway.connectors.base import Json
 from gateway.connectors.http import requests, routing
 from gateway.connectors.http.paths import BadRequest
 from gateway.policy.refusals import Refusal, forbidden
@@ -16,19 +15,19 @@ from .calls import Call
 
 def follow(call: Call, arguments: Json) -> Json:
     """Also refuses the arguments of a typed tool that would make it another request."""
-    if call.tool.settings.kind != "http":
+    if not call.tool.binding:
         return arguments
     try:
-        if "routes" in _binding(call.tool):
+        if call.tool.is_raw:
             arguments = _become_known(call, arguments)
-        requests.check(_binding(call.tool), arguments)
+        requests.check(call.tool.binding, arguments)
     except BadRequest as error:
         raise Refusal("invalid_arguments", f"{error}.") from None
     return arguments
 
 
 def _become_known(call: Call, arguments: Json) -> Json:
-    request, route = routing.normalise(_binding(call.tool), arguments)
+    request, route = routing.normalise(call.tool.binding, arguments)
     tool = call.book.tool(call.tool.target, route.tool) if route else None
     if tool:
         call.tool = tool
@@ -39,9 +38,4 @@ def _become_known(call: Call, arguments: Json) -> Json:
         return request
     if tool is None or tool.disabled:
         raise Refusal("unknown_tool", f"This request is {route.tool}, which is not being served.")
-    return routing.typed_arguments(request, route, _binding(tool), tool.definition["inputSchema"])
-
-
-def _binding(tool: Tool) -> Json:
-    binding: Json = tool.definition["_meta"][HTTP_BINDING]
-    return binding
+    return routing.typed_arguments(request, route, tool.binding, tool.definition["inputSchema"])

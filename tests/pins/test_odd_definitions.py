@@ -15,9 +15,18 @@ def test_a_schema_that_is_no_object_disables_only_its_tool(gateway, notes, schem
     assert "notes_get_note" in gateway.agent().tools()
 
 
-def test_a_target_that_changes_its_kind_breaks_no_list(gateway, notes):
+@pytest.fixture
+def turned_http(gateway, notes):
     changed = notes.configuration()
     changed["targets"]["notes"] |= {"kind": "http", "raw": True}
     gateway.apply(changed)
+
+
+def test_a_target_that_changes_its_kind_breaks_no_list(gateway, turned_http):
     assert "get_operation" in gateway.agent().tools()
     assert gateway.client("admin").get("/targets/notes/").status_code == 200
+    assert gateway.client("admin").get("/targets/notes/operations/").context["total"] == 0
+
+
+def test_a_call_by_a_pin_of_another_kind_suspends_the_target(gateway, turned_http):
+    assert gateway.agent().call("notes_get_note", id="a").code == "target_suspended"

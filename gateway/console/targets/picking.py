@@ -10,7 +10,6 @@ from django.views.decorators.http import require_http_methods
 
 from gateway.catalog import pins
 from gateway.catalog.tools import Tool
-from gateway.connectors.base import HTTP_BINDING
 from gateway.identity.errors import Mistake
 from gateway.operations import amending, pinning
 
@@ -71,10 +70,8 @@ def _save(page: Page, usable: list[Tool], shown: set[str]) -> HttpResponse:
 
 
 def _is_usable(tool: Tool) -> bool:
-    binding = tool.definition["_meta"][HTTP_BINDING]
-    return "method" in binding and "unsupported" not in binding
+    return "method" in tool.binding and "unsupported" not in tool.binding
 
 
 def _route(tool: Tool) -> str:
-    binding = tool.definition["_meta"][HTTP_BINDING]
-    return f"{binding['method']} {binding['path']}"
+    return f"{tool.binding['method']} {tool.binding['path']}"
