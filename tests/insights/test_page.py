@@ -1,11 +1,13 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.db.models import F
 
 from approvals.models import Operation
 from gateway.console.insights import figures
 from gateway.operations import edits
+from tests.audit.unguarded import unguarded
 from tests.gate.conftest import agent, configure, pay, set_limit  # noqa: F401
 from tests.gate.rules import pass_the_deadline
 from tests.support.browser import PHONE, assert_accessible, sign_in
@@ -86,6 +88,18 @@ def test_the_figures_are_those_of_the_period_and_of_what_the_reader_may_see(
     assert "too busy" not in gateway.client("admin").get("/insights/").text
     monkeypatch.setattr(figures, "EVENTS_SEARCHED", 3)
     assert "too busy" in gateway.client("admin").get("/insights/").text
+
+
+def test_a_damaged_refusal_is_left_out(gateway, configure, pay):  # noqa: F811
+    configure()
+    for _ in range(2):
+        assert pay(account="other").code == "forbidden"
+    damaged = gateway.events(kind="refused")[-1]["seq"]
+    with unguarded(), connection.cursor() as cursor:
+        cursor.execute("UPDATE audit_event SET line = line || '}' WHERE seq = %s", [damaged])
+
+    charts, _, _ = read(gateway, "auditor")
+    assert charts["violations"] == {"assistant: bank send_payment": [1]}
 
 
 def test_the_charts_draw_under_the_csp_and_fit_a_phone(gateway, history, new_page, tmp_path):

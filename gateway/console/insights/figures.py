@@ -6,12 +6,11 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
-import orjson
 from django.db.models import Count, DurationField, ExpressionWrapper, F, Q, QuerySet
 
 from approvals.models import Operation
 from approvals.states import Status
-from audit import chain
+from audit import chain, export
 from audit.search import Search
 
 Operations = QuerySet[Operation]
@@ -97,7 +96,7 @@ def violations(workspace: str, since: datetime) -> Violations:
     first, in_period = max(0, size - EVENTS_SEARCHED), Search(since=since).events(workspace)
     codes = Q(line__contains='"code":"forbidden"') | Q(line__contains='"code":"insufficient_scope"')
     refused = in_period.filter(codes, seq__gt=first, kind="refused").order_by("-seq")
-    found = [orjson.loads(line) for line in refused.values_list("line", flat=True)[:REFUSALS_READ]]
+    found = list(map(export.readable, refused.values_list("line", flat=True)[:REFUSALS_READ]))
     counts = Counter(
         (event["agent"], f"{event['target']} {event['tool']}")
         for event in found
