@@ -5,16 +5,17 @@ Each field has one of `{"equals": value}`, `{"one_of": [values]}`, `{"min": n, "
 """
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from audit import canonical
+
+from . import places
 
 Json = dict[str, Any]
 
 
 def fields(arguments: Json) -> Json:
-    return dict(_leaves("", arguments))
+    return {".".join(map(_step, place)): value for place, value in places.leaves(arguments)}
 
 
 def complete(bounds: Json, arguments: Json) -> Json:
@@ -36,14 +37,9 @@ def admit(bounds: Json, arguments: Json) -> bool:
     )
 
 
-def _leaves(prefix: str, arguments: Json) -> Iterator[tuple[str, Any]]:
-    for key, value in arguments.items():
-        # Quoted, a key with a dot cannot pass for a nested field.
-        name = prefix + (json.dumps(key) if "." in key or '"' in key else key)
-        if isinstance(value, dict) and value:
-            yield from _leaves(f"{name}.", value)
-        else:
-            yield name, value
+def _step(key: str) -> str:
+    """Quoted, a key with a dot cannot pass for a nested field."""
+    return json.dumps(key) if "." in key or '"' in key else key
 
 
 def _well_formed(bound: Any) -> bool:

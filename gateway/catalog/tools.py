@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
+from approvals.places import Place, leaves
 from gateway.config import consistency, expressions
 from gateway.config.contracts import Contract
 from gateway.config.fields import CLASSES
@@ -12,7 +13,7 @@ from gateway.config.targets import Target
 from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING, TOOLS_CALL
 
 from . import pins, publishing
-from .publishing import Json, Place
+from .publishing import Json
 from .schemas import Checker, Unenforceable
 
 
@@ -138,14 +139,6 @@ class Tool:
             fields = self.sent_checker.schema.get("properties", {})
             place = (key,) if key in fields else tuple(key.split("."))
             if deep or (key == "body" and self.settings.kind == "http"):
-                yield from _leaves(place, value)
+                yield from leaves({place[-1]: value}, place[:-1])
             else:
                 yield place, value
-
-
-def _leaves(place: Place, value: Any) -> Iterator[tuple[Place, Any]]:
-    if isinstance(value, dict) and value:
-        for key, item in value.items():
-            yield from _leaves((*place, key), item)
-    else:
-        yield place, value

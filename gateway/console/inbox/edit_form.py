@@ -2,7 +2,6 @@
 
 import copy
 import json
-from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
@@ -10,10 +9,10 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
+from approvals.places import Place, leaves
 from approvals.preview import invisible, values
 
 Json = dict[str, Any]
-Place = tuple[str, ...]
 # Beyond this, an object is edited as one JSON text. Django refuses a form of over 1,000 fields.
 MOST_FIELDS = 400
 
@@ -54,7 +53,7 @@ class EditForm(forms.Form):
         """`guarded`: a change outside `editable` costs the editor their vote."""
         super().__init__(data)
         self.asked = asked
-        places = list(_places(asked, ()))
+        places = list(leaves(asked))
         if len(places) > MOST_FIELDS:
             places = [((name,), asked[name]) for name in list(asked)[:MOST_FIELDS]]
         self.places: dict[str, Place] = {}
@@ -84,14 +83,6 @@ class EditForm(forms.Form):
             for name, value in edited.items()
             if not values.same(value, self.asked[name]) and name not in self.cleaned_data["remove"]
         }
-
-
-def _places(arguments: Json, parents: Place) -> Iterator[tuple[Place, Any]]:
-    for name, value in arguments.items():
-        if isinstance(value, dict) and value:
-            yield from _places(value, (*parents, name))
-        else:
-            yield (*parents, name), value
 
 
 def _unix(text: str) -> str:

@@ -8,6 +8,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from approvals.places import leaves
 from gateway.packs import Context, OffLimits, Unacceptable
 
 from .changes import COLLECTIONS, KINDS_BY_FIELD, KINDS_BY_TOOL, MUTATES, Json, changes
@@ -100,7 +101,7 @@ def _budget(fields: Json, where: str) -> None:
 def _mask(mask: Any, fields: Json, where: str) -> str:
     """Google changes what the mask names and ignores the rest, so the two must agree."""
     if mask is None:
-        paths = {path for name, value in fields.items() for path in _leaves(name, value)}
+        paths = {".".join(place) for place, _ in leaves(fields)}
     elif isinstance(mask, str):
         steps = [path.strip().split(".") for path in mask.split(",")]
         paths = {".".join(_camel(step, f"{where}Mask") for step in path) for path in steps}
@@ -115,12 +116,6 @@ def _mask(mask: Any, fields: Json, where: str) -> str:
     if not paths:
         raise Unacceptable(f"{where}: changes nothing")
     return ",".join(sorted(paths))
-
-
-def _leaves(path: str, value: Any) -> list[str]:
-    if not isinstance(value, dict) or not value:
-        return [path]
-    return [leaf for name, item in value.items() for leaf in _leaves(f"{path}.{name}", item)]
 
 
 def _refuse_repeats(tool: str, arguments: Json) -> None:

@@ -1,0 +1,15 @@
+"""Where a value stands among nested arguments."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+Place = tuple[str, ...]
+
+
+def leaves(fields: Mapping[str, Any], parents: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """Only objects are taken apart. A list, or an empty object, is one value."""
+    for name, value in fields.items():
+        if isinstance(value, dict) and value:
+            yield from leaves(value, (*parents, name))
+        else:
+            yield (*parents, name), value
