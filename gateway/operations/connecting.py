@@ -13,7 +13,7 @@ from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
 from gateway.vault.models import Secret
 
-from . import amending, pinning, secrets
+from . import amending, secrets, suspensions
 
 
 def free_secret_name(workspace: str, target: str) -> str:
@@ -46,7 +46,7 @@ def add(
         for secret, value in values.items():
             secrets.store(workspace, secret, value, actor=caller.user_id)
         amending.apply(caller, changes, based_on=based_on)
-        pinning.saw(workspace, name, listing)
+        suspensions.saw(workspace, name, listing)
 
 
 async def _listing(endpoint: Endpoint) -> Listing:

@@ -1,4 +1,4 @@
-"""Holding a target to what a person approved of it."""
+"""Approving a target's definitions, and reading them again to compare them with that pin."""
 
 import asyncio
 import logging
@@ -7,12 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
-from django.dispatch import receiver
 from django.utils import timezone
 
-from approvals.models import Operation
-from approvals.signals import transitioned
-from approvals.states import Status
 from audit import chain, events
 from gateway.catalog import pins, rulebook
 from gateway.catalog.models import TargetState
@@ -32,13 +28,11 @@ from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
 from gateway.policy.refusals import Refusal
 
-from . import authority, database, signals
+from . import authority, database, suspensions
 
 logger = logging.getLogger(__name__)
 
 CHECKS_AT_ONCE = 16
-# What a probe expects.
-UNCHANGED = "${{ before }}"
 
 # For each connector: the connection, and the pin, for which its definitions were last compared.
 _compared: WeakKeyDictionary[Connector, tuple[int, str]] = WeakKeyDictionary()
@@ -47,11 +41,6 @@ _hashed: WeakKeyDictionary[Connector, tuple[Listing, str]] = WeakKeyDictionary()
 Listener = tuple[asyncio.AbstractEventLoop, str, str]  # with a workspace and a target
 _announced: set[Listener] = set()
 _rereading: dict[Listener, asyncio.Task[None]] = {}
-
-
-def suspended() -> Refusal:
-    reason = "This target's tools changed since they were approved. An admin must review them."
-    return Refusal("target_suspended", reason)
 
 
 @dataclass(frozen=True)
@@ -79,8 +68,8 @@ async def trusted(book: Rulebook, target: str, *, afresh: bool = False) -> Trust
         _compared.pop(connector, None)
         listing = await connector.listing()
         if _hash(connector, listing) != served.state.pinned_hash:
-            await database.run(saw, book.workspace, target, listing)
-            raise suspended()
+            await database.run(suspensions.saw, book.workspace, target, listing)
+            raise suspensions.suspended()
         _compared[connector] = occasion
     return Trusted(book, target, connector)
 
@@ -133,21 +122,6 @@ def served(workspace: str, target: str) -> Served:
     return replace(targets[target], state=state or targets[target].state)
 
 
-def explanation(state: TargetState) -> str:
-    """Why a target is suspended. It may quote a name that the target chose."""
-    reasons = []
-    if state.suspended_tool:
-        reasons.append(
-            f"A probe saw the state change around a call of {state.suspended_tool}. "
-            "Unless something else changed it, give that tool another class than read."
-        )
-    if state.changed_back:
-        reasons.append("Its definitions changed after they were approved, and then changed back.")
-    elif state.deviation:
-        reasons.append("Its definitions changed after they were approved.")
-    return " ".join(reasons)
-
-
 def refresh(workspace: str, target: str) -> TargetState:
     """Read a target's definitions now. If it cannot be reached, the state's `error` says why."""
     return runtime.run(_refresh(served(workspace, target).endpoint))
@@ -186,74 +160,16 @@ async def _refresh(endpoint: Endpoint) -> TargetState:
     try:
         listing = await pool.connector(endpoint).listing()
     except TargetError as error:
-        return await database.run(_unreadable, endpoint.workspace, endpoint.name, str(error))
-    return await database.run(saw, endpoint.workspace, endpoint.name, listing)
-
-
-def _unreadable(workspace: str, target: str, error: str) -> TargetState:
-    """No reason to suspend it: it is compared again before anything is sent."""
-    with chain.writing(workspace):
-        state = _state(workspace, target)
-        state.error, state.checked_at = error, timezone.now()
-        state.save()
-    return state
-
-
-def saw(workspace: str, target: str, listing: Listing) -> TargetState:
-    """Note what a target says now; if that is not what was pinned, suspend it."""
-    seen, seen_hash = pins.dump(listing), pins.listing_hash(listing)
-    with chain.writing(workspace):
-        state = _state(workspace, target)
-        news = seen_hash != state.seen_hash
-        state.error, state.checked_at = "", timezone.now()
-        if not news:
-            state.save(update_fields=["error", "checked_at"])
-            return state
-        state.seen, state.seen_hash = seen, seen_hash
-        state.save()
-        if state.pinned_hash not in ("", seen_hash):
-            state.deviation = seen
-            suspend(state, "definitions_changed")
-        elif state.pinned_hash:
-            # It changed back. It stays suspended: a person has yet to look.
-            Workspace.changed(workspace)
-    return state
-
-
-def suspend(state: TargetState, why: str, **evidence: str) -> None:
-    workspace = state.workspace
-    with chain.writing(workspace):
-        # A target that keeps changing is recorded each time, but admins are told once.
-        if first := state.suspended_at is None:
-            state.suspended_at, state.suspended_why = timezone.now(), why
-        state.save()
-        Workspace.changed(workspace)
-        described = {"target": state.name, "what": why, "hash": state.seen_hash, **evidence}
-        events.record(workspace, "target.suspended", actor="system", **described)
-        if first:
-            signals.target_suspended.send(
-                TargetState, workspace=workspace, target=state.name, why=why
-            )
-        authority.stop_all_void(workspace)
-
-
-@receiver(transitioned)
-def _after_a_probe(operation: Operation, **_: object) -> None:
-    """Only a probe expects UNCHANGED of a tool whose own contract says that it reads."""
-    if operation.status != Status.MISMATCH or operation.token_id:
-        return
-    tool = rulebook.current(operation.workspace).tool(operation.target, operation.tool)
-    expected = (operation.payload.request or {}).get("contract", {}).get("expect")
-    if tool and not tool.can_write and expected == UNCHANGED:
-        state = _state(operation.workspace, operation.target)
-        state.suspended_tool = operation.tool
-        suspend(state, "read_changed_state", tool=operation.tool, related=operation.id)
+        return await database.run(
+            suspensions.unreadable, endpoint.workspace, endpoint.name, str(error)
+        )
+    return await database.run(suspensions.saw, endpoint.workspace, endpoint.name, listing)
 
 
 def approve(workspace: str, target: str, shown_hash: str, *, actor: str) -> None:
     """Pin the definitions that the reviewer was shown, and no others."""
     with chain.writing(workspace):
-        state = _state(workspace, target)
+        state = suspensions.state_of(workspace, target)
         if not shown_hash or state.seen_hash != shown_hash:
             raise Mistake(f"The definitions of {target} changed again. Review them once more.")
         names = Counter(tool["name"] for tool in pins.load(state.seen).tools)
@@ -271,7 +187,3 @@ def approve(workspace: str, target: str, shown_hash: str, *, actor: str) -> None
             )
         events.record(workspace, "tools.approved", actor=actor, target=target, hash=shown_hash)
         authority.stop_all_void(workspace)
-
-
-def _state(workspace: str, target: str) -> TargetState:
-    return TargetState.objects.get_or_create(workspace=workspace, name=target)[0]

@@ -16,7 +16,7 @@ from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.policy.refusals import Refusal
 
-from . import arguments, calls, gate, pinning, recording
+from . import arguments, calls, gate, recording, suspensions
 from .calls import Call, Json
 from .frozen import as_variable
 from .reads import Unanswered
@@ -43,7 +43,7 @@ class _Probed(Tool):
                 "the change stays and the target is suspended.",
                 "observe": self.observe,
                 "confirm": None,
-                "expect": pinning.UNCHANGED,
+                "expect": suspensions.UNCHANGED,
                 "undo": None,
                 "editable": [],
                 "repeat_window": 0,

@@ -7,7 +7,7 @@ from gateway.catalog.tools import Tool
 from gateway.connectors.base import NotSent, Progress, Result, TargetError, ToolCall
 from gateway.policy.refusals import Refusal
 
-from . import pinning
+from . import pinning, suspensions
 from .calls import Json
 
 
@@ -16,7 +16,7 @@ def require_open(book: Rulebook, target: str, *, writing: bool) -> None:
     if state.revoked_at:
         raise Refusal("target_suspended", "An admin has revoked this target.")
     if state.suspended_at:
-        raise pinning.suspended()
+        raise suspensions.suspended()
     if writing and book.writes_paused:
         raise Refusal("writes_paused", "An admin has paused all writes in this workspace.")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from gateway.identity.errors import Mistake
-from gateway.operations import pinning, probe
+from gateway.operations import pinning, probe, suspensions
 from gateway.policy.refusals import Refusal
 
 
@@ -27,7 +27,7 @@ def test_a_read_that_changes_state_suspends_its_target(gateway, notes, admin):
 
     assert gateway.settled(operation.id)["status"] == "mismatch"
     assert notes.calls.count("peek") == 1
-    assert "a call of peek" in pinning.explanation(pinning.served("default", "notes").state)
+    assert "a call of peek" in suspensions.explanation(pinning.served("default", "notes").state)
     [event] = gateway.events(kind="target.suspended")
     assert (event["tool"], event["related"]) == ("peek", operation.id)
     assert gateway.agent().call("notes_peek", id="a").code == "target_suspended"

@@ -18,7 +18,7 @@ from gateway.config.fields import CLASSES
 from gateway.console.access import member
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
-from gateway.operations import pinning
+from gateway.operations import pinning, suspensions
 
 from .forms import GrantForm
 from .pages import Page, about, health, target_page
@@ -76,7 +76,7 @@ def target(page: Page) -> HttpResponse:
         rows=shown,
         classes=CLASSES,
         suggested=sum(row.suggestion is not None for row in shown),
-        explanation=pinning.explanation(page.state),
+        explanation=suspensions.explanation(page.state),
         grants=[grant for grant in page.book.document.grants if grant.target == page.name],
         form=GrantForm(workspace=page.book.workspace),
     )

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from gateway.catalog import review as reviews
 from gateway.identity.errors import Mistake
-from gateway.operations import pinning
+from gateway.operations import pinning, suspensions
 
 from . import highlighting
 from .pages import Page, target_page
@@ -52,5 +52,5 @@ def _review(page: Page, problem: str = "") -> HttpResponse:
         unpicked=listed,
         high=sum(entry.high for entry in changes),
         unchanged=len(shown.entries) - len(shown.changes),
-        explanation=pinning.explanation(page.state),
+        explanation=suspensions.explanation(page.state),
     )

@@ -11,7 +11,7 @@ from gateway.catalog.scanner import Finding, visible
 from gateway.catalog.scanner import files as definition_files
 from gateway.catalog.tools import Tool
 from gateway.identity.errors import Mistake
-from gateway.operations import configuration, pinning
+from gateway.operations import configuration, pinning, suspensions
 
 from ._shared import open_workspace, warn, workspace_option
 
@@ -76,7 +76,7 @@ def approve(target: str, yes: bool, expected: str | None, workspace: str) -> Non
     if expected not in (None, shown.hash):
         raise Mistake(f"The definitions of {target} no longer have that hash. Nothing was pinned.")
     if state.suspended_at:
-        click.echo(_line(pinning.explanation(state)))
+        click.echo(_line(suspensions.explanation(state)))
     if high := sum(entry.high for entry in shown.changes):
         warn(f"{high} of these definitions have high findings.")
     if not yes:
@@ -123,7 +123,7 @@ def _standing(state: TargetState) -> str:
         return f"{name} is revoked."
     if state.suspended_at:
         return (
-            f"{name} is suspended. {_line(pinning.explanation(state))} "
+            f"{name} is suspended. {_line(suspensions.explanation(state))} "
             f"See `counterseal tools diff {name}`, then `counterseal tools approve {name}`."
         )
     if not state.pinned_hash:
