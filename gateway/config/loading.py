@@ -17,6 +17,9 @@ from .fields import names_a_url
 MAX_BYTES = 1024 * 1024
 MAX_PROBLEMS = 20
 
+Lines = dict[safeyaml.Path, int]
+Model = typing.TypeVar("Model", bound=BaseModel)
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -39,7 +42,7 @@ class Parsed:
     document: Document
     source: str
     filename: str
-    lines: dict[safeyaml.Path, int]
+    lines: Lines
 
     def problem(self, path: safeyaml.Path, message: str) -> Problem:
         return _problem(self.filename, self.lines, path, message)
@@ -52,28 +55,38 @@ def read(path: Path) -> Parsed:
 
 def parse(data: bytes, filename: str = "configuration", *, folder: Path | None = None) -> Parsed:
     """`folder` is what a relative `openapi` file is relative to."""
-    try:
-        if len(data) > MAX_BYTES:
-            raise text.Unreadable(f"a configuration is at most {MAX_BYTES:,} bytes")
-        source = text.decode(data)
-        raw, lines = safeyaml.load_with_lines(source)
-        if not isinstance(raw, dict):
-            raise text.Unreadable("a configuration is a mapping that begins with `version: 1`")
-    except text.Unreadable as error:
-        raise Invalid([Problem(filename, error.line or 1, error.message)]) from None
+    source, raw, lines = mapping(data, filename, "a mapping that begins with `version: 1`")
     # `rules:` with everything under it commented out means no rules.
     raw = {k: v for k, v in raw.items() if v is not None or k not in Document.model_fields}
     if folder:
         _anchor_files(raw, folder)
-    try:
-        document = Document.model_validate(raw)
-    except ValidationError as error:
-        problems = [_problem(filename, lines, *found) for found in _explain(error.errors())]
-        raise Invalid(list(dict.fromkeys(problems))) from None
+    document = validated(Document, raw, filename, lines)
     parsed = Parsed(document, source, filename, lines)
     if problems := [parsed.problem(*found) for found in consistency.problems(document)]:
         raise Invalid(problems)
     return parsed
+
+
+def mapping(data: bytes, filename: str, expected: str) -> tuple[str, dict[str, Any], Lines]:
+    """A YAML file's text, its values and their lines."""
+    try:
+        if len(data) > MAX_BYTES:
+            raise text.Unreadable(f"this file may be at most {MAX_BYTES:,} bytes")
+        source = text.decode(data)
+        raw, lines = safeyaml.load_with_lines(source)
+        if not isinstance(raw, dict):
+            raise text.Unreadable(f"this file must be {expected}")
+    except text.Unreadable as error:
+        raise Invalid([Problem(filename, error.line or 1, error.message)]) from None
+    return source, raw, lines
+
+
+def validated(model: type[Model], raw: dict[str, Any], filename: str, lines: Lines) -> Model:
+    try:
+        return model.model_validate(raw)
+    except ValidationError as error:
+        problems = [_problem(filename, lines, *found) for found in _explain(model, error.errors())]
+        raise Invalid(list(dict.fromkeys(problems))) from None
 
 
 def _anchor_files(raw: dict[str, Any], folder: Path) -> None:
@@ -84,9 +97,7 @@ def _anchor_files(raw: dict[str, Any], folder: Path) -> None:
             target["openapi"] = str(folder / name)
 
 
-def _problem(
-    filename: str, lines: dict[safeyaml.Path, int], path: safeyaml.Path, message: str
-) -> Problem:
+def _problem(filename: str, lines: Lines, path: safeyaml.Path, message: str) -> Problem:
     # Pydantic's paths go on into the branches of a union; the file's do not.
     while path and path not in lines:
         path = path[:-1]
@@ -94,11 +105,15 @@ def _problem(
     return Problem(filename, lines.get(path, 1), f"{where[1:]}: {message}" if path else message)
 
 
-def _explain(errors: Iterable[ErrorDetails]) -> Iterator[tuple[safeyaml.Path, str]]:
+def _explain(
+    model: type[BaseModel], errors: Iterable[ErrorDetails]
+) -> Iterator[tuple[safeyaml.Path, str]]:
     for error in errors:
         path = error["loc"]
         if error["type"] == "extra_forbidden":
-            nearest = difflib.get_close_matches(str(path[-1]), _keys(path[:-1]), n=1, cutoff=0)
+            nearest = difflib.get_close_matches(
+                str(path[-1]), _keys(model, path[:-1]), n=1, cutoff=0
+            )
             yield path, "unknown key" + (f"; did you mean `{nearest[0]}`?" if nearest else "")
         elif error["type"] == "missing":
             yield path[:-1], f"`{path[-1]}` is missing"
@@ -108,9 +123,8 @@ def _explain(errors: Iterable[ErrorDetails]) -> Iterator[tuple[safeyaml.Path, st
             yield path, error["msg"].removeprefix("Value error, ").replace("Input should", "must")
 
 
-def _keys(path: safeyaml.Path) -> list[str]:
+def _keys(model: type[BaseModel], path: safeyaml.Path) -> list[str]:
     """The keys that are valid at a place in the file."""
-    model: type[BaseModel] = Document
     for part in path:
         fields = {field.alias or name: field for name, field in model.model_fields.items()}
         if part in fields:

@@ -141,7 +141,7 @@ def test_packs_and_openapi_documents_need_no_target(run, tmp_path):
     [
         ("", "cases.yaml:1: this file must be a mapping"),
         ("cases: []", "cases.yaml:1: cases: "),
-        ("cases:\n- name: a\n  tool: b\n", "cases.yaml:2: `expect` is missing"),
+        ("cases:\n- name: a\n  tool: b\n", "cases.yaml:2: cases[0]: `expect` is missing"),
         (CASES.replace("quorum", "quorom"), "did you mean `quorum`"),
         ("cases:\n\t- a", "cases.yaml:2: YAML is indented with spaces"),
         ("#" * 2_000_000, "at most"),

@@ -22,7 +22,7 @@ def command() -> None:
 @workspace_option
 def check(file: Path, workspace: str) -> None:
     """Validate a file. Nothing is changed, and no target is started or called."""
-    with _reported():
+    with reported():
         parsed = loading.read(file)
         configuration.check(open_workspace(workspace), parsed, actor=configuration.HOST)
     for problem in warnings.about(workspace, parsed, connect=False):
@@ -35,7 +35,7 @@ def check(file: Path, workspace: str) -> None:
 @workspace_option
 def apply(file: Path, workspace: str) -> None:
     """Apply a file, whole or not at all, as a new policy version."""
-    with _reported():
+    with reported():
         parsed = loading.read(file)
         version = configuration.apply(open_workspace(workspace), parsed, actor=configuration.HOST)
     for problem in warnings.about(workspace, parsed, connect=True):
@@ -51,7 +51,7 @@ def export(workspace: str) -> None:
 
 
 @contextmanager
-def _reported() -> Iterator[None]:
+def reported() -> Iterator[None]:
     try:
         yield
     except loading.Invalid as error:

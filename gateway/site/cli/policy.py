@@ -1,7 +1,5 @@
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -13,6 +11,7 @@ from gateway.operations import configuration, pinning
 from gateway.operations.trials import cases, checking, offline, simulation
 
 from ._shared import open_workspace, workspace_option
+from .config import reported
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -31,7 +30,7 @@ def test(file: Path, config: Path | None, explain: bool) -> None:
 
     It needs no database, server or target.
     """
-    with _reported():
+    with reported():
         written = cases.read(file)
         suite = written.suite
         config = config or file.parent / suite.config
@@ -60,7 +59,7 @@ def test(file: Path, config: Path | None, explain: bool) -> None:
 @workspace_option
 def simulate(file: Path, days: int, limit: int, exit_code: bool, workspace: str) -> None:
     """Show which past operations FILE would have decided differently. Nothing is changed."""
-    with _reported():
+    with reported():
         parsed = loading.read(file)
         configuration.check(open_workspace(workspace), parsed, actor=configuration.HOST)
     found = simulation.run(workspace, parsed.document, days=days, limit=limit)
@@ -94,11 +93,3 @@ def definitions(target: str, workspace: str) -> None:
 
 def _say(text: str, indent: int = 0) -> None:
     click.echo(" " * indent + spelled_out(" ".join(text.split())))
-
-
-@contextmanager
-def _reported() -> Iterator[None]:
-    try:
-        yield
-    except loading.Invalid as error:
-        raise SystemExit(str(error)) from None
