@@ -1,11 +1,11 @@
 """Hints for the admin, from what a tool says of itself. The gate never reads them."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from gateway.config.cel_text import embed, member
 from gateway.config.fields import CLASSES
 from gateway.connectors.base import Json
 
@@ -122,12 +122,7 @@ def _subjects(tool: Tool) -> set[str]:
 
 
 def _expression(parent: str, name: str) -> str:
-    return f"${{{{ {_member(parent, name)} }}}}"
-
-
-def _member(parent: str, name: str) -> str:
-    plain = name.isascii() and name.isidentifier() and name not in ("in", "true", "false", "null")
-    return f"{parent}.{name}" if plain else f"{parent}[{json.dumps(name, ensure_ascii=False)}]"
+    return embed(member(parent, name))
 
 
 def _within(answer: Any, path: str, depth: int = 2) -> dict[str, str]:
@@ -136,7 +131,7 @@ def _within(answer: Any, path: str, depth: int = 2) -> dict[str, str]:
         return {}
     found: dict[str, str] = {}
     for key, value in answer.items():
-        found = _within(value, _member(path, key), depth - 1) | found
+        found = _within(value, member(path, key), depth - 1) | found
     return found | {key: _expression(path, key) for key in answer}
 
 

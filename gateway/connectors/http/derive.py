@@ -3,12 +3,12 @@
 The expressions call the functions in `gateway.packs.rest`.
 """
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
+from gateway.config.cel_text import embed, literal, member
 from gateway.connectors.base import Json
 from gateway.packs.rest import changes_by_itself
 
@@ -65,19 +65,19 @@ class Deriver:
             # It replaces what it leaves out too, and often carries back all that a GET gave.
             skip |= self._read_only(sent) | self._read_only(self._properties(reader.reply))
             also = {name for name in sent if name not in skip and not changes_by_itself(name)}
-        fields = _literal({"skip": sorted(skip), "also": sorted(also)})
-        observe = {"state": _embed(f"rest_state(result, {_BODY}, {fields})")}
+        fields = literal({"skip": sorted(skip), "also": sorted(also)})
+        observe = {"state": embed(f"rest_state(result, {_BODY}, {fields})")}
         body = self.schemas.flatten(operation.body and operation.body.schema)
         whole = bool(types(body)) and "object" not in types(body)
         if whole and (operation.method == "PATCH" or not self._alike(body, reader.reply)):
             return observe, {}
-        fields = _literal({"skip": sorted(skip), **self._unreadable(sent, reader)})
-        return observe, _embed(f"rest_changed({_BODY}, before, {fields})")
+        fields = literal({"skip": sorted(skip), **self._unreadable(sent, reader)})
+        return observe, embed(f"rest_changed({_BODY}, before, {fields})")
 
     def _removal(self, operation: Operation, reader: Operation) -> tuple[Json, Json | str]:
         skip = self.volatile | self._read_only(self._properties(reader.reply))
         observe = {
-            "state": _embed(f"rest_snapshot(result, {_literal(sorted(skip))})"),
+            "state": embed(f"rest_snapshot(result, {literal(sorted(skip))})"),
             "absent": f"{_GONE} || (!result.is_error && result.json == [])",
         }
         if operation.template.last_name is None:
@@ -98,22 +98,22 @@ class Deriver:
             return {}
         names = reader.template.names[:-1]
         pairs = zip(names, operation.template.names if below else names, strict=True)
-        known = ", ".join(f"{_literal(theirs)}: {_argument(ours)}" for theirs, ours in pairs)
+        known = ", ".join(f"{literal(theirs)}: {_argument(ours)}" for theirs, ours in pairs)
         sent = self._properties(operation.body and operation.body.schema)
         unreadable = self._unreadable(sent, reader)
         skip = sorted({*self.volatile, *unreadable["unseen"], *unreadable["unlike"]})
         # With no field in common, the reply may be an object that was there before.
         if not below and sent.keys() <= set(skip):
             return {}
-        where = f"rest_locate(reply, {_literal(reader.template.text)}, {{{known}}})"
+        where = f"rest_locate(reply, {literal(reader.template.text)}, {{{known}}})"
         return {
             "confirm": {
                 "tool": reader.name,
-                "args": _embed(where),
-                "state": _embed(f"rest_state(result, {_BODY}, {_literal({'skip': skip})})"),
+                "args": embed(where),
+                "state": embed(f"rest_state(result, {_BODY}, {literal({'skip': skip})})"),
                 "absent": _GONE,
             },
-            "expect": _embed(f"rest_created({_BODY}, {_literal(skip)})"),
+            "expect": embed(f"rest_created({_BODY}, {literal(skip)})"),
         }
 
     def _reader_elsewhere(self, operation: Operation) -> Operation | None:
@@ -169,19 +169,19 @@ def _reader_arguments(operation: Operation, reader: Operation) -> Json | str | N
     ours = {parameter.name: argument for argument, parameter in operation.query.items()}
     for argument, parameter in reader.query.items():
         if parameter.name in ours:
-            name = _literal(ours[parameter.name])
+            name = literal(ours[parameter.name])
             value = f"{name} in args ? optional.of(args[{name}]) : optional.none()"
-            optional.append(f"?{_literal(argument)}: {value}")
+            optional.append(f"?{literal(argument)}: {value}")
         elif parameter.required:
             return None
     if not optional:
-        return {theirs: _embed(_argument(name)) for theirs, name in pairs}
-    fixed = [f"{_literal(theirs)}: {_argument(name)}" for theirs, name in pairs]
-    return _embed(f"{{{', '.join(fixed + optional)}}}")
+        return {theirs: embed(_argument(name)) for theirs, name in pairs}
+    fixed = [f"{literal(theirs)}: {_argument(name)}" for theirs, name in pairs]
+    return embed(f"{{{', '.join(fixed + optional)}}}")
 
 
 def _resource(operation: Operation) -> str:
-    values = {name: _embed(_argument(name)) for name in operation.template.names}
+    values = {name: embed(_argument(name)) for name in operation.template.names}
     return "/" + "/".join(segment.fill(values) for segment in operation.template.segments)
 
 
@@ -193,19 +193,4 @@ def _headline(operation: Operation) -> str:
 
 
 def _argument(name: str) -> str:
-    plain = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) and name not in (
-        "in",
-        "null",
-        "true",
-        "false",
-    )
-    return f"args.{name}" if plain else f"args[{_literal(name)}]"
-
-
-def _literal(value: Any) -> str:
-    """JSON is CEL too, and keeps the document's names from being read as code."""
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _embed(source: str) -> str:
-    return f"${{{{ {source} }}}}"
+    return member("args", name)

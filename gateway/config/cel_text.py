@@ -1,0 +1,20 @@
+"""Writing expressions that hold names which a target chose."""
+
+import json
+from typing import Any
+
+_RESERVED = ("in", "true", "false", "null")
+
+
+def literal(value: Any) -> str:
+    """JSON is CEL too, and keeps a name from being read as code."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def member(parent: str, name: str) -> str:
+    plain = name.isascii() and name.isidentifier() and name not in _RESERVED
+    return f"{parent}.{name}" if plain else f"{parent}[{literal(name)}]"
+
+
+def embed(source: str) -> str:
+    return f"${{{{ {source} }}}}"
