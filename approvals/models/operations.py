@@ -94,6 +94,12 @@ class Operation(models.Model):
     def get_absolute_url(self) -> str:
         return f"/operations/{self.id}/"
 
+    @property
+    def shown_status(self) -> Status:
+        """A write that waits to be sent again may have run, which `queued` would deny."""
+        resending = self.status == Status.QUEUED and self.maybe_sent
+        return Status.EXECUTING if resending else Status(self.status)
+
 
 class Payload(models.Model):
     """An operation's content, encrypted. Erasing it empties every column and keeps the row."""

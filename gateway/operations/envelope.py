@@ -66,9 +66,7 @@ def without_operation(code: str, reason: str, status: Status = Status.DENIED) ->
 
 def brief(operation: Operation) -> Json:
     """What needs no payload, and no further permission."""
-    # A write that waits to be sent again has been sent, and `queued` would say that it has not.
-    resending = operation.status == Status.QUEUED and operation.maybe_sent
-    status = Status.EXECUTING if resending else Status(operation.status)
+    status = operation.shown_status
     denied = status == Status.DENIED
     return {
         **without_operation(operation.code, "", status),

@@ -198,6 +198,9 @@ def test_a_payment_that_waits_to_be_resent_is_reported_as_sent(gateway, admin):
     gateway.approve(held.id)
     Operation.objects.update(maybe_sent=True, sends=1)
 
+    for page in ("/control/revoke/?kind=token&name=" + Token.objects.get().id, "/history/"):
+        assert ">Running<" in admin.get(page).text
+    assert ">Running<" in admin.get(f"/audit/operations/{held.id}/").text.partition("<ol")[0]
     for effect in (
         revocation.at_stake(Token.objects.get()),
         revocation.preview("default", "agent", "assistant"),

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from approvals.models import Operation
-from approvals.states import Status
 from gateway.identity.callers import Caller
 from gateway.operations import review
 
@@ -24,13 +23,7 @@ class Card:
 
     @property
     def status(self) -> str:
-        return status_of(self.operation)
-
-
-def status_of(operation: Operation) -> str:
-    """A write that waits to be sent again may have run, which "Queued" would deny."""
-    resending = operation.status == Status.QUEUED and operation.maybe_sent
-    return Status.EXECUTING if resending else operation.status
+        return self.operation.shown_status
 
 
 def light(operations: QuerySet[Operation]) -> QuerySet[Operation]:

@@ -76,7 +76,7 @@ def _moving_parts(caller: Caller, operation: Operation, seen: Review) -> dict[st
     position = {"shown": _shown(operation), "version": _version(operation)}
     return {
         "operation": operation,
-        "status": cards.status_of(operation),
+        "status": operation.shown_status,
         "review": seen,
         "can": can,
         "deciding": deciding,
@@ -87,7 +87,7 @@ def _moving_parts(caller: Caller, operation: Operation, seen: Review) -> dict[st
         "reply": layout.reply(told["result"]),
         "discrepancy": layout.discrepancy(operation, seen),
         "observed": layout.state(seen.observed),
-        "undos": access.visible(caller).filter(undo_of=operation).only("status")[:5],
+        "undos": access.visible(caller).filter(undo_of=operation).only("status", "maybe_sent")[:5],
         "others": queues.count(queues.for_me(caller).exclude(pk=operation.pk)),
         "audits": bool(caller.roles & access.SEE_ALL),
         "follow": None
