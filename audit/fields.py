@@ -86,5 +86,8 @@ ALLOWED: dict[str, Store] = {
     "classes": _names,
 }
 
+# Each names one person by id. `approvers` lists more.
+PERSONS = ("actor", "operator", "on_behalf_of", "subject")
+
 # `class` is Python's word, and `hash` is the event's own.
 SPELLINGS = {"class_": "class", "hash": "content_hash"}

@@ -14,11 +14,12 @@ from django.db.models import Q
 from audit import digests, stored
 from audit.models import Sieve
 
+from .fields import PERSONS
+
 BLOCK = 4096
 # With more, matches are so dense that a plain scan soon fills a page.
 MAX_STRETCHES = 100
 
-_SINGLE = ("actor", "operator", "on_behalf_of", "subject")
 _LISTED = ("approvers", "resources")
 
 
@@ -57,7 +58,7 @@ def where(workspace: str, names: Sequence[str]) -> Q:
 
 def _named(line: str) -> Iterator[str]:
     event = orjson.loads(line)
-    yield from (event[name] for name in _SINGLE if name in event)
+    yield from (event[name] for name in PERSONS if name in event)
     yield from (item for name in _LISTED for item in event.get(name, ()))
 
 

@@ -50,8 +50,7 @@ class Events(APIView):
         """Events after the cursor, oldest first."""
         (position := AuditPosition(data=request.query_params)).is_valid(raise_exception=True)
         cursor, limit = position.validated_data["cursor"], position.validated_data["limit"]
-        if (caller := caller_in(request, position.validated_data["workspace"])) is None:
-            raise Refusal("not_found", "There is no such workspace.")
+        caller = caller_in(request, position.validated_data["workspace"])
         workspace = caller.workspace
         with recording.acting(caller, "audit") as caller:
             if not _may_read(caller):

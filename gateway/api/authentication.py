@@ -48,19 +48,25 @@ class BrowserSession(authentication.SessionAuthentication):
         return found
 
 
-def caller_in(request: Request, workspace: str | None) -> Caller | None:
+def caller_in(request: Request, workspace: str) -> Caller:
+    if (caller := _member(request, workspace)) is None:
+        raise Refusal("not_found", "There is no such workspace.")
+    return caller
+
+
+def caller_for(request: Request, operation_id: str) -> Caller:
+    if (caller := _member(request, access.workspace_of(operation_id))) is None:
+        _record_refusal(request._request, refusal := not_found())
+        raise refusal
+    return caller
+
+
+def _member(request: Request, workspace: str | None) -> Caller | None:
     """A token has its own workspace; a person is whatever they are in the one that is named."""
     if isinstance(request.auth, Caller):
         return request.auth
     signed_in = sessions.authentication(request._request)
     return callers.in_browser(request.user, workspace or "", authentication=signed_in)
-
-
-def caller_for(request: Request, operation_id: str) -> Caller:
-    if (caller := caller_in(request, access.workspace_of(operation_id))) is None:
-        _record_refusal(request._request, refusal := not_found())
-        raise refusal
-    return caller
 
 
 def _record_refusal(request: HttpRequest, refusal: Refusal) -> None:

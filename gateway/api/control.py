@@ -14,7 +14,6 @@ from rest_framework.views import APIView
 from approvals.models import Operation
 from gateway.identity.callers import Caller
 from gateway.operations import administration, revocable, revocation
-from gateway.policy.refusals import Refusal
 
 from .authentication import caller_in
 from .errors import Problem
@@ -68,8 +67,7 @@ class Restored(serializers.Serializer[Any]):
 def _asked(request: Request, given: InWorkspace) -> tuple[Caller, dict[str, Any]]:
     given.is_valid(raise_exception=True)
     fields = dict(given.validated_data)
-    if (caller := caller_in(request, fields.pop("workspace"))) is None:
-        raise Refusal("not_found", "There is no such workspace.")
+    caller = caller_in(request, fields.pop("workspace"))
     return caller, fields
 
 

@@ -35,8 +35,7 @@ class Operations(APIView):
         """The operations that the caller may see, newest first."""
         (query := shapes.Filter(data=request.query_params)).is_valid(raise_exception=True)
         asked = query.validated_data
-        if (caller := caller_in(request, asked["workspace"])) is None:
-            raise Refusal("not_found", "There is no such workspace.")
+        caller = caller_in(request, asked["workspace"])
         return Response(
             listing.page(caller, status=asked.get("status"), cursor=asked.get("cursor"))
         )

@@ -32,8 +32,7 @@ class Tool:
 
     @cached_property
     def published_name(self) -> str:
-        prefix = f"{self.target}_" if self.settings.prefix is None else self.settings.prefix
-        return publishing.name(prefix, self.name)
+        return publishing.name(self.settings.prefix_for(self.target), self.name)
 
     @cached_property
     def contract(self) -> Contract:

@@ -60,6 +60,14 @@ class BudgetLimit(Section):
     currency: Currency | None = None
     count: Annotated[StrictInt, Field(ge=0, lt=2**53)] | None = None
 
+    @property
+    def quantity(self) -> int:
+        return self.minor or self.count or 0
+
+    @property
+    def unit(self) -> str:
+        return self.currency or "count"
+
     @model_validator(mode="after")
     def _amount_or_count(self) -> Self:
         if {key for key, value in self if value is not None} not in (

@@ -48,6 +48,9 @@ class Target(Section):
     # Fields that change by themselves, beyond those that derived contracts recognise.
     volatile: list[str] = []
 
+    def prefix_for(self, name: str) -> str:
+        return f"{name}_" if self.prefix is None else self.prefix
+
     @field_validator("pack")
     @classmethod
     def _known_pack(cls, name: str | None) -> str | None:

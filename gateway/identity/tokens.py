@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit import chain, events
@@ -13,6 +14,12 @@ from .callers import BROWSER
 from .credentials import STATIC_PREFIX, hashed
 from .errors import Mistake, require_name
 from .models import Agent, Membership, Token
+
+
+def in_force(workspace: str) -> QuerySet[Token]:
+    unrevoked = Token.objects.filter(workspace=workspace, revoked_at=None)
+    live = unrevoked.exclude(expires_at__lte=timezone.now())
+    return live.select_related("agent", "membership__user")
 
 
 def issue(

@@ -1,27 +1,20 @@
 """What an auditor asks for, on the page and in the API."""
 
-from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from audit import digests
 from audit.search import Search
 from gateway.identity.models import Membership
 
+from .days import DayField, end_of, start_of
+
 
 def _text(label: Any, length: int = 200) -> forms.CharField:
     return forms.CharField(label=label, max_length=length, required=False)
-
-
-def _day(label: Any) -> forms.DateField:
-    limits = [MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(9000, 1, 1))]
-    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
-    return forms.DateField(label=label, required=False, validators=limits, widget=widget)
 
 
 class Filters(forms.Form):
@@ -32,8 +25,8 @@ class Filters(forms.Form):
     agent = _text(_("Agent"))
     target = _text(_("Target"))
     tool = _text(_("Tool"))
-    since = _day(_("From"))
-    until = _day(_("To"))
+    since = DayField(_("From"), required=False)
+    until = DayField(_("To"), required=False)
     resource_digest = forms.RegexField(r"^[0-9a-f]{64}\Z", required=False, widget=forms.HiddenInput)
 
     def __init__(self, workspace: str, data: Any = None, **options: Any) -> None:
@@ -60,11 +53,7 @@ class Filters(forms.Form):
         since, until = asked.pop("since", None), asked.pop("until", None)
         return Search(
             resource=asked.pop("resource_digest", ""),
-            since=since and _start_of(since),
-            before=until and _start_of(until + timedelta(days=1)),
+            since=since and start_of(since),
+            before=until and end_of(until),
             **asked,
         )
-
-
-def _start_of(day: date) -> datetime:
-    return datetime.combine(day, time(), timezone.get_current_timezone())

@@ -56,26 +56,26 @@ def _share(operation: Operation, budget: Budget) -> Reservation:
         workspace=operation.workspace,
         operation=operation,
         budget=budget.name,
-        holder=_holder(operation, budget),
-        unit=budget.limit.currency or "count",
+        holder=holder(operation, budget),
+        unit=budget.limit.unit,
         quantity=quantity,
     )
 
 
 def _balance(operation: Operation, budget: Budget) -> Balance:
-    limit = (budget.limit.minor if budget.limit.currency else budget.limit.count) or 0
+    limit = budget.limit.quantity
     taken = Reservation.objects.filter(
         workspace=operation.workspace,
         budget=budget.name,
-        holder=_holder(operation, budget),
-        unit=budget.limit.currency or "count",
+        holder=holder(operation, budget),
+        unit=budget.limit.unit,
         made_at__gte=period_start(budget.per, timezone.now()),
     ).aggregate(total=Sum("quantity", default=0))["total"]
     left = max(0, limit - taken)
     return Balance(budget.name, budget.per, budget.by, budget.limit.currency, limit, left)
 
 
-def _holder(operation: Operation, budget: Budget) -> str:
+def holder(operation: Operation, budget: Budget) -> str:
     name = {"operator": operation.operator_id, "agent": operation.agent}.get(budget.by, "")
     return f"{budget.by}:{name}"
 

@@ -14,9 +14,8 @@ from gateway.connectors import runtime
 from gateway.connectors.base import Result
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
-from gateway.policy.refusals import Refusal
 
-from . import arguments, calls, gate, recording, suspensions
+from . import administration, arguments, calls, gate, suspensions
 from .calls import Call, Json
 from .frozen import as_variable
 from .reads import Unanswered
@@ -129,9 +128,9 @@ def try_observe(caller: Caller, write: Tool, example: Json) -> Trial:
 
 
 def _require_admin(caller: Caller, what: str) -> None:
-    with recording.acting(caller, what) as now:
-        if not (now.in_browser and "admin" in now.roles):
-            raise Refusal("forbidden", "Only an admin in the browser may do this.")
+    """Checked and let go: the calls that follow must not hold the write lock."""
+    with administration.as_a("admin", caller, what):
+        pass
 
 
 def _read_tool(caller: Caller, target: str, name: str) -> None:

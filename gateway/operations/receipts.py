@@ -10,6 +10,7 @@ from django.utils import timezone
 from approvals import digest
 from approvals.models import Operation
 from audit import canonical, checkpoints, events, export, merkle, receipts
+from audit.fields import PERSONS
 from audit.search import Search
 from audit.tree import StoredTree
 from gateway.identity.callers import Caller
@@ -18,8 +19,6 @@ from gateway.identity.models import User
 from . import access, envelope, recording, review
 from .calls import Json, asked_by
 from .review import Review
-
-_PEOPLE = ("actor", "operator", "on_behalf_of", "subject")
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def issue(caller: Caller, operation_id: str, *, form: str) -> Receipt:
 
 def names(found: list[Json]) -> dict[str, str]:
     """Of the people in these events, by id."""
-    ids = {str(event[name]) for event in found for name in _PEOPLE if name in event}
+    ids = {str(event[name]) for event in found for name in PERSONS if name in event}
     ids.update(person for event in found for person in event.get("approvers", ()))
     return dict(User.objects.filter(pk__in=ids).values_list("pk", "username"))
 

@@ -121,7 +121,7 @@ class Shelf:
     def _prompts(self, kind: str, way: type[_Relayed]) -> Iterator[tuple[str, Served, Json]]:
         for served in self._relaying(kind):
             settings = served.endpoint.settings
-            prefix = f"{served.endpoint.name}_" if settings.prefix is None else settings.prefix
+            prefix = settings.prefix_for(served.endpoint.name)
             for prompt in served.pinned.prompts if "prompts" in settings.relay else ():
                 if self._may(served, way, f"prompt:{prompt['name']}"):
                     yield publishing.name(prefix, prompt["name"]), served, prompt

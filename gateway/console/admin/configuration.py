@@ -48,7 +48,7 @@ def edit(request: HttpRequest, caller: Caller) -> HttpResponse:
 def versions(request: HttpRequest, caller: Caller) -> HttpResponse:
     every = PolicyVersion.objects.filter(workspace=caller.workspace).defer("source", "document")
     listed = Paginator(every.order_by("-number"), 50).get_page(request.GET.get("page"))
-    names = _names(caller)
+    names = pages.names(caller)
     rows = [(version, names.get(version.applied_by)) for version in listed]
     current = rulebook.current(caller.workspace).version
     return show(request, caller, "versions", rows=rows, listed=listed, current=current)
@@ -66,7 +66,7 @@ def version(request: HttpRequest, caller: Caller, number: int) -> HttpResponse:
         caller,
         "version",
         version=shown,
-        author=_names(caller).get(shown.applied_by),
+        author=pages.names(caller).get(shown.applied_by),
         comparison=compare(earlier.source if earlier else "", shown.source),
         book=rulebook.current(caller.workspace),
     )
@@ -131,7 +131,3 @@ def _warnings(caller: Caller, text: str) -> list[tuple[Problem, str]]:
 def _quoted(problems: Iterable[Problem], text: str) -> list[tuple[Problem, str]]:
     lines = dict(enumerate(text.split("\n"), 1))
     return [(problem, lines.get(problem.line, "").strip()[:200]) for problem in problems]
-
-
-def _names(caller: Caller) -> dict[str, str]:
-    return dict(pages.everyone(caller).values_list("user", "user__username"))

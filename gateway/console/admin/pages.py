@@ -8,15 +8,15 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
 from gateway.console import access
 from gateway.console.access import MemberView, View
+from gateway.identity import tokens
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership, Token
@@ -84,7 +84,10 @@ def everyone(caller: Caller) -> QuerySet[Membership]:
     return found.select_related("user", "workspace").order_by("user__username")
 
 
+def names(caller: Caller) -> dict[str, str]:
+    """By id."""
+    return dict(everyone(caller).values_list("user", "user__username"))
+
+
 def live_tokens(caller: Caller) -> QuerySet[Token]:
-    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    found = Token.objects.filter(unexpired, workspace=caller.workspace, revoked_at=None)
-    return found.select_related("agent", "membership__user").order_by("agent__name", "created_at")
+    return tokens.in_force(caller.workspace).order_by("agent__name", "created_at")

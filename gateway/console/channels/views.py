@@ -40,7 +40,7 @@ def channels(request: HttpRequest, caller: Caller) -> HttpResponse:
     if troubled:
         sent = sent.filter(status__in=("retrying", "failed"))
     recent = sent.prefetch_related(Prefetch("notices", Notice.objects.order_by("pk"), "held"))
-    names = dict(pages.everyone(caller).values_list("user", "user__username"))
+    names = pages.names(caller)
     by_mail = any(channel.kind == "email" for channel in document.notifications.values())
     unreachable = callers.members(caller.workspace).filter(user__email="")
     context = {

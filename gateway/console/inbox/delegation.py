@@ -11,10 +11,10 @@ from django.views.decorators.http import require_POST
 from gateway.console.access import member
 from gateway.identity.callers import Caller
 from gateway.operations import delegations
+from gateway.operations.days import DayField, end_of, start_of
 from gateway.policy.refusals import Refusal
 
 from . import guards
-from .filters import DayField, end_of, start_of
 
 
 class DelegationForm(forms.Form):

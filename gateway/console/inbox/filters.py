@@ -1,21 +1,18 @@
 """Search and filters, the same on every list."""
 
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
 
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals import ids
 from approvals.models import Operation
 from approvals.states import Status
 from gateway.config.fields import CLASSES
-from gateway.console.labels import Label
 from gateway.identity.callers import Caller
 from gateway.operations import review
+from gateway.operations.days import DayField, end_of, start_of
 
 _ANY = [("", _("Any"))]
 _COLUMNS = {
@@ -26,26 +23,6 @@ _COLUMNS = {
     "operator": "operator__username",
     "agent": "agent",
 }
-
-
-class DayField(forms.DateField):
-    """A date in the reader's zone."""
-
-    def __init__(self, label: Label, *, required: bool = True) -> None:
-        super().__init__(
-            label=label,
-            required=required,
-            widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
-            validators=[MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(2999, 1, 1))],
-        )
-
-
-def start_of(day: date) -> datetime:
-    return timezone.make_aware(datetime.combine(day, time()))
-
-
-def end_of(day: date) -> datetime:
-    return start_of(day + timedelta(days=1))
 
 
 class Filters(forms.Form):

@@ -14,10 +14,9 @@ from django.utils.translation import gettext_lazy as _
 from approvals import bounds
 from approvals.models import Operation
 from approvals.preview import values
+from gateway.operations.days import DayField, end_of
 from gateway.operations.frozen import Frozen
 from gateway.operations.masking import MASK, Mask
-
-from .filters import DayField, end_of
 
 Json = dict[str, Any]
 # Each takes up to three fields, and Django refuses a form of over 1,000.

@@ -37,5 +37,5 @@ def probe(page: Page) -> HttpResponse:
         except (Mistake, Refusal) as error:
             form.add_error(None, worded(error))
         else:
-            return redirect(f"/operations/{operation.id}/")
+            return redirect(operation)
     return page.show("probe", 400 if form.errors else 200, tool=tool, form=form)

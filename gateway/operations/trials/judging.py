@@ -82,7 +82,7 @@ def _result(item: Rule | Budget, scope: Scope) -> str:
 
 def _draw(call: Call, budget: Budget, spent: int) -> int:
     amount = call.amount or {"minor": None, "currency": ""}
-    left = max(0, (budget.limit.minor or budget.limit.count or 0) - spent)
+    left = max(0, budget.limit.quantity - spent)
     return budgets.draw(budget, amount["minor"], amount["currency"], left)
 
 

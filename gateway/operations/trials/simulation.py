@@ -152,7 +152,7 @@ def _as_sent(request: Json) -> Json:
 
 
 def _account(operation: Operation, budget: Budget) -> tuple[str, str, datetime]:
-    holder = {"operator": operation.operator_id, "agent": operation.agent}.get(budget.by, "")
+    holder = budgets.holder(operation, budget)
     return budget.name, holder, budgets.period_start(budget.per, operation.created_at)
 
 

@@ -1,11 +1,9 @@
 from datetime import timedelta
 
 import click
-from django.utils import timezone
 
 from gateway.config.fields import CLASSES, parse_duration
 from gateway.identity import people, tokens
-from gateway.identity.models import Token
 from gateway.operations.configuration import HOST
 
 from ._shared import open_workspace, warn, workspace_option
@@ -49,9 +47,7 @@ def issue(
 @workspace_option
 def list_(workspace: str) -> None:
     """Show the tokens that are in force."""
-    found = Token.objects.filter(workspace=open_workspace(workspace), revoked_at=None)
-    found = found.exclude(expires_at__lte=timezone.now())
-    for token in found.select_related("agent", "membership__user").order_by("created_at"):
+    for token in tokens.in_force(open_workspace(workspace)).order_by("created_at"):
         who = f"{token.membership.user.username} through {token.agent.name}"
         expiry = f"expires {token.expires_at:%Y-%m-%d}" if token.expires_at else token.kind
         click.echo("\t".join([token.id, token.name, who, ",".join(token.classes), expiry]))
