@@ -1,11 +1,19 @@
+"""Scheduled delivery and clearing up. Each job is apart, so a dead webhook delays no other."""
+
+import logging
+from collections.abc import Callable
+
 from celery import shared_task
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from gateway.operations import database
+from gateway.identity.models import Workspace
+from gateway.operations import database, retention
 from gateway.operations.periodic import every
 
-from . import delivery, outbox, reminders
+from . import audit_delivery, delivery, outbox, reminders
+
+logger = logging.getLogger(__name__)
 
 DELIVER = "counterseal.deliver"
 
@@ -31,3 +39,29 @@ def send_reminders() -> None:
 @every(600)
 def forget_old_messages() -> None:
     outbox.forget_old()
+
+
+@every(5)
+def sign_checkpoints() -> None:
+    _in_each_workspace(audit_delivery.sign)
+    _in_each_workspace(audit_delivery.send_checkpoint)
+
+
+@every(5)
+def send_audit_events() -> None:
+    _in_each_workspace(audit_delivery.send_events)
+
+
+@every(60)
+def erase_old_content() -> None:
+    _in_each_workspace(retention.sweep)
+
+
+def _in_each_workspace(job: Callable[[str], object]) -> None:
+    for workspace in Workspace.objects.values_list("name", flat=True):
+        try:
+            job(workspace)
+        except database.UNAVAILABLE:
+            raise
+        except Exception:
+            logger.exception("%s failed in the workspace %s", job.__name__, workspace)

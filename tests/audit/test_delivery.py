@@ -8,9 +8,9 @@ from standardwebhooks import Webhook
 from audit import checkpoints, merkle, notes
 from audit.models import Checkpoint, Feed
 from gateway.config import loading
-from gateway.console import tasks
 from gateway.console.audit.chain_state import alarms
 from gateway.identity.models import Workspace
+from gateway.notifications import tasks
 from gateway.operations import configuration, secrets
 
 from .helpers import fill, stored_events

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from approvals.models import Decision, Operation, Payload, StandingApproval
 from audit import receipts
-from gateway.console import tasks
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership, User
+from gateway.notifications import tasks
 from gateway.operations import edits, standing
 
 from .helpers import ask, finish, receipt_of, run
