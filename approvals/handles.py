@@ -25,7 +25,7 @@ def find(workspace: str, handle: str) -> Handle | None:
 def approve(operation: Operation, *, actor: str, approvers: Iterable[str]) -> None:
     """Approve and mint; unless the requester must release it, redeem at once."""
     now = timezone.now()
-    expires_at = now + operation.handle_ttl
+    expires_at, at_once = now + operation.handle_ttl, operation.release == "automatic"
     transitions.move(
         operation,
         Status.APPROVED,
@@ -42,16 +42,15 @@ def approve(operation: Operation, *, actor: str, approvers: Iterable[str]) -> No
         agent=operation.agent,
         digest=operation.digest,
         expires_at=expires_at,
+        used_at=now if at_once else None,
     )
-    if operation.release == "automatic":
-        redeem(operation, actor="system")
+    if at_once:
+        transitions.move(operation, Status.QUEUED)
 
 
 def redeem(operation: Operation, *, actor: str) -> None:
     now = timezone.now()
-    # An automatic redemption is part of the approval, however short the handle's life.
-    fresh = {} if actor == "system" else {"expires_at__gt": now}
-    if not _bound(operation).filter(used_at=None, **fresh).update(used_at=now):
+    if not _bound(operation).filter(used_at=None, expires_at__gt=now).update(used_at=now):
         raise transitions.Overtaken(operation.pk)
     transitions.move(operation, Status.QUEUED, actor=actor, expires_at=now + operation.handle_ttl)
 

@@ -28,7 +28,8 @@ _keeper: threading.Thread | None = None
 def take(workspace: str, operation_id: str) -> Operation | None:
     """The operation, if it wants a worker now and has none. A repeated message gets None."""
     with chain.writing(workspace):
-        operation, now = Operation.objects.get(pk=operation_id), timezone.now()
+        operation = Operation.objects.select_related("payload").get(pk=operation_id)
+        now = timezone.now()
         if operation.lease_until and operation.lease_until > now:
             return None
         # A claim whose worker is gone is the sweep's to settle: it must never be sent from here.
@@ -94,14 +95,17 @@ def _until() -> datetime:
 
 def _resource_is_busy(operation: Operation, now: datetime) -> bool:
     """A resource is held from the read before a write until the read after it."""
-    shared = Touch.objects.filter(
-        operation=OuterRef("pk"),
-        resource__in=list(operation.touches.values_list("resource", flat=True)),
-    )
     holding = Q(status__in=states.WORKING) | Q(status=Status.QUEUED) & (
         Q(lease_until__gt=now) | Q(maybe_sent=True)
     )
     others = Operation.objects.filter(
         holding, workspace=operation.workspace, target=operation.target
+    ).exclude(pk=operation.pk)
+    # Mostly there are none, and the second query is slow to plan.
+    if not others.exists():
+        return False
+    shared = Touch.objects.filter(
+        operation=OuterRef("pk"),
+        resource__in=list(operation.touches.values_list("resource", flat=True)),
     )
-    return others.exclude(pk=operation.pk).filter(Exists(shared)).exists()
+    return others.filter(Exists(shared)).exists()
