@@ -143,7 +143,7 @@ async def scale(on: Rig, http: aiohttp.ClientSession, version: str) -> AsyncIter
                 _page, http, waiting[0]["approval_url"], cookie
             )
             actions[f"Read {size}"] = agent.read
-        times = await load.latencies(actions, rounds=6, each=10)
+        times = await load.latencies(actions, rounds=10, each=10)
         for name in ("Inbox", "Review page", "Read"):
             full, tenth = (median(times[f"{name} {size}"]) for size in (10, 1))
             yield ratio(f"{name} at full size against a tenth, {database}", full, tenth, "ms", 1.5)

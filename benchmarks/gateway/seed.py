@@ -6,6 +6,7 @@ import sys
 from datetime import timedelta
 
 import django
+from django.db import connection
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "gateway.site.settings"
 django.setup()
@@ -63,6 +64,11 @@ def main(event_count: int, operation_count: int) -> None:
     )
     for _ in range(0, event_count, BATCH):
         chain.append("default", [call] * BATCH)
+    if connection.vendor == "postgresql":
+        # Otherwise the server does this by itself, on the same cores, while we measure.
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM ANALYZE")
+            cursor.execute("CHECKPOINT")
 
 
 main(*map(int, sys.argv[1:]))
