@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
+from approvals.preview.values import same
 from gateway import packs
 from gateway.catalog.publishing import OUR_ARGUMENTS, Place
 from gateway.catalog.tools import Tool
@@ -58,6 +59,22 @@ def complete(call: Call) -> None:
 def with_defaults(tool: Tool, who: Json, arguments: Json) -> tuple[Json, list[Place]]:
     omitted = {p: value for p, value in tool.defaults.items() if p[-1] not in _holder(arguments, p)}
     return _filled(arguments, omitted, who), list(omitted)
+
+
+def without_defaults(request: Json, changes: Json) -> Json:
+    """A frozen request's arguments with these changes, for another pass through the gate.
+
+    A default that is left as it was goes, so that it is worked out and marked again.
+    """
+    asked: Json = request["asked"]
+    edited = {**asked, **changes}
+    places = [(n,) if n in asked else tuple(n.split(".")) for n in request["defaulted"]]
+    untouched = [
+        place
+        for place in places
+        if same(_holder(asked, place).get(place[-1]), _holder(edited, place).get(place[-1]))
+    ]
+    return _without(edited, untouched)
 
 
 def with_injections(tool: Tool, who: Json, arguments: Json) -> Json:

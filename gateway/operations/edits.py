@@ -19,6 +19,7 @@ from gateway.policy.rules import Verdict
 
 from . import (
     access,
+    arguments,
     authority,
     ballots,
     budgets,
@@ -93,9 +94,9 @@ def _as_the_requester(operation: Operation, changes: Json, remove: Sequence[str]
     )
     assert requester  # `require_open` has just found it so
     book, request = rulebook.current(operation.workspace), Frozen(operation).request
-    dropped = {*remove, *request["defaulted"]}
-    kept = {name: value for name, value in request["asked"].items() if name not in dropped}
-    call = Call(requester, book, operation.tool, {**kept, **changes}, id=operation.id)
+    given = arguments.without_defaults(request, changes)
+    kept = {name: value for name, value in given.items() if name in changes or name not in remove}
+    call = Call(requester, book, operation.tool, kept, id=operation.id)
     call.tool = book.targets[operation.target].tools[operation.tool]
     return call
 

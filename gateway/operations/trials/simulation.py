@@ -1,6 +1,5 @@
 """Past operations, judged again under another configuration. Nothing is written or called."""
 
-import copy
 import json
 import time
 from collections import Counter
@@ -20,8 +19,8 @@ from gateway.config.document import Document
 from gateway.config.policy import Budget
 from gateway.identity.callers import Caller
 from gateway.identity.models import Workspace
-from gateway.operations import budgets
-from gateway.operations.calls import Call, Json
+from gateway.operations import arguments, budgets
+from gateway.operations.calls import Call
 from gateway.operations.masking import Mask
 from gateway.policy import rules
 
@@ -98,7 +97,8 @@ class _Replay:
     def judge(self, operation: Operation) -> Judgement | None:
         if (request := operation.payload.request) is None:
             return None
-        call = Call(_asker(operation), self.book, operation.tool, _as_sent(request), operation.id)
+        given = arguments.without_defaults(request, {})  # so that the new ones apply
+        call = Call(_asker(operation), self.book, operation.tool, given, operation.id)
         accounts = {each.name: _account(operation, each) for each in self.book.document.budgets}
         try:
             judgement = judge(
@@ -137,18 +137,6 @@ def _asker(operation: Operation) -> Caller:
         groups=tuple(operator["groups"]),
         agent=operation.agent,
     )
-
-
-def _as_sent(request: Json) -> Json:
-    """Without the defaults of the time, so that the new ones apply."""
-    given: Json = copy.deepcopy(request["asked"])
-    for name in request["defaulted"]:
-        *parents, last = [name] if name in given else name.split(".")
-        holder = given
-        for parent in parents:
-            holder = holder.get(parent) or {}
-        holder.pop(last, None)
-    return given
 
 
 def _account(operation: Operation, budget: Budget) -> tuple[str, str, datetime]:
