@@ -23,7 +23,6 @@ class TargetState(models.Model):
     # Listings are JSON text: a database's JSON type would change numbers and key order.
     pinned = models.TextField(blank=True)
     pinned_hash = models.CharField(max_length=64, blank=True)
-    pinned_at = models.DateTimeField(null=True)
     seen = models.TextField(blank=True)
     seen_hash = models.CharField(max_length=64, blank=True)
     # The last listing that differed from the pin: a target may change back before anyone looks.
@@ -31,7 +30,6 @@ class TargetState(models.Model):
     checked_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)  # why the last check could not read it
     suspended_at = models.DateTimeField(null=True)
-    suspended_why = models.CharField(max_length=32, blank=True)
     suspended_tool = models.TextField(blank=True)  # the one that a probe caught
     revoked_at = models.DateTimeField(null=True)
 

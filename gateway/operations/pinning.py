@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
-from django.utils import timezone
-
 from audit import chain, events
 from gateway.catalog import pins, rulebook
 from gateway.catalog.models import TargetState
@@ -176,7 +174,7 @@ def approve(workspace: str, target: str, shown_hash: str, *, actor: str) -> None
         if twice := [ascii(name) for name, count in names.items() if count > 1]:
             raise Mistake(f"{target} lists {twice[0]} twice, so the two would collide.")
         state.pinned, state.pinned_hash = state.seen, state.seen_hash
-        state.pinned_at, state.suspended_at, state.suspended_why = timezone.now(), None, ""
+        state.suspended_at = None
         state.deviation = state.suspended_tool = ""
         state.save()
         Workspace.changed(workspace)

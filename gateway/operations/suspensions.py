@@ -9,9 +9,7 @@ from approvals.states import Status
 from audit import chain, events
 from gateway.catalog import pins, rulebook
 from gateway.catalog.models import TargetState
-from gateway.connectors.base import (
-    Listing,
-)
+from gateway.connectors.base import Listing
 from gateway.identity.models import Workspace
 from gateway.policy.refusals import Refusal
 
@@ -76,7 +74,7 @@ def _suspend(state: TargetState, why: str, **evidence: str) -> None:
     with chain.writing(workspace):
         # A target that keeps changing is recorded each time, but admins are told once.
         if first := state.suspended_at is None:
-            state.suspended_at, state.suspended_why = timezone.now(), why
+            state.suspended_at = timezone.now()
         state.save()
         Workspace.changed(workspace)
         described = {"target": state.name, "what": why, "hash": state.seen_hash, **evidence}
