@@ -34,7 +34,7 @@ class Installation(Stack):
         ]
         configuration["limits"] = {"calls_per_minute": 100_000}
         self.install(configuration, SECRETS)
-        self.front = self.web()
+        self.web()
         self.assistant, self.approver = self.agent(), self.person()
         return self
 
