@@ -84,7 +84,7 @@ def _require_own(workspace: str, drafts: Sequence[Draft]) -> None:
 
 def _linked(after: Head, drafts: Sequence[Draft]) -> tuple[list[_Row], Head]:
     (seq, prev), rows = after, []
-    now = datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    now = lines.stamp(datetime.now(UTC))
     for draft in drafts:
         seq += 1
         event = {**draft, "v": lines.VERSION, "seq": seq, "time": now, "prev": prev}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from datetime import UTC, datetime
 from typing import Any
 
 import orjson
@@ -16,6 +17,11 @@ MAX_BYTES = 4 * 1024 * 1024  # The bounds in fields.py keep every event well bel
 def encode(event: dict[str, Any]) -> bytes:
     """RFC 8785, quickly: with ASCII names and no fractions, sorted compact JSON is canonical."""
     return orjson.dumps(event, option=orjson.OPT_SORT_KEYS)
+
+
+def stamp(moment: datetime) -> str:
+    """Of one width, so that times can be compared as text."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def hash_of(event: dict[str, Any]) -> str:

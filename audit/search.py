@@ -1,12 +1,12 @@
 """Select events."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 import orjson
 from django.db.models import Q, QuerySet
 
-from audit import sieves, stored
+from audit import lines, sieves, stored
 from audit.models import Event
 
 
@@ -30,9 +30,9 @@ class Search:
             # The second condition lets the database use its partial index.
             found = found.filter(operation=self.operation, operation__gt="")
         if self.since:
-            found = found.filter(time__gte=_stamp(self.since))
+            found = found.filter(time__gte=lines.stamp(self.since))
         if self.before:
-            found = found.filter(time__lt=_stamp(self.before))
+            found = found.filter(time__lt=lines.stamp(self.before))
         if names := [name for name in (self.person, self.resource) if name]:
             found = found.filter(sieves.where(workspace, names))
         # Lines are canonical, and a quote inside a value is escaped, so these match whole values.
@@ -46,7 +46,3 @@ class Search:
 
 def _json(value: str) -> str:
     return orjson.dumps(value).decode()
-
-
-def _stamp(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")

@@ -51,8 +51,8 @@ def spans(old: Sequence[str], new: Sequence[str], allowance: Allowance) -> list[
 def _matches(
     old: Sequence[str], new: Sequence[str], allowance: Allowance
 ) -> Iterator[tuple[int, int, int]]:
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     a, b = old[head : len(old) - tail], new[head : len(new) - tail]
     yield 0, 0, head
     if a and b and allowance.spend(4 * (len(a) + len(b))):
@@ -68,7 +68,7 @@ def _matches(
     yield len(old) - tail, len(new) - tail, tail
 
 
-def _shared_start(a: Sequence[str], b: Sequence[str]) -> int:
+def shared_start(a: Sequence[str], b: Sequence[str]) -> int:
     differing = (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
     return next(differing, min(len(a), len(b)))
 

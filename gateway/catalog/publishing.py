@@ -6,11 +6,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from approvals import places
+from approvals.places import Place
 from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING
 
 Json = dict[str, Any]
-Place = places.Place
 
 BUILT_IN = ("get_operation", "list_operations", "cancel_operation", "execute_operation")
 # Clients add a prefix of their own, and some stop at 60 characters.

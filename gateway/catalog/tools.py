@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
-from approvals.places import leaves
+from approvals.places import Place, leaves
 from gateway.config import consistency, expressions
 from gateway.config.contracts import Contract
 from gateway.config.fields import CLASSES
@@ -13,7 +13,7 @@ from gateway.config.targets import Target
 from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING, TOOLS_CALL
 
 from . import pins, publishing
-from .publishing import Json, Place
+from .publishing import Json
 from .schemas import Checker, Unenforceable
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from django.conf import settings
 
+from approvals.places import Place
 from approvals.preview.values import same
 from gateway import packs
-from gateway.catalog.publishing import OUR_ARGUMENTS, Place
+from gateway.catalog.publishing import OUR_ARGUMENTS
 from gateway.catalog.tools import Tool
 from gateway.config.expressions import Scope
 from gateway.policy import restrict, values

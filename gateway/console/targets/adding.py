@@ -17,7 +17,7 @@ from .pages import Page, about, target_page, version_shown
 
 @admin.page(admin.FORM)
 def add(request: HttpRequest, caller: Caller) -> HttpResponse:
-    form = TargetForm(request.POST if request.method == "POST" else None)
+    form = TargetForm(admin.posted(request))
     if form.is_valid():
         name, token = form.cleaned_data["name"], form.cleaned_data["token"]
         secret = connecting.free_secret_name(caller.workspace, name)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from approvals.preview.matching import shared_start
 from gateway.catalog.review import Entry, Line
 from gateway.catalog.scanner import Finding
 from gateway.console.templatetags.counterseal import visible
@@ -46,19 +47,14 @@ def _row(entry: Entry, line: Line, found: list[Finding]) -> Row:
     found = [finding for finding in found if finding.text == new]
     if entry.change != "changed" or not line.changed:
         return Row(line.where, None, _marked(new if new is not None else old or "", found))
-    start = _alike_for(old or "", new or "")
-    end = _alike_for((old or "")[start:][::-1], (new or "")[start:][::-1])
+    start = shared_start(old or "", new or "")
+    end = shared_start((old or "")[start:][::-1], (new or "")[start:][::-1])
     return Row(
         line.where,
         None if old is None else _marked(old, [], "del", range(start, len(old) - end)),
         None if new is None else _marked(new, found, "ins", range(start, len(new) - end)),
         changed=True,
     )
-
-
-def _alike_for(one: str, other: str) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _marked(

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods
 
 from gateway.catalog import suggestions
 from gateway.catalog.tools import Tool
+from gateway.console.admin.pages import posted
 from gateway.identity.errors import Mistake
 from gateway.operations import amending, probe
 from gateway.operations.probe import Trial
@@ -30,8 +31,7 @@ def pair(page: Page) -> HttpResponse:
     observe = write.contract.observe
     wanted = page.request.GET.get("read") or (observe and observe.tool)
     read = next((each for each in reads if each.name == wanted), reads[0])
-    posted = page.request.method == "POST"
-    form = PairForm(page.request.POST if posted else None, initial=_initial(write, read))
+    form = PairForm(posted(page.request), initial=_initial(write, read))
     trial = None
     try:
         if form.is_valid() and "save" in page.request.POST:

@@ -5,6 +5,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from gateway.catalog import suggestions
+from gateway.console.admin.pages import posted
 from gateway.identity.errors import Mistake
 from gateway.operations import probe as probes
 from gateway.policy.refusals import Refusal
@@ -23,7 +24,7 @@ def probe(page: Page) -> HttpResponse:
     # It can observe itself, but then the observing is under suspicion too.
     reads.sort(key=lambda read: read.name == tool.name)
     form = ProbeForm(
-        page.request.POST if page.request.method == "POST" else None,
+        posted(page.request),
         reads=[read.name for read in reads],
         initial={
             "arguments": suggestions.example(tool),

@@ -6,6 +6,7 @@ from approvals.models import Operation
 from gateway.identity import people
 from gateway.oauth import forgetting
 from gateway.operations import retention
+from gateway.operations.configuration import HOST
 
 from ._shared import open_workspace, workspace_option
 
@@ -51,7 +52,7 @@ def person(name: str, yes: bool, workspace: str) -> None:
     retention.require_ended(own)
     if not yes:
         click.confirm(f"Erase {name} and {len(own)} operation(s) of theirs for good?", abort=True)
-    erased, everywhere = forgetting.forget(member, actor="host")
+    erased, everywhere = forgetting.forget(member, actor=HOST)
     _finish(erased)
     click.echo(
         f"Erased the account. The audit knows it only as {member.user_id}."
@@ -64,7 +65,7 @@ def _erase(workspace: str, operation_ids: list[str], what: str, yes: bool) -> No
     retention.require_ended(operation_ids)
     if not yes:
         click.confirm(f"Erase the content of {len(operation_ids)} operation(s)?", abort=True)
-    _finish(retention.erase(workspace, operation_ids, actor="host", what=what))
+    _finish(retention.erase(workspace, operation_ids, actor=HOST, what=what))
 
 
 def _finish(erased: int) -> None:

@@ -3,6 +3,7 @@ import click
 from gateway.identity.errors import Mistake
 from gateway.identity.models import User
 from gateway.oauth import recovery
+from gateway.operations.configuration import HOST
 from gateway.site import storage
 
 
@@ -15,14 +16,14 @@ def command() -> None:
 @click.argument("name")
 def password(name: str) -> None:
     """End NAME's password and sign-ins, and print a link that sets a new one within an hour."""
-    click.echo(recovery.password_link(_person(name), actor="host"))
+    click.echo(recovery.password_link(_person(name), actor=HOST))
 
 
 @command.command("second-factor")
 @click.argument("name")
 def second_factor(name: str) -> None:
     """Remove NAME's authenticator app, passkeys and recovery codes, and end their sign-ins."""
-    recovery.remove_second_factors(_person(name), actor="host")
+    recovery.remove_second_factors(_person(name), actor=HOST)
     click.echo(f"{name} now signs in without a second factor.")
 
 
