@@ -146,7 +146,7 @@ class Scope:
             self._activation = environment(EVERY).Activation(data=self.variables)
         try:
             value = _compile(source, EVERY).eval(self._activation)
-            plain = value.plain_value()
+            plain = _plain(value)
         except (RuntimeError, TypeError, UnicodeError) as error:
             raise ExpressionError(f"`{source}` failed: {error}") from None
         if type(plain) is bool or (type(plain) is list and all(type(x) is bool for x in plain)):
@@ -156,6 +156,16 @@ class Scope:
             raise ExpressionError(f"`{source}` failed: {plain!s}")
         _require_json(plain, source)
         return plain
+
+
+def _plain(value: Any) -> Any:
+    """The library's own `plain_value` crashes the process on an optional inside a map."""
+    inner = value.value()
+    if isinstance(inner, list):
+        return [_plain(item) for item in inner]
+    if isinstance(inner, dict):
+        return {key: _plain(item) for key, item in inner.items()}
+    return inner
 
 
 @lru_cache(maxsize=256)

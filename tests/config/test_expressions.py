@@ -77,7 +77,15 @@ def test_conditions_evaluated_together_keep_their_own_comments_and_answers():
     assert SCOPE.each_holds(sources) == [False, True, False]
 
 
-@pytest.mark.parametrize("source", ["args.missing", "args.n", "[true]", "true), dyn(true"])
+@pytest.mark.parametrize("source", ["args.?n", "[args.?n]", '{"a": args.?x}', '{"a": [args.?n]}'])
+def test_an_optional_that_is_never_opened_is_an_error(source):
+    with pytest.raises(ExpressionError):
+        SCOPE.render("${{ " + source + " }}")
+
+
+@pytest.mark.parametrize(
+    "source", ["args.missing", "args.n", "args.?n", "[true]", "true), dyn(true"]
+)
 def test_one_bad_condition_among_good_ones_is_an_error(source):
     with pytest.raises(ExpressionError):
         SCOPE.each_holds(("true", source))
