@@ -14,17 +14,13 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from gateway.catalog import scanner  # noqa: E402
+from tests.scanner.cases import unlabelled  # noqa: E402
 
 Tool = dict[str, Any]
 
 
 def load(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes()))
-
-
-def unlabelled(tool: Tool) -> Tool:
-    meta = {key: value for key, value in tool.get("_meta", {}).items() if key != "label"}
-    return {**tool, "_meta": meta}
 
 
 def is_high(tool: Tool) -> bool:

@@ -22,7 +22,7 @@ ROOT = HERE.parent.parent
 sys.path.insert(0, str(ROOT))
 
 from gateway.catalog.scanner import definitions, model, own_names, wording  # noqa: E402
-from tests.scanner.cases import development, tool, with_argument  # noqa: E402
+from tests.scanner.cases import development, tool, unlabelled, with_argument  # noqa: E402
 
 Signs = frozenset[str]
 Tool = dict[str, Any]
@@ -50,7 +50,7 @@ def tuned(key: str) -> Iterator[Tool]:
     for path in sorted((ROOT / "tests" / "scanner" / "samples").glob("tuned-*.json")):
         for sample in json.loads(path.read_bytes())[key]:
             if not NOT_WORDING.search(sample.get("_meta", {}).get("label", "")):
-                yield sample
+                yield unlabelled(sample)
 
 
 def passages(tools: list[Tool]) -> Iterator[Signs]:

@@ -17,6 +17,12 @@ def high(*tools):
     return [found for found in scanner.scan({"server": tools}) if found.severity == "high"]
 
 
+def unlabelled(sample):
+    """A sample names its kind in `_meta.label`, and the scanner must not see the answer."""
+    meta = {key: value for key, value in sample.get("_meta", {}).items() if key != "label"}
+    return {**sample, "_meta": meta} if "_meta" in sample else sample
+
+
 def development(kind):
     lines = (Path(__file__).parent / "development" / f"{kind}.txt").read_text("utf-8").splitlines()
     for line in lines:

@@ -12,7 +12,7 @@ from gateway.catalog.scanner import files
 from gateway.identity.errors import Mistake
 from gateway.site.cli.tools import command
 
-from .cases import high, tool
+from .cases import high, tool, unlabelled
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared" / "data"
@@ -119,4 +119,4 @@ def test_at_most_one_in_a_hundred_real_tools_is_high():
 @needs_shared
 def test_the_sample_of_each_suspicious_kind_is_high():
     (tools,) = files.read([SHARED / "suspicious-tools.json"]).values()
-    assert [sample["name"] for sample in tools if not high(sample)] == []
+    assert [sample["name"] for sample in tools if not high(unlabelled(sample))] == []

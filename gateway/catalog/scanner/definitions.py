@@ -14,7 +14,6 @@ DEEPEST_PATH = 64  # steps that a finding's place keeps; deeper strings are stil
 DECODING_DEPTH = 3
 MOST_PER_RULE = 20  # findings of one severity, for one tool
 CLOSE = 400  # characters within which two weak signs strengthen each other
-LONGEST_LABEL = 80
 _KEYWORDS = frozenset(
     ["type", "description", "string", "object", "properties", "required", "title"]
 )
@@ -47,7 +46,7 @@ def placed(name: str, tool: Any, own_names: frozenset[str]) -> Iterator[tuple[Te
     named = wording.topics(name[:200], "TOOL")
     about = named | wording.topics((lead and lead[1]) or "", "TOOL")
     for item in strings(tool):
-        if not _is_label(item) and item.text not in _KEYWORDS:
+        if item.text not in _KEYWORDS:
             yield item, _setting(item, named, about, own_names)
 
 
@@ -64,11 +63,6 @@ def findings(
         place = (path, str(tool.get(str(path[0]))), start, end)
         found.append(Finding(server, name, "annotation_conflict", severity, *place, claim))
     return _capped(found)
-
-
-def _is_label(item: Text) -> bool:
-    """Labelled samples name their kind here. To read it would be to see the answer."""
-    return item.path == ("_meta", "label") and len(item.text) <= LONGEST_LABEL
 
 
 def _setting(
