@@ -20,6 +20,7 @@ from . import challenges, server
 from .exchange import KEY, Exchange
 
 INVALID_REQUEST = -32600
+SMALL_BODY = 64 * 1024  # what the server buffers for any connection anyway
 UNLIMITED = 2**62  # for the SDK: the workspace's own limit has been applied by then
 
 
@@ -42,6 +43,8 @@ class Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             refusal = await self._serve(scope, receive, send)
+        except bodies.Excessive as excess:
+            refusal = _error(excess.status, excess.reason, code=excess.code)
         except database.UNAVAILABLE:
             refusal = _error(503, server.UNAVAILABLE, {"Retry-After": "5"})
         if refusal:
@@ -59,10 +62,13 @@ class Endpoint:
 
         scheme, _, bearer = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
         bearer = bearer.strip() if scheme.lower() == "bearer" else ""
+        # The token is looked up after the body has come, or a client could hold its body back
+        # past a revocation. For a large body it is looked up before as well.
+        declared = headers.get(b"content-length", b"")
+        if small := declared.isdigit() and int(declared) <= SMALL_BODY:
+            receive = bodies.replay(await bodies.read(receive, declared, SMALL_BODY), receive)
         if not bearer or (caller := await authentication.caller(bearer)) is None:
-            await strangers.turn_away(bearer)
-            challenge = challenges.unauthenticated(had_token=bool(bearer), path=scope["path"])
-            return _error(401, "A valid bearer token is needed.", {"WWW-Authenticate": challenge})
+            return await _turn_away(bearer, scope["path"])
         if scope["method"] != "POST":
             return _error(
                 405, "This endpoint is stateless, and takes only POST.", {"Allow": "POST"}
@@ -72,12 +78,20 @@ class Endpoint:
             body = await _read(caller, headers, receive)
         except bodies.Excessive as refusal:
             await recording.refused(caller, refusal, asked_by(caller))
-            return _error(refusal.status, refusal.reason, code=refusal.code)
+            raise
+        if not small and (caller := await authentication.caller(bearer)) is None:
+            return await _turn_away(bearer, scope["path"])
         exchange = scope[KEY] = Exchange(caller, requests.current())
         manager = self._streaming if b'"progressToken"' in body else self._plain
         send = _unless_scope_is_missing(exchange, scope["path"], send) if caller.scoped else send
         await manager.handle_request(scope, bodies.replay(body, receive), send)
         return None
+
+
+async def _turn_away(bearer: str, path: str) -> JSONResponse:
+    await strangers.turn_away(bearer)
+    challenge = challenges.unauthenticated(had_token=bool(bearer), path=path)
+    return _error(401, "A valid bearer token is needed.", {"WWW-Authenticate": challenge})
 
 
 async def _read(caller: Caller, headers: dict[bytes, bytes], receive: Receive) -> bytes:

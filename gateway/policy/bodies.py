@@ -1,5 +1,6 @@
 """Limits on a request's body, applied before anything parses it."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, MutableMapping
 from itertools import accumulate
@@ -12,6 +13,7 @@ Receive = Callable[[], Awaitable[Message]]
 
 # Up to here the parsers cope, and the gate can name the argument that is too deep.
 PARSEABLE_DEPTH = 150
+ARRIVAL_SECONDS = 60
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
@@ -23,10 +25,21 @@ class Excessive(Refusal):
 
 
 async def read(receive: Receive, declared: bytes | None, limit: int) -> bytes:
+    try:
+        async with asyncio.timeout(ARRIVAL_SECONDS):
+            return await _read(receive, declared, limit)
+    except TimeoutError:
+        reason = f"A request must arrive within {ARRIVAL_SECONDS} seconds."
+        raise Excessive(408, "limit_exceeded", reason) from None
+
+
+async def _read(receive: Receive, declared: bytes | None, limit: int) -> bytes:
     size = int(declared) if declared and declared.isdigit() else 0
     body = bytearray()
     while max(size, len(body)) <= limit:
         message = await receive()
+        if message["type"] == "http.disconnect":  # Half a form would still parse.
+            raise Excessive(400, "invalid_arguments", "The request ended before its body did.")
         body += message.get("body", b"")
         if not message.get("more_body") and len(body) <= limit:
             return bytes(body)
