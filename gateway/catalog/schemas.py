@@ -8,9 +8,10 @@ import jsonschema_rs
 
 from gateway.policy import values
 
+from . import patterns
+
 Json = dict[str, Any]
 Place = tuple[str | int, ...]
-BACKTRACK_LIMIT = 100_000
 
 
 class Unenforceable(Exception):
@@ -18,15 +19,15 @@ class Unenforceable(Exception):
 
 
 def _validator(schema: Json) -> jsonschema_rs.Validator:
-    # The linear engine knows no lookahead, which real schemas use; the other one is bounded.
-    engines: list[jsonschema_rs.RegexOptions | jsonschema_rs.FancyRegexOptions] = [
-        jsonschema_rs.RegexOptions(),
-        jsonschema_rs.FancyRegexOptions(backtrack_limit=BACKTRACK_LIMIT),
+    # The linear engine knows no lookahead, which real schemas use.
+    engines: list[dict[str, Any]] = [
+        {"pattern_options": patterns.LINEAR},
+        {"pattern_options": patterns.BACKTRACKING, "keywords": {"pattern": patterns.Keyword}},
     ]
     for engine in engines:
         try:
             return jsonschema_rs.validator_for(
-                schema, offline=True, pattern_options=engine, validate_formats=True, mask="it"
+                schema, offline=True, validate_formats=True, mask="it", **engine
             )
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             problem = str(error).splitlines()[0][:300]
@@ -39,9 +40,11 @@ class Checker:
         self._validator = _validator(schema)
 
     def check(self, arguments: Json) -> None:
-        self._refuse_undeclared(arguments, [self.schema], ())
+        with patterns.rationed():
+            self._refuse_undeclared(arguments, [self.schema], ())
         try:
-            self._validator.validate(arguments)
+            with patterns.rationed():
+                self._validator.validate(arguments)
         except jsonschema_rs.ValidationError as error:
             raise values.invalid(tuple(error.instance_path), error.message[:500]) from None
 
@@ -110,7 +113,7 @@ def _field_schemas(parts: list[Json], key: str) -> Iterator[Any]:
         if key in part.get("properties", ()):
             yield part["properties"][key]
         for pattern, schema in part.get("patternProperties", {}).items():
-            if _validator({"pattern": pattern}).is_valid(key):
+            if patterns.matches(pattern, key):
                 yield schema
 
 
