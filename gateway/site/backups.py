@@ -31,6 +31,14 @@ def create(file: Path) -> None:
     """Consistent while the gateway runs."""
     if not file.absolute().parent.is_dir():
         raise Mistake(f"The folder {file.absolute().parent} does not exist.")
+    # A nightly job that lacks the settings must not go on saving a new, empty installation.
+    if not _has_database():
+        place = "COUNTERSEAL_DATABASE_URL" if settings.ENV.database_url else settings.DATA_DIR
+        raise Mistake(
+            f"There is no installation in {place}. Give this command the gateway's own "
+            "COUNTERSEAL_DATA_DIR and COUNTERSEAL_DATABASE_URL."
+        )
+    storage.prepare()
     for workspace in Workspace.objects.values_list("name", flat=True):
         events.record(workspace, "backup.created", actor=HOST)
     with tempfile.TemporaryDirectory(dir=file.absolute().parent) as name:
@@ -77,12 +85,14 @@ def settle() -> int:
     return count
 
 
-def _require_empty() -> None:
+def _has_database() -> bool:
     if connection.vendor == "sqlite":
-        in_use = Path(connection.settings_dict["NAME"]).exists()
-    else:
-        in_use = bool(connection.introspection.table_names())
-    if in_use or settings.KEYRING.path.exists():
+        return Path(connection.settings_dict["NAME"]).exists()
+    return bool(connection.introspection.table_names())
+
+
+def _require_empty() -> None:
+    if _has_database() or settings.KEYRING.path.exists():
         raise Mistake(
             "Restore into a new data folder and an empty database: nothing is overwritten."
         )

@@ -1,5 +1,6 @@
 """What is wrong with this installation, and how to mend it."""
 
+import ssl
 import tempfile
 import urllib.request
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 import redis
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.db import connection
+from django.db import DatabaseError, connection
 
 from approvals.models import Payload
 from audit import triggers
@@ -50,6 +51,11 @@ def _database() -> Finding:
     except database.UNAVAILABLE as error:
         remedy = "Start the database, or correct COUNTERSEAL_DATABASE_URL."
         return Finding("database", str(error).splitlines()[0], remedy)
+    except DatabaseError as error:
+        remedy = "It is damaged. Restore a backup into a new data folder and an empty database."
+        return Finding("database", str(error).splitlines()[0], remedy)
+    except storage.KeysMissing as error:
+        return Finding("keys", "they are missing", str(error))
     except (Mistake, OSError) as error:
         return Finding("database", "it cannot be used", str(error))
     return Finding("database", f"{connection.display_name}, schema up to date")
@@ -108,6 +114,8 @@ def _public_url() -> Finding:
         urllib.request.urlopen(f"{url}/healthz", timeout=5).close()  # noqa: S310
     except OSError as error:
         remedy = "Start `counterseal serve`; set COUNTERSEAL_PUBLIC_URL to the address people use."
+        if isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError):
+            remedy = "Give the proxy a valid certificate, or name your own CA in SSL_CERT_FILE."
         return Finding("public URL", f"{url} does not answer: {error}", remedy)
     return Finding("public URL", f"{url} answers")
 

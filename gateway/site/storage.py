@@ -19,6 +19,10 @@ from . import schema
 MIGRATION_LOCK = 0x636F756E746572
 
 
+class KeysMissing(Mistake):
+    pass
+
+
 def prepare(*, upgrade: bool = False, restoring: bool = False) -> None:
     """A shared database is created here too, but upgraded only when asked: others may be on it."""
     settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -47,7 +51,7 @@ def _ensure_keys() -> None:
         return
     # New keys would open nothing that the database already holds.
     if PolicyVersion.objects.exists():
-        raise Mistake(
+        raise KeysMissing(
             f"The database is in use, but its keys are not at {settings.KEYRING.path}. "
             "Copy the file there, or name it in COUNTERSEAL_KEYS_FILE."
         )

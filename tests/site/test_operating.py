@@ -5,6 +5,7 @@ import logging
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 from django.db import connection
@@ -128,8 +129,30 @@ def test_the_doctor_finds_each_fault_and_names_a_remedy(gateway, bank, agent, se
     settings.PUBLIC_URL = f"http://127.0.0.1:{bank.port}"
     assert {"broker", "public URL", "target default/bank"} <= set(failing())
     settings.KEYRING = Keyring(tmp_path / "other-keys.json")
+    assert "COUNTERSEAL_KEYS_FILE" in failing()["keys"]
     settings.KEYRING.create()
     assert "own keys" in failing()["keys"]
+
+
+def test_a_damaged_database_is_named_and_not_backed_up(tmp_path):
+    with Stack(tmp_path) as stack:
+        folder = Path(stack.environment["COUNTERSEAL_DATA_DIR"])
+        folder.mkdir(exist_ok=True)
+        (folder / "counterseal.sqlite3").write_bytes(b"not a database " * 100)
+
+        examined = stack.cli("doctor", check=False)
+        saved = stack.cli("backup", "create", str(tmp_path / "backup"), check=False)
+
+    assert "Restore a backup" in examined.stdout and examined.stderr == ""
+    assert saved.stderr == "Error: the database cannot be used: file is not a database\n"
+
+
+def test_a_backup_of_no_installation_is_refused_and_creates_none(tmp_path):
+    with Stack(tmp_path) as stack:
+        saved = stack.cli("backup", "create", str(tmp_path / "backup"), check=False)
+
+    assert saved.returncode == 1 and "There is no installation" in saved.stderr
+    assert [*tmp_path.rglob("backup"), *tmp_path.rglob("*.sqlite3")] == []
 
 
 def test_after_rotation_the_old_key_opens_nothing_and_is_not_needed(gateway, bank, agent, settings):

@@ -8,7 +8,7 @@ import sys
 import click
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.db import InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError, OperationalError
 
 from gateway import __version__
 from gateway.identity.errors import Mistake
@@ -52,3 +52,5 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except (OperationalError, InterfaceError) as error:
         sys.exit(f"Error: the database did not answer: {str(error).splitlines()[0]}")
+    except DatabaseError as error:
+        sys.exit(f"Error: the database cannot be used: {str(error).splitlines()[0]}")

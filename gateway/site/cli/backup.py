@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from gateway.site import backups, storage
+from gateway.site import backups
 
 
 @click.group("backup")
@@ -14,7 +14,6 @@ def command() -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def create(file: Path) -> None:
     """Write a backup. The gateway can keep running."""
-    storage.prepare()
     backups.create(file)
     click.echo(f"Wrote {file}. It holds the keys: guard it like the gateway itself.")
 
