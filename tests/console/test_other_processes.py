@@ -16,12 +16,16 @@ def running(tmp_path_factory):
         yield stack, bank, [stack.web().url, stack.web(port=free_port()).url]
 
 
-def outcome(agent, url):
+def outcome(agent, url, tool, **arguments):
     try:
-        envelope = agent.call("bank_set_limit", url=url, account="acme-1", limit=5)
+        answer = agent.call(tool, url=url, account="acme-1", **arguments)
     except httpx2.HTTPStatusError as error:
         return error.response.status_code
-    return envelope["code"] or envelope["status"]
+    return answer.get("limit") or answer["code"] or answer["status"]
+
+
+def read_and_write(agent, url):
+    return outcome(agent, url, "bank_get_account"), outcome(agent, url, "bank_set_limit", limit=5)
 
 
 @pytest.mark.parametrize(
@@ -42,11 +46,12 @@ def test_the_very_next_call_is_refused_in_every_process(running, subject, refusa
     token, *_ = stack.batch([*issue, "--name", name])
     agent, approver = stack.agent(token.strip()), stack.person()
     held = agent.call("bank_set_limit", account="acme-1", limit=5)["operation_id"]
-    assert [outcome(agent, url) for url in urls] == ["pending", "pending"]
+    assert [read_and_write(agent, url) for url in urls] == [(1000, "pending")] * 2
 
     foretold, told = stack.batch(["revoke", *subject, "--dry-run"], ["revoke", *subject])
 
-    assert [outcome(agent, url) for url in urls] == [refusal, refusal]
+    read = 1000 if subject == ["writes"] else refusal
+    assert [read_and_write(agent, url) for url in urls] == [(read, refusal)] * 2
     assert f"Would stop: {held}" in foretold
     assert f"Stopped: {held}" in told
     stack.cli("restore", *subject)

@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from django.db import OperationalError
 
 from audit import chain, events
 from audit.models import Event
@@ -80,3 +81,20 @@ def test_the_journal_goes_on_after_what_another_process_wrote():
 
     kinds = Event.objects.filter(workspace="w").order_by("seq").values_list("kind", flat=True)
     assert list(kinds) == ["mine", "theirs", "again", "more"]
+
+
+def test_a_read_whose_event_cannot_be_committed_gives_no_result(
+    gateway, configure, agent, monkeypatch
+):
+    configure()
+    read = {"name": "bank_get_account", "arguments": {"account": "acme-1"}}
+    assert "acme-1" in agent.post("tools/call", read).text
+
+    def fail(workspace, drafts):
+        raise OperationalError("disk full")
+
+    monkeypatch.setattr(journal, "_commit", fail)
+    answer = agent.post("tools/call", read)
+
+    assert "error" in answer.json() and "acme-1" not in answer.text
+    assert len(gateway.events(kind="call")) == 1
