@@ -49,14 +49,21 @@ def test_a_missing_class_asks_for_a_step_up_and_sends_nothing(site, bank):
     assert not bank.calls()
 
 
-def test_of_racing_requests_one_redeems_the_code_and_all_refresh(gateway):
+def test_of_racing_requests_one_redeems_the_code_and_the_repeats_end_its_tokens(gateway):
     app = OAuthClient()
     fields = {"code": app.code(gateway.client("operator")), "code_verifier": app.verifier}
     replies = at_once(
         gateway, app, grant_type="authorization_code", redirect_uri=CALLBACK, **fields
     )
     assert sorted(reply.status_code for reply in replies) == [200, *[400] * 5]
-    [old] = [reply.json()["refresh_token"] for reply in replies if reply.is_success]
+    [access] = [reply.json()["access_token"] for reply in replies if reply.is_success]
+    assert status(gateway, access) == 401
+    assert gateway.events(kind="oauth.code_reused")
+
+
+def test_racing_refreshes_all_get_the_same_tokens(gateway):
+    app = OAuthClient()
+    old = app.connect(gateway.client("operator"))["refresh_token"]
     replies = at_once(gateway, app, grant_type="refresh_token", refresh_token=old)
     [(access, _)] = {(r.json()["access_token"], r.json()["refresh_token"]) for r in replies}
     assert status(gateway, access) == 200
