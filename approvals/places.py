@@ -1,9 +1,14 @@
 """Where a value stands among nested arguments."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 Place = tuple[str, ...]
+
+
+def named(name: str, fields: Container[str]) -> Place:
+    """`a.b` names a nested field, unless there is a field of that very name."""
+    return (name,) if name in fields else tuple(name.split("."))
 
 
 def leaves(fields: Mapping[str, Any], parents: Place = ()) -> Iterator[tuple[Place, Any]]:

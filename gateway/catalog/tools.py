@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
-from approvals.places import Place, leaves
+from approvals.places import Place, leaves, named
 from gateway.config import consistency, expressions
 from gateway.config.contracts import Contract
 from gateway.config.fields import CLASSES
@@ -133,10 +133,9 @@ class Tool:
         return (self.definition.get("_meta") or {}) if self.settings.kind == "http" else {}
 
     def _places(self, values: Json, *, deep: bool) -> Iterator[tuple[Place, Any]]:
-        """`a.b` names a nested field, unless the tool has a field of that very name."""
         for key, value in values.items():
             fields = self.sent_checker.schema.get("properties", {})
-            place = (key,) if key in fields else tuple(key.split("."))
+            place = named(key, fields)
             if deep or (key == "body" and self.settings.kind == "http"):
                 yield from leaves({place[-1]: value}, place[:-1])
             else:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
-from approvals.places import Place
+from approvals.places import Place, named
 from approvals.preview.values import same
 from gateway import packs
 from gateway.catalog.publishing import OUR_ARGUMENTS
@@ -69,7 +69,7 @@ def without_defaults(request: Json, changes: Json) -> Json:
     """
     asked: Json = request["asked"]
     edited = {**asked, **changes}
-    places = [(n,) if n in asked else tuple(n.split(".")) for n in request["defaulted"]]
+    places = [named(name, asked) for name in request["defaulted"]]
     untouched = [
         place
         for place in places

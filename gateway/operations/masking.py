@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from approvals.places import Place, named
 from gateway.config import expressions
 from gateway.config.contracts import Contract
 
@@ -22,7 +23,7 @@ class Mask:
 
     def over_arguments(self, arguments: Json) -> Json:
         for name in self.contract.sensitive:
-            arguments = _masked_at(arguments, _place(name, arguments))
+            arguments = _masked_at(arguments, named(name, arguments))
         return {name: self.over(value) for name, value in arguments.items()}
 
     def over_state(self, state: Json | None) -> Json | None:
@@ -61,7 +62,7 @@ class Mask:
         found = {
             spelling
             for name in self.contract.sensitive
-            for text in _texts(self.arguments, _place(name, self.arguments))
+            for text in _texts(self.arguments, named(name, self.arguments))
             for spelling in (text, expressions.as_text([text])[2:-2])
             if len(text) >= SOUGHT_FROM_LENGTH
         }
@@ -74,11 +75,7 @@ class Mask:
         return names | {key for key in expect if any(name in str(expect[key]) for name in names)}
 
 
-def _place(name: str, arguments: Json) -> list[str]:
-    return [name] if name in arguments else name.split(".")
-
-
-def _masked_at(value: Any, place: list[str]) -> Any:
+def _masked_at(value: Any, place: Place) -> Any:
     if not place:
         return MASK
     if isinstance(value, list):
@@ -88,7 +85,7 @@ def _masked_at(value: Any, place: list[str]) -> Any:
     return value
 
 
-def _texts(value: Any, place: list[str]) -> Iterator[str]:
+def _texts(value: Any, place: Place) -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
             yield from _texts(item, place)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
+from approvals.places import Place, named
 from gateway.config.contracts import Restriction
 
 from .refusals import Refusal
@@ -29,8 +30,7 @@ def check(restrictions: Mapping[str, Restriction], arguments: Mapping[str, Any])
     """A key is an argument's name, or a dotted path to it that passes through lists."""
     seen = False
     for name, restriction in restrictions.items():
-        steps = [name] if name in arguments else name.split(".")
-        for value in _values(arguments, steps, name):
+        for value in _values(arguments, named(name, arguments), name):
             seen = True
             if problem := _problem(restriction, value):
                 raise Refusal("forbidden", f"{name} {problem}.")
@@ -39,7 +39,7 @@ def check(restrictions: Mapping[str, Restriction], arguments: Mapping[str, Any])
         raise Refusal("forbidden", f"Name the destination in {' or '.join(restrictions)}.")
 
 
-def _values(node: Any, steps: list[str], name: str) -> Iterator[str]:
+def _values(node: Any, steps: Place, name: str) -> Iterator[str]:
     if isinstance(node, list):
         for item in node:
             yield from _values(item, steps, name)
