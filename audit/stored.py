@@ -21,9 +21,14 @@ def of(workspace: str) -> QuerySet[Event]:
     return Event.objects.filter(workspace=workspace)
 
 
+def head(workspace: str) -> chain.Head:
+    """Raises Invalid if the latest event's row has no number."""
+    seq, latest = chain.head(workspace)
+    return _whole(seq), latest
+
+
 def size(workspace: str) -> int:
-    """The latest event's number. Raises Invalid if its row has none."""
-    return _whole(chain.head(workspace)[0])
+    return head(workspace)[0]
 
 
 def _whole(seq: object) -> int:

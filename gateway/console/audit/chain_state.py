@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from audit import chain, checkpoints, stored, triggers
+from audit import checkpoints, stored, triggers
 from audit.errors import Invalid
 from audit.models import Feed
 from gateway.catalog import rulebook
@@ -22,14 +22,14 @@ from gateway.identity.callers import Caller
 def page(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     workspace = caller.workspace
     try:
-        size = stored.size(workspace)
+        size, head = stored.head(workspace)
     except Invalid:
         return redirect("audit")  # whose alarms say why
     latest = checkpoints.latest(workspace)
     context = {
         "alarms": alarms(workspace),
         "size": size,
-        "head": chain.head(workspace)[1],
+        "head": head,
         "checkpoint": latest,
         "unsigned": size - (latest.size if latest else 0),
         "key": str(checkpoints.signer(workspace).public),
