@@ -52,7 +52,10 @@ def _database() -> Finding:
         remedy = "Start the database, or correct COUNTERSEAL_DATABASE_URL."
         return Finding("database", str(error).splitlines()[0], remedy)
     except DatabaseError as error:
-        remedy = "It is damaged. Restore a backup into a new data folder and an empty database."
+        remedy = (
+            "If access is denied, correct the role's rights. "
+            "Restore a backup into a new data folder and an empty database only if it is damaged."
+        )
         return Finding("database", str(error).splitlines()[0], remedy)
     except storage.KeysMissing as error:
         return Finding("keys", "they are missing", str(error))
