@@ -40,6 +40,7 @@ class Checker:
         self._validator = _validator(schema)
 
     def check(self, arguments: Json) -> None:
+        # Rationed apart, so that a costly key is refused before the library matches it unrationed.
         with patterns.rationed():
             self._refuse_undeclared(arguments, [self.schema], ())
         try:
