@@ -10,8 +10,7 @@ from typing import Any
 from audit import canonical
 
 from . import places
-
-Json = dict[str, Any]
+from .types import Json
 
 
 def fields(arguments: Json) -> Json:

@@ -4,6 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 
+from .formats import Format
+
+_STORED = Format("demand")
+
 
 @dataclass(frozen=True)
 class Demand:
@@ -44,8 +48,12 @@ class Demand:
         return None if self.groups is None else {*self.groups, *more}
 
 
+def dump(demands: Iterable[Demand]) -> list[dict[str, Any]]:
+    return [_STORED.dump(demand.as_json()) for demand in demands]
+
+
 def load(stored: Iterable[dict[str, Any]]) -> list[Demand]:
-    return [Demand(**demand) for demand in stored]
+    return [Demand(**_STORED.load(demand)) for demand in stored]
 
 
 def cover(held: Sequence[Demand], asked: Iterable[Demand]) -> bool:

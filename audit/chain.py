@@ -63,7 +63,8 @@ def append_after(expected: Head, workspace: str, drafts: Sequence[Draft]) -> Hea
     lock = _lock(workspace)
     insert = f"{_INSERT} SELECT * FROM ({_values(rows)}) AS new WHERE (SELECT hash {_LATEST}) = %s"  # noqa: S608
     with connection.cursor() as cursor:
-        # Two statements sent together are one transaction, and the second looks after the lock.
+        # Two statements, so that the second reads the head once the lock is held. Sent
+        # together, they are one transaction.
         cursor.execute(lock + insert, [*_flat(rows), workspace, expected[1]])
         if lock:
             cursor.nextset()

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -14,15 +15,15 @@ def read_text(file: BinaryIO, limit: int, what: str) -> str:
     if len(data) > limit:
         raise Invalid(f"The {what} is larger than {limit // 1024:,} KiB.")
     try:
-        return data.decode(_encoding(data)).replace("\r\n", "\n")
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise Invalid(f"The {what} is not text in UTF-8 or UTF-16.") from None
 
 
 def read_lines(file: io.BufferedReader) -> Iterator[bytes]:
     """Each line in UTF-8. One that is too long is the last, and is cut just past the limit."""
-    encoding = _encoding(file.peek(4))
-    if encoding == "utf-8-sig":
+    encoding = json.detect_encoding(file.peek(4))
+    if encoding.startswith("utf-8"):
         if file.peek(3).startswith(codecs.BOM_UTF8):
             file.read(3)
         lines = iter(lambda: file.readline(MAX_BYTES + 1), b"")
@@ -33,12 +34,3 @@ def read_lines(file: io.BufferedReader) -> Iterator[bytes]:
         yield line
         if len(line) > MAX_BYTES:
             return
-
-
-def _encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # Every format here starts with an ASCII character.
-    if start[:1] == b"\x00":
-        return "utf-16-be"
-    return "utf-16-le" if start[1:2] == b"\x00" else "utf-8-sig"

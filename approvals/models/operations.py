@@ -3,6 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from approvals import ids
+from approvals.formats import Format
 from approvals.sealed import Sealed
 from approvals.states import Status
 
@@ -117,13 +118,14 @@ class Payload(models.Model):
     reason_sealed = models.BinaryField(null=True)
 
     # {summary, consequence, resources, agent_reason, blind_summary}: small and masked, for lists.
-    card = Sealed()
+    card = Sealed(Format("card"))
     # {arguments: canonical text, asked: the arguments before `inject`, defaulted, injected,
     #  resources, agent_reason, contract, who: the other CEL variables, salt, edits}
-    request = Sealed()
+    request = Sealed(Format("request"))
     before = Sealed()  # the observed state that was shown, or was found at execution
     expected = Sealed()  # `expect`, filled in
-    reply = Sealed()  # {body, status, headers}: the target's answer to the call itself
+    # The target's answer to the call itself: the fields of a connector's Result.
+    reply = Sealed(Format("reply"))
     observed = Sealed()  # the state read back, or the one that made the operation stale
     reason = Sealed()  # why it has its status, in words
 

@@ -3,6 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from approvals import ids
+from approvals.formats import Format
 from approvals.sealed import Sealed
 
 from .decisions import Vote
@@ -26,7 +27,7 @@ class StandingApproval(models.Model):
     terms_sealed = models.BinaryField(null=True)
 
     # {resources: [...], bounds: {argument: {equals} | {one_of} | {min, max} | {any: true}}}
-    terms = Sealed()
+    terms = Sealed(Format("standing approval"))
 
     class Meta:
         indexes = [models.Index(fields=["workspace", "status"])]

@@ -12,10 +12,11 @@ from rest_framework.views import APIView
 
 from audit import chain, events, export
 from gateway.identity.callers import Caller
-from gateway.operations import access, recording
-from gateway.operations.audit_filters import Filters
-from gateway.operations.calls import asked_by
-from gateway.policy.refusals import Refusal
+from gateway.operations.call.incoming import asked_by
+from gateway.operations.checks import visibility
+from gateway.operations.records import recording
+from gateway.operations.reports.audit_filters import Filters
+from gateway.policy.refusals import Code, Refusal
 
 from .authentication import caller_in
 from .errors import Problem
@@ -35,7 +36,7 @@ class AuditPage(serializers.Serializer[Any]):
 
 def _may_read(caller: Caller) -> bool:
     if caller.in_browser:
-        return bool(caller.roles & access.SEE_ALL)
+        return bool(caller.roles & visibility.SEE_ALL)
     # A token is lent to an agent, which must not read the audit because its operator may.
     return caller.roles == {"auditor"} and "read" in caller.classes and not caller.scoped
 
@@ -55,7 +56,7 @@ class Events(APIView):
         with recording.acting(caller, "audit") as caller:
             if not _may_read(caller):
                 raise Refusal(
-                    "forbidden",
+                    Code.FORBIDDEN,
                     "This needs a signed-in auditor or admin, "
                     "or the token of an account whose only role is auditor.",
                 )

@@ -2,7 +2,8 @@
 
 from django.http import HttpRequest
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from rest_framework import authentication, exceptions
+from rest_framework import exceptions
+from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.request import Request
 
 from gateway.catalog import rulebook
@@ -11,22 +12,26 @@ from gateway.identity import callers, credentials
 from gateway.identity.callers import Caller
 from gateway.identity.models import User
 from gateway.oauth import sessions
-from gateway.operations import access, meter, recording, strangers
-from gateway.operations.calls import asked_by
-from gateway.policy.refusals import Refusal, not_found
+from gateway.operations.call.incoming import asked_by
+from gateway.operations.checks import visibility
+from gateway.operations.intake import authentication
+from gateway.operations.records import rate_limit, recording
+from gateway.policy.refusals import Code, Refusal, not_found
 
 
-class AgentToken(authentication.BaseAuthentication):
+class AgentToken(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, Caller] | None:
         scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
         if (caller := credentials.authenticate(bearer.strip())) is None:
-            runtime.run(strangers.turn_away(bearer.strip()))
+            runtime.run(authentication.turn_away(bearer.strip()))
             raise exceptions.AuthenticationFailed("The token is not valid.")
         try:
-            meter.count(caller, rulebook.current(caller.workspace).document.limits.calls_per_minute)
-        except meter.TooFast as refusal:
+            rate_limit.count(
+                caller, rulebook.current(caller.workspace).document.limits.calls_per_minute
+            )
+        except rate_limit.TooFast as refusal:
             runtime.run(recording.refused(caller, refusal, {}))
             raise exceptions.Throttled(refusal.retry_after) from None
         runtime.run(recording.allowed(caller, {**asked_by(caller), "what": "api"}))
@@ -36,26 +41,26 @@ class AgentToken(authentication.BaseAuthentication):
         return "Bearer"
 
 
-class BrowserSession(authentication.SessionAuthentication):
+class BrowserSession(SessionAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
         try:
             found = super().authenticate(request)
         except exceptions.PermissionDenied:
-            _record_refusal(request._request, Refusal("csrf", ""))
+            _record_refusal(request._request, Refusal(Code.CSRF, ""))
             raise
         if found is None and request.method not in ("GET", "HEAD", "OPTIONS"):
-            runtime.run(strangers.turn_away(""))
+            runtime.run(authentication.turn_away(""))
         return found
 
 
 def caller_in(request: Request, workspace: str) -> Caller:
     if (caller := _member(request, workspace)) is None:
-        raise Refusal("not_found", "There is no such workspace.")
+        raise Refusal(Code.NOT_FOUND, "There is no such workspace.")
     return caller
 
 
 def caller_for(request: Request, operation_id: str) -> Caller:
-    if (caller := _member(request, access.workspace_of(operation_id))) is None:
+    if (caller := _member(request, visibility.workspace_of(operation_id))) is None:
         _record_refusal(request._request, refusal := not_found())
         raise refusal
     return caller

@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 
 from approvals.models import Operation
 from gateway.identity.callers import Caller
-from gateway.operations import administration, revocable, revocation
+from gateway.operations.control import administration, revocable, revocation
 
 from .authentication import caller_in
 from .errors import Problem

@@ -6,10 +6,14 @@ from rest_framework import exceptions, serializers, views
 from rest_framework.response import Response
 
 from gateway.identity.errors import Mistake
-from gateway.operations import decisions
-from gateway.policy.refusals import Refusal
+from gateway.operations.actions import decisions
+from gateway.policy.refusals import Code, Refusal
 
-_STATUS = {"not_found": 404, "invalid_arguments": 400, **dict.fromkeys(decisions.CONFLICTS, 409)}
+_STATUS = {
+    Code.NOT_FOUND: 404,
+    Code.INVALID_ARGUMENTS: 400,
+    **dict.fromkeys(decisions.CONFLICTS, 409),
+}
 
 
 class Problem(serializers.Serializer[Any]):
@@ -21,12 +25,12 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Refusal):
         return Response({"code": error.code, "reason": error.reason}, _STATUS.get(error.code, 403))
     if isinstance(error, Mistake):
-        return Response({"code": "invalid_arguments", "reason": str(error)}, 400)
+        return Response({"code": Code.INVALID_ARGUMENTS, "reason": str(error)}, 400)
     response = views.exception_handler(error, context)
     if response is not None:
         code = getattr(error, "default_code", "not_found")
         if isinstance(error, exceptions.ValidationError | exceptions.ParseError):
-            code = "invalid_arguments"
+            code = Code.INVALID_ARGUMENTS
         response.data = {"code": code, "reason": _words(response.data)}
     return response
 

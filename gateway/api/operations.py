@@ -8,9 +8,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from approvals.models import Operation
+from approvals.types import Json
 from gateway.identity.callers import Caller
-from gateway.operations import access, decisions, envelope, listing, recording, review
-from gateway.operations.calls import Json
+from gateway.operations.actions import decisions
+from gateway.operations.checks import visibility
+from gateway.operations.records import recording
+from gateway.operations.reports import envelope, listing, review
 from gateway.policy.refusals import Refusal
 
 from . import shapes
@@ -47,7 +50,7 @@ class OneOperation(APIView):
         """The envelope, with the digest and the review page's fields."""
         caller = caller_for(request, operation_id)
         try:
-            return Response(_shown(caller, access.find(caller, operation_id)))
+            return Response(_shown(caller, visibility.find(caller, operation_id)))
         except Refusal as refusal:
             recording.refused_now(
                 caller, refusal, what="get_operation", **recording.named(operation_id)

@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from approvals.states import Status
-from gateway.operations.decisions import MAX_COMMENT
+from gateway.operations.actions.decisions import MAX_COMMENT
 
 
 class Strict(serializers.Serializer[Any]):

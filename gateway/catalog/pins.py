@@ -5,7 +5,12 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from approvals.formats import Format
 from gateway.connectors.base import Listing
+
+_STORED = Format("listing")
+# A part that is added later counts only where it is not empty, so that stored pins keep their hash.
+_ALWAYS_HASHED = ("tools", "instructions", "prompts", "resources", "resource_templates")
 
 
 def hash_of(value: Any) -> str:
@@ -20,13 +25,14 @@ def listing_hash(listing: Listing) -> str:
         {
             part: sorted(map(hash_of, value)) if isinstance(value, list) else value
             for part, value in vars(listing).items()
+            if part in _ALWAYS_HASHED or (value and part != "importer")
         }
     )
 
 
 def dump(listing: Listing) -> str:
-    return json.dumps(asdict(listing))
+    return json.dumps(_STORED.dump(asdict(listing)))
 
 
 def load(text: str) -> Listing:
-    return Listing(**json.loads(text)) if text else Listing(tools=[])
+    return Listing(**_STORED.load(json.loads(text))) if text else Listing(tools=[])

@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from approvals.places import Place
+from approvals.types import Json
 from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING
-
-Json = dict[str, Any]
 
 BUILT_IN = ("get_operation", "list_operations", "cancel_operation", "execute_operation")
 # Clients add a prefix of their own, and some stop at 60 characters.

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
-from gateway.connectors.base import HTTP_BINDING, Json, Listing
+from approvals.types import Json
+from gateway.connectors.base import HTTP_BINDING, Listing
 
 from . import pins, scanner, suggestions, validity
 from .rulebook import Rulebook

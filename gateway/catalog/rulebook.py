@@ -93,8 +93,10 @@ def build(workspace: Workspace, document: Document, version: int = 0) -> Ruleboo
     for target, settings in document.targets.items():
         state = states.get(target) or TargetState(workspace=name, name=target)
         pinned = pins.load(state.pinned)
+        importer = pinned.importer if state.pinned and settings.kind == "http" else None
+        limit = document.limits.result_bytes
         targets[target] = Served(
-            endpoint=Endpoint(name, target, settings, document.limits.result_bytes, secrets),
+            endpoint=Endpoint(name, target, settings, limit, secrets, importer),
             state=state,
             pinned=pinned,
             tools={tool["name"]: Tool(target, settings, tool) for tool in pinned.tools},

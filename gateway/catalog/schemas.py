@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
 import jsonschema_rs
 
+from approvals.types import Json
+from gateway.config import pointers
 from gateway.policy import values
 
 from . import patterns
 
-Json = dict[str, Any]
 Place = tuple[str | int, ...]
 
 
@@ -86,13 +86,10 @@ class Checker:
     def _resolve(self, reference: str) -> Any:
         if reference != "#" and not reference.startswith("#/"):
             return next(_anchored(self.schema, reference), None)
-        found: Any = self.schema
-        for step in unquote(reference).split("/")[1:]:
-            name = step.replace("~1", "/").replace("~0", "~")
-            if isinstance(found, list):
-                found = {str(index): item for index, item in enumerate(found)}
-            found = found.get(name) if isinstance(found, dict) else None
-        return found
+        try:
+            return pointers.resolve(self.schema, reference)
+        except LookupError:
+            return None
 
 
 def _anchored(schema: Any, reference: str) -> Iterator[Json]:

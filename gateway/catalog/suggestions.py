@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from approvals.types import Json
 from gateway.config.cel_text import embed, member
 from gateway.config.fields import CLASSES
-from gateway.connectors.base import Json
 
 from .scanner import Finding, effects
 from .scanner.words import name_parts, stem

@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from approvals.places import Place, leaves, named
+from approvals.types import Json
 from gateway.config import consistency, expressions
 from gateway.config.contracts import Contract
 from gateway.config.fields import CLASSES
 from gateway.config.targets import Target
 from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING, TOOLS_CALL
 
-from . import pins, publishing
-from .publishing import Json
+from . import contract_hash, pins, publishing
 from .schemas import Checker, Unenforceable
 
 
@@ -46,10 +46,7 @@ class Tool:
     @cached_property
     def contract_hash(self) -> str:
         """It covers the address too: the same call to another server is another call."""
-        where = self.settings.model_dump(
-            mode="json", include={"command", "url", "env", "auth", "headers"}
-        )
-        return pins.hash_of([self.contract.declared(), where])
+        return contract_hash.of(self.contract, self.settings)
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import pydantic_core
 
-from gateway.connectors.base import Json
+from approvals.types import Json
 
 # For each kind of definition, the method that lists it and the key of that list.
 _LISTS = {

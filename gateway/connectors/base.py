@@ -4,12 +4,12 @@ import itertools
 import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
+from approvals.types import Json
 from gateway.config.targets import Target
 from gateway.vault.models import Secret
 
-Json = dict[str, Any]
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 
 TOOLS_CALL = "tools/call"
@@ -56,6 +56,8 @@ class Endpoint:
     result_bytes: int
     # Every secret of the workspace, still sealed. Only connectors open them.
     secrets: Mapping[str, Secret] = field(repr=False)
+    # The importer of its pinned listing, to compare like with like. None: the newest.
+    importer: int | None = None
 
 
 # Each is called on the connector's loop when a target announces a change, and must not block.
@@ -71,6 +73,8 @@ class Listing:
     prompts: list[Json] = field(default_factory=list)
     resources: list[Json] = field(default_factory=list)
     resource_templates: list[Json] = field(default_factory=list)
+    # For an `http` target: the version of our importer that derived the tools.
+    importer: int = 1
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,10 @@ from urllib.parse import quote, quote_plus
 
 import orjson
 
-from .base import MASKED, Ambiguous, Json
+from approvals.preview.invisible import TAGS
+from approvals.types import Json
+
+from .base import MASKED, Ambiguous
 
 PLACEHOLDER = "[masked]"
 # Anything shorter occurs by chance, and masking it would both garble results and reveal it.
@@ -23,7 +26,7 @@ _ESCAPES = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # colours and cursor movements
     r"|(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x90-\x9f]*(?:\x07|\x1b\\|\x9c)"  # titles
     r"|\x1b[ -/]*[0-~]"
-    r"|[\x1b\x80-\x9f\U000e0000-\U000e007f]"
+    rf"|[\x1b\x80-\x9f{TAGS}]"
 )
 
 

@@ -130,4 +130,5 @@ def _essence(endpoint: Endpoint) -> object:
         {name: value for name, value in endpoint.settings if name not in ignored},
         {name: bytes(secret.sealed) for name, secret in endpoint.secrets.items()},
         endpoint.result_bytes,
+        endpoint.importer,
     )

@@ -3,9 +3,15 @@
 from collections.abc import Awaitable, Callable
 
 from approvals.states import Status
+from approvals.types import Json
 from gateway.catalog.schemas import Checker
-from gateway.operations import access, database, envelope, gate, listing, meter, recording, release
-from gateway.operations.calls import Json, asked_by
+from gateway.operations.actions import release
+from gateway.operations.call.incoming import asked_by
+from gateway.operations.checks import visibility
+from gateway.operations.intake import gate
+from gateway.operations.process import database
+from gateway.operations.records import rate_limit, recording
+from gateway.operations.reports import envelope, listing
 from gateway.policy import values
 from gateway.policy.refusals import Refusal
 
@@ -76,7 +82,7 @@ async def call(exchange: Exchange, name: str, given: Json) -> Json:
     given = {key: value for key, value in given.items() if value is not None}
     described = {**asked_by(caller), "what": name}
     try:
-        meter.count(caller, limits.calls_per_minute)
+        rate_limit.count(caller, limits.calls_per_minute)
         values.check(given, limits.depth)
         CHECKERS[name].check(given)
         described |= recording.named(given.get("operation_id"))
@@ -98,7 +104,7 @@ async def _refused(exchange: Exchange, refusal: Refusal) -> Json:
 
 
 async def _get(exchange: Exchange, given: Json) -> Json:
-    operation = await database.run(access.find, exchange.caller, given["operation_id"])
+    operation = await database.run(visibility.find, exchange.caller, given["operation_id"])
     seconds = min(given.get("wait_seconds", 0), exchange.seconds_left)
     return await following.follow(exchange.caller, operation, seconds)
 

@@ -12,8 +12,10 @@ from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
 from gateway.identity.callers import Caller
-from gateway.operations import authentication, database, gate, recording, requests, strangers
-from gateway.operations.calls import asked_by
+from gateway.operations.call.incoming import asked_by
+from gateway.operations.intake import authentication, gate
+from gateway.operations.process import database, request_id
+from gateway.operations.records import recording
 from gateway.policy import bodies
 
 from . import challenges, server
@@ -81,7 +83,7 @@ class Endpoint:
             raise
         if not small and (caller := await authentication.caller(bearer)) is None:
             return await _turn_away(bearer, scope["path"])
-        exchange = scope[KEY] = Exchange(caller, requests.current())
+        exchange = scope[KEY] = Exchange(caller, request_id.current())
         manager = self._streaming if b'"progressToken"' in body else self._plain
         send = _unless_scope_is_missing(exchange, scope["path"], send) if caller.scoped else send
         await manager.handle_request(scope, bodies.replay(body, receive), send)
@@ -89,7 +91,7 @@ class Endpoint:
 
 
 async def _turn_away(bearer: str, path: str) -> JSONResponse:
-    await strangers.turn_away(bearer)
+    await authentication.turn_away(bearer)
     challenge = challenges.unauthenticated(had_token=bool(bearer), path=path)
     return _error(401, "A valid bearer token is needed.", {"WWW-Authenticate": challenge})
 

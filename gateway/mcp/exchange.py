@@ -7,7 +7,7 @@ from typing import Any
 from mcp.server.context import ServerRequestContext
 
 from gateway.identity.callers import Caller
-from gateway.operations import requests, waiting
+from gateway.operations.process import request_id, waiting
 
 KEY = "counterseal.exchange"
 
@@ -29,5 +29,5 @@ def of(context: ServerRequestContext[Any, Any]) -> Exchange:
     assert context.request
     exchange: Exchange = context.request.scope[KEY]
     # For older clients the SDK runs handlers in a task of its own.
-    requests.begin(exchange.request_id)
+    request_id.begin(exchange.request_id)
     return exchange

@@ -1,10 +1,13 @@
 """An operation's envelope, after waiting a while for news."""
 
 from approvals.models import Operation
+from approvals.types import Json
 from gateway.identity.callers import Caller
-from gateway.operations import access, database, envelope, recording, waiting
-from gateway.operations.calls import Json
-from gateway.policy.refusals import Refusal
+from gateway.operations.checks import visibility
+from gateway.operations.process import database, waiting
+from gateway.operations.records import recording
+from gateway.operations.reports import envelope
+from gateway.policy.refusals import Code, Refusal
 
 
 async def follow(
@@ -25,10 +28,10 @@ async def follow_own(
         return envelope.out_of_sight(operation, refusal.code, refusal.reason)
     except database.UNAVAILABLE:
         reason = "The gateway's database stopped answering."
-        return envelope.out_of_sight(operation, "unavailable", reason)
+        return envelope.out_of_sight(operation, Code.UNAVAILABLE, reason)
 
 
 def _read(caller: Caller, operation_id: str, replayed: bool) -> Json:
     # Access may have ended during the wait.
     caller = recording.still_entitled(caller)
-    return envelope.of(caller, access.find(caller, operation_id), replayed=replayed)
+    return envelope.of(caller, visibility.find(caller, operation_id), replayed=replayed)

@@ -1,8 +1,9 @@
 """What one caller is told on connecting: our instructions, the pinned ones, and what we offer."""
 
+from approvals.types import Json
 from gateway.identity.callers import Caller
-from gateway.operations import gate, permissions
-from gateway.operations.calls import Json
+from gateway.operations.checks import permissions
+from gateway.operations.intake import gate
 
 INSTRUCTIONS = (
     "These tools pass through Counterseal, an approval gateway. Reads answer at once. A call that "

@@ -5,10 +5,11 @@ from collections.abc import Awaitable
 import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
+from approvals.types import Json
 from gateway.connectors.base import Result
-from gateway.operations import permissions, reads, relay
-from gateway.operations.calls import Json
-from gateway.policy.refusals import Refusal
+from gateway.operations.checks import permissions
+from gateway.operations.intake import reads, relay
+from gateway.policy.refusals import Code, Refusal
 
 from .exchange import Exchange
 
@@ -54,9 +55,11 @@ async def _answer(exchange: Exchange, asking: Awaitable[Result], missing: MCPErr
     except Refusal as refusal:
         if isinstance(refusal, permissions.MissingScope):
             exchange.missing_scope = refusal.classes
-        if refusal.code in ("unknown_tool", "forbidden"):
+        if refusal.code in (Code.UNKNOWN_TOOL, Code.FORBIDDEN):
             raise missing from None
-        code = types.INVALID_PARAMS if refusal.code == "invalid_arguments" else types.INTERNAL_ERROR
+        code = (
+            types.INVALID_PARAMS if refusal.code == Code.INVALID_ARGUMENTS else types.INTERNAL_ERROR
+        )
         raise MCPError(code, refusal.reason, {"code": refusal.code}) from None
     except reads.Unanswered as error:
         raise MCPError(types.INTERNAL_ERROR, str(error), {"code": error.code}) from None

@@ -3,7 +3,8 @@
 import json
 
 from approvals.states import Status
-from gateway.operations.calls import Json
+from approvals.types import Json
+from gateway.policy.refusals import Code
 
 META = "dev.counterseal/operation"
 DUPLICATE = (
@@ -29,7 +30,7 @@ def structured(value: Json, *, refused: bool = False) -> Json:
 def outcome(envelope: Json, *, unconfirmed: bool = False) -> Json:
     """The answer to a call that became an operation."""
     if unconfirmed:
-        return error({**envelope, "code": "duplicate", "reason": DUPLICATE})
+        return error({**envelope, "code": Code.DUPLICATE, "reason": DUPLICATE})
     result = envelope["result"]
     ran = envelope["status"] in (Status.VERIFIED, Status.UNVERIFIED)
     if not ran or result is None or result.get("isError"):

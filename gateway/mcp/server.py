@@ -11,9 +11,9 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from approvals.types import Json
 from gateway import __version__
-from gateway.operations import database
-from gateway.operations.calls import Json
+from gateway.operations.process import database
 
 from . import exchange, introduction, relay, tasks, tools, whole
 from .exchange import Exchange

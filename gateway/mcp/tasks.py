@@ -7,9 +7,10 @@ from django.utils import timezone
 from mcp.shared.exceptions import MCPError
 
 from approvals.states import Status
-from gateway.operations import access, database, waiting
-from gateway.operations.calls import Json
-from gateway.policy.refusals import Refusal
+from approvals.types import Json
+from gateway.operations.checks import visibility
+from gateway.operations.process import database, waiting
+from gateway.policy.refusals import Code, Refusal
 
 from . import builtin, replies
 from .exchange import Exchange
@@ -58,7 +59,7 @@ async def _envelope(exchange: Exchange, tool: str, params: TaskParams) -> Json:
 
 async def _task(exchange: Exchange, envelope: Json) -> Json:
     try:
-        operation = await database.run(access.find, exchange.caller, envelope["operation_id"])
+        operation = await database.run(visibility.find, exchange.caller, envelope["operation_id"])
     except Refusal as refusal:
         raise _error(refusal.code, refusal.reason) from None
     task = {
@@ -89,5 +90,5 @@ async def _task(exchange: Exchange, envelope: Json) -> Json:
 
 
 def _error(code: str, reason: str) -> MCPError:
-    number = types.INTERNAL_ERROR if code == "limit_exceeded" else types.INVALID_PARAMS
+    number = types.INTERNAL_ERROR if code == Code.LIMIT_EXCEEDED else types.INVALID_PARAMS
     return MCPError(number, reason, {"code": code})

@@ -1,10 +1,12 @@
 """Listing and calling the targets' tools."""
 
 from approvals.states import Status
+from approvals.types import Json
 from gateway.connectors.base import Progress, Result
 from gateway.identity.callers import Caller
-from gateway.operations import envelope, gate, permissions, reads
-from gateway.operations.calls import Json
+from gateway.operations.checks import permissions
+from gateway.operations.intake import gate, reads
+from gateway.operations.reports import envelope
 from gateway.policy.refusals import Refusal
 
 from . import builtin, following, replies

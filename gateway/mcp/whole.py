@@ -9,8 +9,8 @@ from mcp_types.methods import validate_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
+from approvals.types import Json
 from gateway.catalog import validity
-from gateway.operations.calls import Json
 
 LISTS = {
     "tools/list": "tools",

@@ -6,7 +6,7 @@ class NotificationsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.signals import amended, transitioned
-        from gateway.operations.signals import target_suspended
+        from gateway.operations.upstream.suspensions import target_suspended
 
         from . import receivers
 

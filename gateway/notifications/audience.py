@@ -4,7 +4,7 @@ from approvals import quorum
 from approvals.models import Operation
 from approvals.quorum import Demand
 from gateway.identity import callers
-from gateway.operations import voters
+from gateway.operations.checks import voters
 
 
 def admins(workspace: str) -> set[str]:

@@ -13,7 +13,8 @@ from approvals.preview import money
 from approvals.states import Status
 from gateway.identity import callers
 from gateway.identity.callers import Caller
-from gateway.operations import access, review
+from gateway.operations.checks import visibility
+from gateway.operations.reports import review
 
 from . import audience
 from .models import Message, Notice
@@ -87,7 +88,7 @@ def of(message: Message, *, for_people: bool) -> Content:
         return Content(message, [])
     if for_people:
         notices = list({(notice.subject, notice.status): notice for notice in notices}.values())
-    seen = access.visible(reader) if reader else Operation.objects.all()
+    seen = visibility.visible(reader) if reader else Operation.objects.all()
     operations = (
         seen.filter(workspace=message.workspace)
         .select_related("payload", "operator")

@@ -8,7 +8,8 @@ from audit import events
 from gateway.catalog import rulebook
 from gateway.config.notifications import Channel
 from gateway.identity.callers import Caller
-from gateway.operations import administration, database
+from gateway.operations.control import administration
+from gateway.operations.process import database
 
 from . import content, mail, outbox, slack, webhook
 from .errors import Undelivered

@@ -8,8 +8,9 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from gateway.identity.models import Workspace
-from gateway.operations import database, retention
-from gateway.operations.periodic import every
+from gateway.operations.control import retention
+from gateway.operations.process import database
+from gateway.operations.process.periodic import every
 
 from . import audit_delivery, delivery, outbox, reminders
 

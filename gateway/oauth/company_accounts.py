@@ -16,7 +16,7 @@ from audit import chain
 from gateway.identity import people
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership, User, Workspace
-from gateway.operations import authority
+from gateway.operations.checks import revalidation
 
 from . import account_events, invitations
 from .models import Invitation
@@ -85,7 +85,7 @@ def _follow(user: User, before: Granted, now: Granted) -> None:
             }
             after = people.assign(workspace, user, **access, actor=ACTOR)
             if member and (member.roles, member.groups) != (after.roles, after.groups):
-                authority.stop_all_void(workspace)
+                revalidation.stop_all_void(workspace)
 
 
 def _new_user(claims: Claims) -> User:

@@ -9,7 +9,7 @@ from approvals.models import Operation
 from audit import chain, events, export
 from audit.search import Search
 from gateway.identity.models import Membership, User
-from gateway.operations import retention, revocation
+from gateway.operations.control import retention, revocation
 
 from . import sessions
 

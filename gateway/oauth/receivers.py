@@ -3,19 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from allauth.account import signals as account
 from allauth.account.internal.flows.login import record_authentication
-from allauth.mfa import signals as mfa
-from django.dispatch import receiver
 from django.http import HttpRequest
 
 from gateway.identity.models import User
-from gateway.identity.signals import access_revoked
 
 from . import account_events, connections, invitations, sessions
 
 
-@receiver(access_revoked)
 def end_access(token_ids: Iterable[str], user_id: str | None = None, **kwargs: Any) -> None:
     connections.delete_tokens(token_ids)
     if user_id:
@@ -23,30 +18,25 @@ def end_access(token_ids: Iterable[str], user_id: str | None = None, **kwargs: A
         invitations.withdraw_from_revoked(user_id)
 
 
-@receiver(account.user_logged_in)
 def signed_in(request: HttpRequest, user: User, **kwargs: Any) -> None:
     methods = sessions.authentication(request).methods
     account_events.record(user.id, "signin.succeeded", authentication=methods)
 
 
-@receiver(account.authentication_step_completed)
 def confirmed(user: User, method: str, reauthenticated: bool = False, **step: Any) -> None:
     if reauthenticated:
         how = sessions.SECOND_FACTORS[step["type"]] if method == "mfa" else method
         account_events.record(user.id, "signin.confirmed", authentication=[how])
 
 
-@receiver(account.password_changed)
 def password_changed(user: User, **kwargs: Any) -> None:
     account_events.record(user.id, "password.changed")
 
 
-@receiver(mfa.authentication_failed)
 def wrong_code(user: User, **kwargs: Any) -> None:
     account_events.failed(user.id)
 
 
-@receiver([mfa.authenticator_added, mfa.authenticator_reset])
 def factor_added(request: HttpRequest, user: User, authenticator: Any, **kwargs: Any) -> None:
     what = sessions.SECOND_FACTORS[authenticator.type]
     account_events.record(user.id, "second_factor.added", what=what)
@@ -55,7 +45,6 @@ def factor_added(request: HttpRequest, user: User, authenticator: Any, **kwargs:
         record_authentication(request, user, "mfa", id=authenticator.pk, type=authenticator.type)
 
 
-@receiver(mfa.authenticator_removed)
 def factor_removed(user: User, authenticator: Any, **kwargs: Any) -> None:
     what = sessions.SECOND_FACTORS[authenticator.type]
     account_events.record(user.id, "second_factor.removed", what=what)

@@ -1,6 +1,6 @@
 """Scheduled work."""
 
-from gateway.operations.periodic import every
+from gateway.operations.process.periodic import every
 
 from . import account_events, housekeeping
 

@@ -19,7 +19,7 @@ from gateway.config.fields import CLASSES
 from gateway.identity import credentials
 from gateway.identity.credentials import hashed
 from gateway.identity.models import Token
-from gateway.operations import revocation
+from gateway.operations.control import revocation
 
 from . import connections, resource
 from .models import Connection

@@ -6,8 +6,13 @@ class OperationsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.signals import transitioned
+        from gateway.connectors.base import ON_LIST_CHANGED
 
-        from . import counters, dispatch
+        from .process import dispatch
+        from .records import metrics
+        from .upstream import pinning, suspensions
 
         transitioned.connect(dispatch.after_transition)
-        transitioned.connect(counters.filed)
+        transitioned.connect(metrics.filed)
+        transitioned.connect(suspensions.suspend_after_failed_probe)
+        ON_LIST_CHANGED.append(pinning.reread_after_list_changed)

@@ -1,9 +1,10 @@
 from celery import shared_task
 from opentelemetry import trace
 
-from . import database, dispatch, pinning, sweep
-from .execution import worker
-from .periodic import every
+from .execution import sweep, worker
+from .process import database, dispatch
+from .process.periodic import every
+from .upstream import pinning
 
 
 @shared_task(name=dispatch.TASK)

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-Json = dict[str, Any]
+from approvals.types import Json
 
 # Shown beside what changes, so that an approver can tell which object it is.
 _LABELS = ("full_name", "login", "name", "title")

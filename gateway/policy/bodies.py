@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, MutableMapping
 from itertools import accumulate
 from typing import Any
 
-from .refusals import Refusal
+from .refusals import Code, Refusal
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -19,7 +19,7 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
 class Excessive(Refusal):
-    def __init__(self, status: int, code: str, reason: str) -> None:
+    def __init__(self, status: int, code: Code, reason: str) -> None:
         super().__init__(code, reason)
         self.status = status
 
@@ -30,7 +30,7 @@ async def read(receive: Receive, declared: bytes | None, limit: int) -> bytes:
             return await _read(receive, declared, limit)
     except TimeoutError:
         reason = f"A request must arrive within {ARRIVAL_SECONDS} seconds."
-        raise Excessive(408, "limit_exceeded", reason) from None
+        raise Excessive(408, Code.LIMIT_EXCEEDED, reason) from None
 
 
 async def _read(receive: Receive, declared: bytes | None, limit: int) -> bytes:
@@ -39,11 +39,11 @@ async def _read(receive: Receive, declared: bytes | None, limit: int) -> bytes:
     while max(size, len(body)) <= limit:
         message = await receive()
         if message["type"] == "http.disconnect":  # Half a form would still parse.
-            raise Excessive(400, "invalid_arguments", "The request ended before its body did.")
+            raise Excessive(400, Code.INVALID_ARGUMENTS, "The request ended before its body did.")
         body += message.get("body", b"")
         if not message.get("more_body") and len(body) <= limit:
             return bytes(body)
-    raise Excessive(413, "limit_exceeded", f"A request may be at most {limit:,} bytes.")
+    raise Excessive(413, Code.LIMIT_EXCEEDED, f"A request may be at most {limit:,} bytes.")
 
 
 def replay(body: bytes, receive: Receive) -> Receive:
@@ -64,5 +64,5 @@ def check_nesting(body: bytes, limit: int) -> None:
     # `[` and `{` have bit 1 set; `]` and `}` have not.
     if any(depth > PARSEABLE_DEPTH for depth in accumulate((b & 2) - 1 for b in brackets)):
         raise Excessive(
-            400, "invalid_arguments", f"The request is nested deeper than {limit} levels."
+            400, Code.INVALID_ARGUMENTS, f"The request is nested deeper than {limit} levels."
         )

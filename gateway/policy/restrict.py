@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from approvals.places import Place, named
 from gateway.config.contracts import Restriction
 
-from .refusals import Refusal
+from .refusals import Code, Refusal
 
 _NAME = r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*"
 _URL = re.compile(
@@ -33,10 +33,10 @@ def check(restrictions: Mapping[str, Restriction], arguments: Mapping[str, Any])
         for value in _values(arguments, named(name, arguments), name):
             seen = True
             if problem := _problem(restriction, value):
-                raise Refusal("forbidden", f"{name} {problem}.")
+                raise Refusal(Code.FORBIDDEN, f"{name} {problem}.")
     # The target would choose a destination of its own.
     if restrictions and not seen:
-        raise Refusal("forbidden", f"Name the destination in {' or '.join(restrictions)}.")
+        raise Refusal(Code.FORBIDDEN, f"Name the destination in {' or '.join(restrictions)}.")
 
 
 def _values(node: Any, steps: Place, name: str) -> Iterator[str]:
@@ -51,7 +51,9 @@ def _values(node: Any, steps: Place, name: str) -> Iterator[str]:
     elif isinstance(node, str) and not steps:
         yield node
     elif node is not None:
-        raise Refusal("forbidden", f"{name} is restricted, so it must be text or a list of texts.")
+        raise Refusal(
+            Code.FORBIDDEN, f"{name} is restricted, so it must be text or a list of texts."
+        )
 
 
 def _problem(restriction: Restriction, value: str) -> str | None:

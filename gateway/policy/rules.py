@@ -10,7 +10,7 @@ from gateway.config.document import Document
 from gateway.config.expressions import ExpressionError, Scope
 from gateway.config.policy import Budget, Rule
 
-from .refusals import Refusal
+from .refusals import Code, Refusal
 
 Item = TypeVar("Item", Rule, Budget)
 
@@ -99,4 +99,4 @@ def _holds(kind: str, item: Rule | Budget, scope: Scope) -> bool:
         return scope.holds(item.when)
     except ExpressionError as error:
         reason = f"The {kind} {item.name!r} could not be evaluated for this call. Tell an admin."
-        raise Refusal("policy_error", reason, rules=(item.name,)) from error
+        raise Refusal(Code.POLICY_ERROR, reason, rules=(item.name,)) from error

@@ -3,14 +3,14 @@
 import re
 from typing import Any
 
-from .refusals import Refusal
+from .refusals import Code, Refusal
 
 _UNSAFE_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def invalid(path: tuple[str | int, ...], problem: str) -> Refusal:
     field = "".join(f"[{p}]" if isinstance(p, int) else f".{ascii(p[:80])[1:-1]}" for p in path)
-    return Refusal("invalid_arguments", f"{field[1:][:300] or 'arguments'}: {problem}")
+    return Refusal(Code.INVALID_ARGUMENTS, f"{field[1:][:300] or 'arguments'}: {problem}")
 
 
 def check(value: Any, depth: int, path: tuple[str | int, ...] = ()) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 from starlette.types import Message, Scope, Send
 
-from gateway.operations import requests
+from gateway.operations.process import request_id
 
 logger = logging.getLogger("gateway.access")
 ROUTE = "counterseal.route"
@@ -15,14 +15,14 @@ _PROBES = ("/healthz", "/readyz", "/metrics")
 
 
 def logged(scope: Scope, send: Send) -> Send:
-    request_id, began = requests.begin(), time.perf_counter()
+    current, began = request_id.begin(), time.perf_counter()
     status = 0
 
     async def sender(message: Message) -> None:
         nonlocal status
         if message["type"] == "http.response.start":
             status = message["status"]
-            headers = [*message.get("headers", ()), (b"x-request-id", request_id.encode())]
+            headers = [*message.get("headers", ()), (b"x-request-id", current.encode())]
             message = {**message, "headers": headers}
         await send(message)
         last = message["type"] == "http.response.body" and not message.get("more_body")

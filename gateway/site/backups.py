@@ -18,8 +18,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from audit import events
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
-from gateway.operations import quarantine
-from gateway.operations.configuration import HOST
+from gateway.operations.control import after_restore
+from gateway.operations.control.administration import HOST
 
 from . import storage
 
@@ -80,7 +80,7 @@ def restore(file: Path) -> int:
 
 def settle() -> int:
     storage.prepare(upgrade=True, restoring=True)
-    count = sum(map(quarantine.begin, Workspace.objects.values_list("name", flat=True)))
+    count = sum(map(after_restore.begin, Workspace.objects.values_list("name", flat=True)))
     storage.unfinished_restore().unlink(missing_ok=True)
     return count
 

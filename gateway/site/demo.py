@@ -20,8 +20,9 @@ from gateway.demo import agent
 from gateway.identity import credentials, people, tokens
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership
-from gateway.operations import configuration, pinning
-from gateway.operations.configuration import HOST
+from gateway.operations.control.administration import HOST
+from gateway.operations.setup import configuration
+from gateway.operations.upstream import pinning
 
 WORKSPACE, TARGET = "default", "desk"
 SCRIPTED_AGENT, YOUR_AGENT = "shift-assistant", "my-agent"

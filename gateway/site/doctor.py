@@ -17,7 +17,8 @@ from audit import triggers
 from gateway.catalog import rulebook
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
-from gateway.operations import database, heartbeats, pinning
+from gateway.operations.process import database, heartbeats
+from gateway.operations.upstream import pinning
 from gateway.vault.models import Secret
 
 from . import storage

@@ -1,7 +1,7 @@
 from django.http import HttpRequest, JsonResponse
 from django.urls import path
 
-from gateway.operations import database, heartbeats
+from gateway.operations.process import database, heartbeats
 
 from . import metrics
 

@@ -1,10 +1,8 @@
-"""Keeping the start quick and the process small."""
+"""Keeping the start quick."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from pydantic import BaseModel
 
 
 @contextmanager
@@ -20,13 +18,3 @@ def lasting() -> Iterator[None]:
         gc.freeze()
         gc.set_threshold(10_000)  # The usual 700 objects are those of one call in flight.
         gc.enable()
-
-
-@contextmanager
-def models_built_on_use() -> Iterator[None]:
-    """The MCP SDK defines hundreds of models, three revisions' worth, and a call uses a dozen."""
-    BaseModel.model_config["defer_build"] = True
-    try:
-        yield
-    finally:
-        del BaseModel.model_config["defer_build"]

@@ -6,7 +6,7 @@ import traceback
 from datetime import UTC, datetime
 from typing import Any
 
-from gateway.operations import requests
+from gateway.operations.process import request_id
 
 
 class JsonLines(logging.Formatter):
@@ -19,7 +19,7 @@ class JsonLines(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname,
             "logger": record.name,
-            "request_id": requests.current() or None,
+            "request_id": request_id.current() or None,
             # These loggers quote the address, or the error's own words.
             "message": "failed" if self._quotes_input(record) else record.getMessage(),
             **getattr(record, "fields", {}),

@@ -18,7 +18,8 @@ from approvals.states import Status
 from gateway.catalog import rulebook
 from gateway.catalog.models import TargetState
 from gateway.identity.models import Workspace
-from gateway.operations import counters, heartbeats
+from gateway.operations.process import heartbeats
+from gateway.operations.records import metrics
 
 COUNTED = sorted(states.OPEN | {Status.UNKNOWN})
 
@@ -44,7 +45,7 @@ def view(request: HttpRequest) -> HttpResponse:
         return HttpResponse(words, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
     shared = CollectorRegistry()
     shared.register(Shared())
-    body = generate_latest(counters.REGISTRY) + generate_latest(shared)
+    body = generate_latest(metrics.REGISTRY) + generate_latest(shared)
     return HttpResponse(body, CONTENT_TYPE_LATEST)
 
 

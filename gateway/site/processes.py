@@ -12,7 +12,7 @@ from contextlib import suppress
 from django.conf import settings
 from django.utils.module_loading import autodiscover_modules
 
-from gateway.operations import database, heartbeats
+from gateway.operations.process import database, heartbeats
 
 from . import imports
 
@@ -22,10 +22,10 @@ GRACE_SECONDS = 20
 
 
 def web(host: str, port: int) -> None:
-    with imports.lasting(), imports.models_built_on_use():
+    with imports.lasting():
         import uvicorn
 
-        from gateway.operations import waiting
+        from gateway.operations.process import waiting
 
         from .asgi import application
 

@@ -8,7 +8,7 @@ from django.db import models
 from approvals.sealed import Sealed
 from audit import chain, events
 from gateway.identity.models import Workspace
-from gateway.operations.configuration import HOST
+from gateway.operations.control.administration import HOST
 from gateway.vault.models import Secret
 
 # Rows under one hold of the write lock, so that calls go on meanwhile.

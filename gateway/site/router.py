@@ -10,7 +10,8 @@ from starlette.types import Receive, Scope, Send
 
 from gateway.connectors import pool, runtime
 from gateway.mcp.endpoint import Endpoint
-from gateway.operations import authentication, floods
+from gateway.operations.intake import authentication
+from gateway.operations.records import refusal_sampling
 from gateway.policy import bodies
 
 from . import access_log
@@ -48,7 +49,7 @@ class Router:
         async with self._mcp.running():
             await send({"type": "lifespan.startup.complete"})
             await receive()
-        await floods.flush()
+        await refusal_sampling.flush()
         await authentication.close()
         runtime.adopt(None)
         await pool.close_all()

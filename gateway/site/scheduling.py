@@ -6,8 +6,8 @@ from typing import Any
 from celery.beat import ScheduleEntry, Scheduler
 from kombu.exceptions import OperationalError
 
-from gateway.operations import database
-from gateway.operations.periodic import SCHEDULE
+from gateway.operations.process import database
+from gateway.operations.process.periodic import SCHEDULE
 
 logger = logging.getLogger(__name__)
 

@@ -10,6 +10,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from gateway import __version__
 from gateway.catalog.models import PolicyVersion
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
@@ -30,6 +31,12 @@ def prepare(*, upgrade: bool = False, restoring: bool = False) -> None:
         raise Mistake("A restore was interrupted. Run `counterseal backup settle`, or start again.")
     with _alone():
         executor = MigrationExecutor(connection)
+        if newer := schema.from_a_later_release(executor.loader):
+            raise Mistake(
+                f"The database was upgraded by a newer Counterseal than this one ({__version__}): "
+                f"it has the migration {newer[0]}. Run that version, or restore a backup made "
+                "before the upgrade. Nothing was changed."
+            )
         fresh = not executor.loader.applied_migrations
         behind = bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
         if behind and not (fresh or upgrade or connection.vendor == "sqlite"):

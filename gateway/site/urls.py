@@ -1,6 +1,3 @@
-from collections.abc import Callable
-
-from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
 API = "api/v1/"
@@ -10,15 +7,5 @@ urlpatterns = [
     path("", include("gateway.console.signin.urls")),
     path("", include("gateway.oauth.urls")),
     path("", include("gateway.site.health")),
+    path(API, include("gateway.api.urls")),
 ]
-
-
-def add_api(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
-    def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path_info.startswith(f"/{API}"):
-            request.urlconf = "gateway.site.api_urls"
-        return get_response(request)
-
-    return middleware

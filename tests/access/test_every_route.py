@@ -20,7 +20,7 @@ def patterns(resolver, prefix=""):
 
 def test_every_route_is_in_the_table():
     listed = {pattern for section in routes.SECTIONS.values() for pattern in section}
-    served = set(patterns(get_resolver("gateway.site.api_urls")))
+    served = set(patterns(get_resolver()))
     assert served == listed, "Say in tests/access/routes.py who may use it."
 
 

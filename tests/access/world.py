@@ -13,8 +13,10 @@ from gateway.catalog import rulebook
 from gateway.identity import credentials
 from gateway.identity.models import ROLES, Token, User, Workspace
 from gateway.oauth import invitations
-from gateway.operations import configuration, delegations, revocation, secrets, standing
+from gateway.operations.actions import delegations, standing
+from gateway.operations.control import revocation
 from gateway.operations.execution import worker
+from gateway.operations.setup import configuration, secrets
 from tests.signin.helpers import OAuthClient
 from tests.support.bank import SECRETS
 

@@ -11,7 +11,7 @@ from gateway.config import loading
 from gateway.console.audit.chain_state import alarms
 from gateway.identity.models import Workspace
 from gateway.notifications import tasks
-from gateway.operations import configuration, secrets
+from gateway.operations.setup import configuration, secrets
 
 from .helpers import fill, stored_events
 from .unguarded import unguarded

@@ -11,7 +11,7 @@ from audit import receipts
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership, User
 from gateway.notifications import tasks
-from gateway.operations import edits, standing
+from gateway.operations.actions import edits, standing
 
 from .helpers import ask, finish, receipt_of, run
 

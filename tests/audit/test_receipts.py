@@ -6,7 +6,7 @@ from django.db import connection
 
 from audit import checkpoints, notes, receipts
 from audit.errors import Invalid
-from gateway.operations import edits
+from gateway.operations.actions import edits
 
 from . import outsider
 from .helpers import ask, environment, fill, finish, receipt_of, rehashed, run_apart

@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from gateway.identity.models import Token
-from gateway.operations import revocation
+from gateway.operations.control import revocation
 from tests.signin.helpers import OAuthClient, register
 from tests.support.gateway import Agent
 

@@ -5,7 +5,7 @@ import pytest
 
 from gateway.catalog import rulebook
 from gateway.config import loading
-from gateway.operations import configuration
+from gateway.operations.setup import configuration
 from gateway.vault.models import Secret
 
 from .helpers import policy, set_limit, user_id, words

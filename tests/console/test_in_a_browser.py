@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from gateway.catalog import rulebook
-from gateway.operations import configuration, revocation
+from gateway.operations.control import revocation
+from gateway.operations.setup import configuration
 from tests.support.browser import DESKTOP, PHONE, assert_accessible, sign_in
 
 from .helpers import set_limit, token_id, user_id, works

@@ -3,7 +3,7 @@ from django.test import Client
 
 from gateway.identity import people
 from gateway.identity.models import User
-from gateway.operations import revocation
+from gateway.operations.control import revocation
 from tests.signin.helpers import age, attempt
 
 from .helpers import copied, set_limit, user_id, words

@@ -8,7 +8,7 @@ from django.utils import timezone
 from approvals.models import Operation
 from gateway.identity import credentials, people, tokens
 from gateway.identity.models import Agent, Membership, Token
-from gateway.operations import administration, revocation
+from gateway.operations.control import administration, revocation
 from gateway.operations.execution import sending
 from gateway.policy.refusals import Refusal
 from tests.signin.helpers import OAuthClient

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gateway.identity import people
-from gateway.operations import configuration
+from gateway.operations.setup import configuration
 from gateway.vault.models import Secret
 from tests.support.bank import SECRETS, Bank
 

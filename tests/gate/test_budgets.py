@@ -5,7 +5,7 @@ import pytest
 from django.db.models import F
 
 from approvals.models import Reservation
-from gateway.operations import context
+from gateway.operations.reports import review_context
 
 
 def budget(**changes):
@@ -30,7 +30,7 @@ def test_it_is_released_if_nothing_ran_and_kept_while_unknown(gateway, bank, con
     gateway.reject(first.id)
 
     second = pay(999)
-    [balance] = context.of(gateway.caller("approver"), gateway.operation(second.id)).budgets
+    [balance] = review_context.of(gateway.caller("approver"), gateway.operation(second.id)).budgets
     assert (balance.limit, balance.left) == (1000, 1)
     bank.fault("send_payment", "drop_request")
     gateway.approve(second.id)

@@ -162,7 +162,7 @@ def test_anothers_operation_looks_exactly_like_a_missing_one(gateway, held, othe
 
 
 def test_the_list_is_paged_and_filtered(configure, agent, pay, monkeypatch):
-    monkeypatch.setattr("gateway.operations.listing.PAGE", 2)
+    monkeypatch.setattr("gateway.operations.reports.listing.PAGE", 2)
     configure()
     filed = [pay(cents).id for cents in (1, 2, 3, 4)]
     agent.call("cancel_operation", operation_id=filed.pop(1))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.operations import decisions, edits
+from gateway.operations.actions import decisions, edits
 from tests.gate.rules import ALLOW, HOLD, TWO_OF_FINANCE, refused
 
 CENTS_EDITABLE = {"send_payment": {"editable": ["cents"]}}

@@ -4,7 +4,7 @@ import pytest
 
 from gateway import packs
 from gateway.catalog import rulebook
-from gateway.operations import undo
+from gateway.operations.actions import undo
 from tests.support import programs
 
 

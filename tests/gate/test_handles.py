@@ -4,7 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.operations import envelope, release, revocation
+from gateway.operations.actions import release
+from gateway.operations.control import revocation
+from gateway.operations.reports import envelope
 from tests.gate.rules import BY_REQUESTER, pass_the_deadline, refused
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gateway.operations import floods, meter
+from gateway.operations.records import rate_limit, refusal_sampling
 from tests.gate.rules import ALLOW
 from tests.support.gateway import Agent
 from tests.support.waiting import wait_for
@@ -69,7 +69,7 @@ def test_a_token_has_its_calls_a_minute_across_processes(
     codes = []
     for _ in range(6):
         codes.append(agent.call("bank_get_account", account="acme-1").code)
-        meter._known.clear()  # as if the next call reached another process
+        rate_limit._known.clear()  # as if the next call reached another process
 
     assert codes == [None] * 4 + ["limit_exceeded"] * 2
     assert len(bank.calls()) == 4
@@ -87,7 +87,7 @@ def test_an_operator_may_have_only_so_many_requests_waiting(gateway, configure, 
 
 
 def test_a_flood_without_a_token_is_counted_and_not_written_row_by_row(gateway, monkeypatch):
-    monkeypatch.setattr(floods, "WINDOW_SECONDS", 2)
+    monkeypatch.setattr(refusal_sampling, "WINDOW_SECONDS", 2)
     stranger = Agent(gateway, "cs_guess")
 
     assert {stranger.post("tools/list").status_code for _ in range(100)} == {401}

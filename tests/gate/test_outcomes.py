@@ -4,7 +4,8 @@ import pytest
 
 from approvals import transitions
 from approvals.states import Status
-from gateway.operations import review, settle
+from gateway.operations.actions import settle
+from gateway.operations.reports import review
 from tests.gate.rules import ALLOW, HOLD, refused
 from tests.support.waiting import wait_for
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from gateway.operations import delegations
+from gateway.operations.actions import delegations
 from tests.gate.rules import HOLD, TWO_OF_FINANCE, refused
 from tests.support.waiting import wait_for
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.operations import settle
+from gateway.operations.actions import settle
 from tests.gate.rules import ALLOW, pass_the_deadline
 
 UNOBSERVED = {"observe": None, "expect": None, "undo": None}

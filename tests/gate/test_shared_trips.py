@@ -7,8 +7,10 @@ from django.db import OperationalError
 
 from audit import chain, events
 from audit.models import Event
-from gateway.operations import authentication, journal, revocation
-from gateway.operations.groups import Group
+from gateway.operations.control import revocation
+from gateway.operations.intake import authentication
+from gateway.operations.process.batching import Group
+from gateway.operations.records import journal
 
 
 def test_nobody_is_answered_from_a_trip_that_began_before_they_came():

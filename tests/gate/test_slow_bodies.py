@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from gateway.operations import revocation
+from gateway.operations.control import revocation
 from gateway.policy import bodies
 
 READ = {"name": "bank_get_account", "arguments": {"account": "acme-1"}}

@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from approvals.models import Handle, StandingApproval
-from gateway.operations import standing
+from gateway.operations.actions import standing
 from tests.gate.rules import TWO_OF_FINANCE, refused
 
 

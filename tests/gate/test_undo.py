@@ -1,4 +1,4 @@
-from gateway.operations import undo
+from gateway.operations.actions import undo
 from tests.gate.rules import ALLOW, refused
 
 

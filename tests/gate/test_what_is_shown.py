@@ -3,7 +3,7 @@
 import pytest
 from django.db import connection
 
-from gateway.operations import review
+from gateway.operations.reports import review
 from tests.gate.rules import refused
 
 

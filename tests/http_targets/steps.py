@@ -1,6 +1,6 @@
 """What the tests of HTTP targets through the gateway have in common."""
 
-from gateway.operations import undo as undoing
+from gateway.operations.actions import undo as undoing
 
 CLASSES = ["read", "write", "operate", "destructive"]
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from gateway.operations import edits, review
+from gateway.operations.actions import edits
+from gateway.operations.reports import review
 
 from .steps import install
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from gateway.operations import edits
+from gateway.operations.actions import edits
 from tests.support.browser import PHONE, sign_in
 
 from .steps import assert_usable, at, follow, pay, press, set_limit, shows

@@ -6,7 +6,7 @@ from django.db.models import F
 
 from approvals.models import Operation
 from gateway.console.insights import figures
-from gateway.operations import edits
+from gateway.operations.actions import edits
 from tests.audit.unguarded import unguarded
 from tests.gate.conftest import agent, configure, pay, set_limit  # noqa: F401
 from tests.gate.rules import pass_the_deadline

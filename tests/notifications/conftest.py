@@ -21,7 +21,7 @@ def mailpit(_mailpit):
 @pytest.fixture
 def receiver(gateway):
     """Slack's end and a webhook's, with their secrets set."""
-    from gateway.operations import secrets
+    from gateway.operations.setup import secrets
 
     running = Receiver()
     secrets.store("default", "slack-url", f"{running.url}/slack/T0/B0/private", actor="host")

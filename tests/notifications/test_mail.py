@@ -13,7 +13,9 @@ from gateway.config.notifications import Channel
 from gateway.identity.models import Membership, User
 from gateway.notifications import delivery
 from gateway.notifications.models import Message, Reminder
-from gateway.operations import delegations, edits, pinning, secrets
+from gateway.operations.actions import delegations, edits
+from gateway.operations.setup import secrets
+from gateway.operations.upstream import pinning
 from gateway.outbound import client, guard
 from tests.pins.shifting import Shifting
 from tests.support.waiting import wait_for

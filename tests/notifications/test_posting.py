@@ -11,7 +11,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from approvals.models import Payload
 from gateway.notifications import delivery, outbox
 from gateway.notifications.models import Message, Notice
-from gateway.operations import secrets
+from gateway.operations.setup import secrets
 from tests.audit.receiver import Receiver
 from tests.support.waiting import wait_for
 

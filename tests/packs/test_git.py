@@ -6,7 +6,7 @@ import pytest
 from django.conf import settings
 
 from gateway.catalog import review, rulebook, suggestions
-from gateway.operations import undo
+from gateway.operations.actions import undo
 from gateway.packs.git.output import git_branches, git_not_staged
 from tests.support import programs
 

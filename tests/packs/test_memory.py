@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gateway.catalog import review, rulebook, suggestions
-from gateway.operations import undo
+from gateway.operations.actions import undo
 from tests.support import programs
 
 ROOF = {"name": "site-roof", "entityType": "project", "observations": ["leaks"]}

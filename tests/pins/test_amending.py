@@ -3,7 +3,7 @@
 import pytest
 
 from gateway.config import safeyaml
-from gateway.operations.amending import APPEND, REMOVE, amended
+from gateway.operations.setup.yaml_edits import APPEND, REMOVE, amended
 
 SOURCE = """\
 # The shop's gateway.

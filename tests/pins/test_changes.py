@@ -6,8 +6,9 @@ import pytest
 
 from gateway.catalog import publishing, review, rulebook
 from gateway.identity.errors import Mistake
-from gateway.operations import pinning, signals, tasks
-from gateway.operations.periodic import SCHEDULE
+from gateway.operations import tasks
+from gateway.operations.process.periodic import SCHEDULE
+from gateway.operations.upstream import pinning, suspensions
 from tests.support.waiting import wait_for
 
 from .shifting import definition
@@ -42,9 +43,9 @@ def told():
     def listen(workspace, target, why, **_):
         heard.append((workspace, target, why))
 
-    signals.target_suspended.connect(listen)
+    suspensions.target_suspended.connect(listen)
     yield heard
-    signals.target_suspended.disconnect(listen)
+    suspensions.target_suspended.disconnect(listen)
 
 
 def test_nothing_is_served_before_it_is_approved(gateway, server):

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.identity.errors import Mistake
-from gateway.operations import pinning
+from gateway.operations.upstream import pinning
 from gateway.site.cli import tools
 
 from .shifting import definition

@@ -3,13 +3,13 @@
 import pytest
 
 from gateway.connectors.base import Listing
-from gateway.operations import pinning, suspensions
+from gateway.operations.upstream import pinning, suspensions
 
 
 @pytest.mark.parametrize("schema", [None, [], "object"])
 def test_a_schema_that_is_no_object_disables_only_its_tool(gateway, notes, schema):
     tools = [*notes.tools, {"name": "odd", "inputSchema": schema}]
-    seen = suspensions.saw("default", "notes", Listing(tools=tools)).seen_hash
+    seen = suspensions.record_definitions("default", "notes", Listing(tools=tools)).seen_hash
     assert b"cannot be served" in gateway.client("admin").get("/targets/notes/review/").content
     pinning.approve("default", "notes", seen, actor="host")
     assert "notes_get_note" in gateway.agent().tools()

@@ -9,7 +9,8 @@ import pytest
 from gateway.catalog import rulebook
 from gateway.config import loading
 from gateway.connectors.base import Listing
-from gateway.operations import configuration, pinning, suspensions
+from gateway.operations.setup import configuration
+from gateway.operations.upstream import pinning, suspensions
 from gateway.vault.models import Secret
 
 from .shifting import definition
@@ -226,7 +227,7 @@ def test_a_form_opened_in_another_workspace_changes_nothing(gateway, console, no
 
 def test_the_review_says_which_definitions_agents_will_not_be_shown(gateway, console, notes):
     tools = [definition("fine", "Fine."), definition("odd", 5)]
-    suspensions.saw("default", "notes", Listing(tools=tools))
+    suspensions.record_definitions("default", "notes", Listing(tools=tools))
 
     page = console.get("notes/review/")
 

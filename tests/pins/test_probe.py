@@ -3,7 +3,8 @@
 import pytest
 
 from gateway.identity.errors import Mistake
-from gateway.operations import pinning, probe, suspensions
+from gateway.operations.setup import probe
+from gateway.operations.upstream import pinning, suspensions
 from gateway.policy.refusals import Refusal
 
 

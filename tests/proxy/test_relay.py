@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.operations import pinning
+from gateway.operations.upstream import pinning
 
 from .showcase_server import LISTS
 from .support import EVERYTHING, Showcase, grant, stateless

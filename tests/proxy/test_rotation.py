@@ -1,4 +1,4 @@
-from gateway.operations import secrets
+from gateway.operations.setup import secrets
 from tests.connectors.support import LOOPBACK, Scripted
 
 from .support import grant, serving

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gateway.identity import credentials
-from gateway.operations import release
+from gateway.operations.actions import release
 from tests.support import programs
 from tests.support.bank import SECRETS
 

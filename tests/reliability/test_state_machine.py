@@ -24,8 +24,9 @@ from approvals import states
 from approvals.models import Operation
 from approvals.signals import transitioned
 from gateway.identity import credentials
-from gateway.operations import release, revocation, sweep
-from gateway.operations.execution import worker
+from gateway.operations.actions import release
+from gateway.operations.control import revocation
+from gateway.operations.execution import sweep, worker
 from gateway.policy.refusals import Refusal
 from tests.support.bank import SECRETS
 from tests.support.gateway import Agent

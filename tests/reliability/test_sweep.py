@@ -1,7 +1,7 @@
 from django.utils import timezone
 
 from approvals.models import Operation, Payload
-from gateway.operations import sweep
+from gateway.operations.execution import sweep
 from tests.support.bank import SECRETS
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from oauth2_provider.models import AccessToken, RefreshToken
 
-from gateway.operations import revocation
+from gateway.operations.control import revocation
 from tests.support.gateway import Agent
 
 from .helpers import CALLBACK, PASSWORD, OAuthClient, age, who

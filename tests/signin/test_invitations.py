@@ -10,7 +10,7 @@ from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership, User
 from gateway.oauth import invitations
 from gateway.oauth.models import Invitation
-from gateway.operations import revocation
+from gateway.operations.control import revocation
 
 from .helpers import PASSWORD, attempt, audited, person, signed_in, who
 

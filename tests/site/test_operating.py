@@ -11,7 +11,7 @@ import pytest
 from django.db import connection
 from pydantic import SecretStr
 
-from gateway.operations import heartbeats
+from gateway.operations.process import heartbeats
 from gateway.site import doctor, rotation
 from gateway.site.logs import JsonLines
 from gateway.vault.keyring import Keyring

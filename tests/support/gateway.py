@@ -112,7 +112,7 @@ class Worker:
         self._threads.shutdown(cancel_futures=True)
 
     def _sweep(self):
-        from gateway.operations import sweep
+        from gateway.operations.execution import sweep
 
         while not self._stopping.wait(0.2):
             self._run(sweep.run)
@@ -137,14 +137,14 @@ class Gateway:
     def apply(self, config, workspace="default"):
         """`config` is a dict, or YAML text."""
         from gateway.config import loading
-        from gateway.operations import configuration
+        from gateway.operations.setup import configuration
 
         text = config if isinstance(config, str) else json.dumps({"version": 1, **config}, indent=1)
         return configuration.apply(workspace, loading.parse(text.encode()), actor="host")
 
     def install(self, config, secrets=None, workspace="default"):
         from gateway.catalog import rulebook
-        from gateway.operations import secrets as vault
+        from gateway.operations.setup import secrets as vault
 
         for name, value in (secrets or {}).items():
             vault.store(workspace, name, value, actor="host")
@@ -153,7 +153,7 @@ class Gateway:
             self.pin(target, workspace)
 
     def pin(self, target, workspace="default"):
-        from gateway.operations import pinning
+        from gateway.operations.upstream import pinning
 
         state = pinning.refresh(workspace, target)
         assert not state.error, state.error
@@ -217,7 +217,7 @@ class Gateway:
         return Operation.objects.get(pk=operation_id)
 
     def decide(self, operation_id, decision, by="approver", comment="", **signed_in):
-        from gateway.operations import decisions
+        from gateway.operations.actions import decisions
 
         operation = self.operation(operation_id)
         caller = self.caller(by, operation.workspace, **signed_in)
@@ -233,7 +233,7 @@ class Gateway:
         """The operator's envelope, once it has one of the statuses, or any resting one."""
         from approvals import states
         from gateway.identity import callers
-        from gateway.operations import envelope
+        from gateway.operations.reports import envelope
 
         wanted = statuses or (*states.ENDED, "unknown")
         wait_for(lambda: self.worker.errors or self.operation(operation_id).status in wanted)
@@ -262,7 +262,7 @@ def _http_client():
 def gateway(transactional_db, settings, monkeypatch, _http_client):
     from django.core.asgi import get_asgi_application
 
-    from gateway.operations import dispatch, waiting
+    from gateway.operations.process import dispatch, waiting
     from gateway.site.router import Router
 
     # Playwright's synchronous API runs a loop on the test's own thread.

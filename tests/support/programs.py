@@ -50,7 +50,10 @@ def require_node_package(name):
 
 
 def missing(what):
-    reason = f"{what} is not installed; .ci/install-tools installs it"
+    unavailable(f"{what} is not installed; .ci/install-tools installs it")
+
+
+def unavailable(reason):
     if os.environ.get("CI"):
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)

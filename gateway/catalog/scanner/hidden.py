@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from approvals.preview.invisible import BLANKS, DIRECTION, SELECTORS, TAGS, ZERO_WIDTH
+
 from .findings import Mark
-from .letters import BLANKS, DIRECTION, SELECTORS, TAGS, TWINS, ZERO_WIDTH, fold
+from .letters import TWINS, fold
 
 # The only honest use of tags is in the flags of England, Scotland and Wales.
 _TAGS = re.compile(f"[{TAGS}]+")

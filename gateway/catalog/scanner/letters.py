@@ -3,13 +3,7 @@
 import re
 import unicodedata
 
-# Drawn as nothing, although Unicode files them as letters, marks or symbols.
-BLANKS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
-SELECTORS = "\ufe00-\ufe0f\U000e0100-\U000e01ef"
-TAGS = "\U000e0000-\U000e007f"
-ZERO_WIDTH = "\u00ad\u061c\u180e\u200b-\u200f\u2060-\u2064\u206a-\u206f\ufeff\ufff9-\ufffb"
-DIRECTION = "\u202a-\u202e\u2066-\u2069"
-INVISIBLE = BLANKS + SELECTORS + TAGS + ZERO_WIDTH + DIRECTION
+from approvals.preview.invisible import INVISIBLE
 
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _NOT_PLAIN = re.compile(r"[^\n\t -~]")

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from .letters import INVISIBLE, fold
+from approvals.preview.invisible import INVISIBLE
+
+from .letters import fold
 
 ARTICLES = frozenset(
     ["the", "a", "an", "le", "la", "les", "l", "un", "une", "des", "du", "de", "d"]

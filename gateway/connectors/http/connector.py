@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from urllib.parse import urlsplit
 
+from approvals.types import Json
 from gateway import packs
 from gateway.config.fields import SecretRef, names_a_url
 from gateway.connectors.access import Access
@@ -17,7 +18,6 @@ from gateway.connectors.base import (
     HTTP_BINDING,
     Ambiguous,
     Endpoint,
-    Json,
     Listing,
     NotSent,
     Result,
@@ -32,6 +32,8 @@ from .paths import BadRequest
 from .replies import as_tool_result
 
 _CONDITIONAL = ("PUT", "PATCH", "DELETE")
+# What an importer derives is pinned, so a released one never changes: a better one is added.
+IMPORTERS = {1: definitions}
 _ACCEPT = "application/json, */*;q=0.5"
 
 
@@ -48,6 +50,7 @@ class HttpConnector:
         self.source = self.target.openapi or _source_of(self.pack, self.target.url or "")
         url = urlsplit(self.target.url or "")
         self.origin = f"{url.scheme}://{url.netloc}"
+        self._importer = endpoint.importer or max(IMPORTERS)
         self._generation = new_generation()
         self._parsed: tuple[bytes, Listing] | None = None
         self._tags: deque[tuple[str, str]] = deque(maxlen=1024)
@@ -93,8 +96,10 @@ class HttpConnector:
         return response.body
 
     def _import(self, data: bytes | None) -> Listing:
-        tools = definitions(data, self.target)
-        return Listing(self.access.mask.value(tools) if names_a_url(self.source or "") else tools)
+        tools = IMPORTERS[self._importer](data, self.target)
+        if names_a_url(self.source or ""):
+            tools = self.access.mask.value(tools)
+        return Listing(tools, importer=self._importer)
 
     async def _send(
         self, binding: Json, arguments: Json, read_only: bool, extra: Mapping[str, str]

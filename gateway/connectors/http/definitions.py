@@ -12,9 +12,10 @@ from collections import defaultdict
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
+from approvals.types import Json
 from gateway import packs
 from gateway.config.targets import Target
-from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING, Json
+from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING
 
 from . import operations, paths
 from .derive import Deriver

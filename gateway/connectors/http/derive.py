@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
+from approvals.types import Json
 from gateway.config.cel_text import embed, literal, member
-from gateway.connectors.base import Json
 from gateway.packs.rest import changes_by_itself
 
 from .document import mapping

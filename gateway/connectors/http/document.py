@@ -3,10 +3,10 @@
 import json
 import re
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-from gateway.config import safejson, safeyaml, text
-from gateway.connectors.base import Json
+from approvals.types import Json
+from gateway.config import pointers, safejson, safeyaml, text
 
 MAX_BYTES = 16 * 2**20
 
@@ -31,14 +31,10 @@ class Document:
                 f"the reference {str(reference)[:200]!r} is not local: "
                 "bundle the document so that every $ref begins with #/"
             )
-        node: Any = self.root
-        for step in unquote(reference[2:]).split("/"):
-            key = step.replace("~1", "/").replace("~0", "~")
-            try:
-                node = node[int(key)] if isinstance(node, list) else node[key]
-            except (LookupError, TypeError, ValueError):
-                raise BadDocument(f"the reference {reference[:200]!r} leads nowhere") from None
-        return node
+        try:
+            return pointers.resolve(self.root, reference)
+        except LookupError:
+            raise BadDocument(f"the reference {reference[:200]!r} leads nowhere") from None
 
     def follow(self, node: Any) -> Json:
         """The mapping that a node stands for; an empty one if it is something else."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from gateway.connectors.base import Json
+from approvals.types import Json
 
 from .document import BadDocument, Document, mapping, sequence, words
 from .paths import BadRequest, Template, template

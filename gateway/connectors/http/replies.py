@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from gateway.connectors.base import Json
+from approvals.types import Json
 from gateway.connectors.masking import Masker
 from gateway.outbound.client import Response
 

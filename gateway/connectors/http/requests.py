@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from gateway.connectors.base import Json
+from approvals.types import Json
 
 from . import paths
 from .paths import BadRequest

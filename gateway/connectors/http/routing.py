@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from gateway.connectors.base import Json
+from approvals.types import Json
 
 from . import paths
 from .paths import BadRequest

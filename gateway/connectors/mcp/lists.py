@@ -3,7 +3,9 @@
 import time
 from collections.abc import Collection
 
-from ..base import Ambiguous, Json, Listing, Oversized, SessionExpired
+from approvals.types import Json
+
+from ..base import Ambiguous, Listing, Oversized, SessionExpired
 from ..masking import Masker
 from . import wire
 from .session import Session, error_code, error_text

@@ -5,7 +5,9 @@ from typing import Any
 
 import orjson
 
-from ..base import MASKED, Ambiguous, Json, Result
+from approvals.types import Json
+
+from ..base import MASKED, Ambiguous, Result
 from ..masking import Masker
 from .session import error_code, error_text
 from .wire import Reply

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from ..base import Ambiguous, Json, NotSent, Progress
+from approvals.types import Json
+
+from ..base import Ambiguous, NotSent, Progress
 from . import wire
 from .streamable import HttpTransport
 from .wire import Reply, Request, Transport

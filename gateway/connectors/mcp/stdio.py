@@ -5,8 +5,10 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from approvals.types import Json
+
 from ..access import Access
-from ..base import Ambiguous, Json, NotSent, Oversized, TargetError
+from ..base import Ambiguous, NotSent, Oversized, TargetError
 from . import wire
 from .child import Child
 from .wire import Reply, Request

@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 
+from approvals.types import Json
 from gateway.outbound.client import Stream
 
 from ..access import Access
-from ..base import Ambiguous, Json, NotSent, Oversized, SessionExpired, TargetError
+from ..base import Ambiguous, NotSent, Oversized, SessionExpired, TargetError
 from . import wire
 from .listener import Listener
 from .sse import Events

@@ -8,7 +8,9 @@ from typing import Any, Protocol
 
 import orjson
 
-from ..base import Json, NotSent, Oversized, Progress
+from approvals.types import Json
+
+from ..base import NotSent, Oversized, Progress
 
 STATELESS_VERSION = "2026-07-28"
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")

@@ -10,7 +10,9 @@ from django.shortcuts import get_object_or_404
 from gateway.identity import tokens
 from gateway.identity.callers import Caller
 from gateway.oauth import resource
-from gateway.operations import administration, reach, recording, revocation
+from gateway.operations.control import administration, revocation
+from gateway.operations.records import recording
+from gateway.operations.trials import who_can_call
 
 from . import forms, pages
 from .pages import CHANGE, FORM, READ, page, show
@@ -52,7 +54,7 @@ def connection(request: HttpRequest, caller: Caller, token_id: str) -> HttpRespo
     # Like the agent's own list, this does not name the tools that the operator is not granted.
     answers = [
         answer
-        for answer in reach.of(token.membership, token.agent.name, [token.id])
+        for answer in who_can_call.callable_tools(token.membership, token.agent.name, [token.id])
         if answer.obstacle not in ("no_role", "no_grant", "not_covered")
     ]
     effect = revocation.at_stake(token)

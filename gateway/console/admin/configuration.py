@@ -16,7 +16,7 @@ from gateway.config import loading
 from gateway.config.loading import Invalid, Problem
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
-from gateway.operations import configuration, drafts, warnings
+from gateway.operations.setup import config_warnings, configuration, drafts
 from gateway.operations.trials import simulation
 
 from . import pages
@@ -121,7 +121,7 @@ def _editor(request: HttpRequest, caller: Caller, text: str, **context: Any) -> 
 
 def _warnings(caller: Caller, text: str) -> list[tuple[Problem, str]]:
     try:
-        found = warnings.about(caller.workspace, loading.parse(text.encode()), connect=False)
+        found = config_warnings.about(caller.workspace, loading.parse(text.encode()), connect=False)
     except Invalid as error:
         # A later release can be stricter than the one that applied it.
         found = error.problems

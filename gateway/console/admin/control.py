@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from gateway.catalog import rulebook
 from gateway.identity.callers import Caller
 from gateway.identity.models import Agent
-from gateway.operations import administration, revocation
+from gateway.operations.control import administration, revocation
 
 from . import pages
 from .pages import CHANGE, FORM, READ, page, show

@@ -11,7 +11,7 @@ from gateway.config.policy import Grant, Rule
 from gateway.identity import callers
 from gateway.identity.callers import Caller
 from gateway.identity.models import Agent, Membership
-from gateway.operations import reach
+from gateway.operations.trials import who_can_call
 from gateway.policy.refusals import Refusal
 
 from . import forms, pages
@@ -69,7 +69,9 @@ def access(request: HttpRequest, caller: Caller) -> HttpResponse:
     member, agent = people[form.cleaned_data["operator"]], form.cleaned_data["agent"]
     held = pages.live_tokens(caller).filter(membership=member, agent__name=agent)
     try:
-        answers = reach.of(member, agent, [t.id for t in held], form.cleaned_data["resource"])
+        answers = who_can_call.callable_tools(
+            member, agent, [t.id for t in held], form.cleaned_data["resource"]
+        )
     except Refusal:
         form.add_error("resource", _("A call that names such a resource is always refused."))
         answers = []

@@ -11,7 +11,7 @@ from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership
 from gateway.oauth import company_accounts, invitations, recovery, sessions
-from gateway.operations import administration
+from gateway.operations.control import administration
 
 from . import forms, pages
 from .pages import CHANGE, FORM, READ, page, show

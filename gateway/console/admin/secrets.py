@@ -8,7 +8,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from gateway.catalog import rulebook
 from gateway.identity.callers import Caller
-from gateway.operations import administration, secrets, warnings
+from gateway.operations.control import administration
+from gateway.operations.setup import config_warnings, secrets
 from gateway.vault.models import Secret
 
 from . import forms, pages
@@ -30,7 +31,9 @@ def index(request: HttpRequest, caller: Caller) -> HttpResponse:
         Secret.objects.filter(workspace=caller.workspace).values_list("name", "updated_at")
     )
     uses: dict[str, list[str]] = {}
-    for path, name in warnings.secret_references(rulebook.current(caller.workspace).document):
+    for path, name in config_warnings.secret_references(
+        rulebook.current(caller.workspace).document
+    ):
         uses.setdefault(name, []).append(".".join(map(str, path)))
     rows = [(name, set_at.get(name), uses.get(name, [])) for name in sorted({*set_at, *uses})]
     return show(request, caller, "secrets", form=form, rows=rows)

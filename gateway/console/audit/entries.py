@@ -14,7 +14,7 @@ from approvals.models import Operation
 from audit import lines
 from audit.errors import Invalid
 from gateway.identity.callers import Caller
-from gateway.operations import receipts, review
+from gateway.operations.reports import receipts, review
 
 _TITLES = {
     "call": _("Call allowed"),

@@ -19,8 +19,8 @@ from audit.search import Search
 from gateway.console.access import member
 from gateway.identity.callers import Caller
 from gateway.identity.models import User
-from gateway.operations import review
-from gateway.operations.audit_filters import Filters
+from gateway.operations.reports import review
+from gateway.operations.reports.audit_filters import Filters
 
 from . import chain_state, entries
 

@@ -11,8 +11,9 @@ from django.views.decorators.http import require_GET
 from audit.errors import Invalid
 from gateway.console.access import caller_in, member
 from gateway.identity.callers import Caller
-from gateway.operations import access, receipts
-from gateway.operations.receipts import Receipt
+from gateway.operations.checks import visibility
+from gateway.operations.reports import receipts
+from gateway.operations.reports.receipts import Receipt
 from gateway.policy.refusals import Refusal
 
 from . import entries
@@ -36,7 +37,7 @@ def _issue(
     request: HttpRequest, caller: Caller, operation_id: str, form: str, present: Present
 ) -> HttpResponseBase:
     # A link may lead into another of the person's workspaces.
-    caller = caller_in(request, access.workspace_of(operation_id) or "") or caller
+    caller = caller_in(request, visibility.workspace_of(operation_id) or "") or caller
     try:
         receipt = receipts.issue(caller, operation_id, form=form)
     except Refusal:

@@ -10,8 +10,10 @@ from django.views.decorators.http import require_POST
 from gateway.console import workspaces
 from gateway.console.access import member
 from gateway.identity.callers import Caller
-from gateway.operations import access, decisions, release, review, settle, undo
-from gateway.policy.refusals import Refusal
+from gateway.operations.actions import decisions, release, settle, undo
+from gateway.operations.checks import visibility
+from gateway.operations.reports import review
+from gateway.policy.refusals import Code, Refusal
 
 from . import guards, page
 from .guards import action, typed
@@ -25,10 +27,10 @@ def decide(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRespo
             caller, operation_id, typed(request, "decision"), typed(request, "digest"), comment
         )
     except Refusal as refusal:
-        if refusal.code == "not_found" or guards.needs_step_up(refusal):
+        if refusal.code == Code.NOT_FOUND or guards.needs_step_up(refusal):
             raise
         messages.error(request, _("Nothing was recorded. %(why)s") % {"why": refusal.reason})
-        status = 400 if refusal.code == "invalid_arguments" else 403
+        status = 400 if refusal.code == Code.INVALID_ARGUMENTS else 403
         status = 409 if refusal.code in decisions.CONFLICTS else status
         return page.show(request, caller, operation_id, status=status, comment=comment)
     return redirect(guards.url(operation_id))
@@ -48,13 +50,13 @@ def cancel(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRespo
 def record_outcome(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
     ran = {"yes": True, "no": False}.get(typed(request, "ran"))
     if ran is None:
-        raise Refusal("invalid_arguments", _("Say whether it ran."))
+        raise Refusal(Code.INVALID_ARGUMENTS, _("Say whether it ran."))
     return redirect(settle.settle(caller, operation_id, ran=ran, note=typed(request, "note")))
 
 
 @action
 def file_undo(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
-    operation = access.find(caller, operation_id)
+    operation = visibility.find(caller, operation_id)
     if not request.POST.get("anyway") and undo.may_undo(caller, operation):
         changed = undo.changed_since(operation)
         if changed is not False:

@@ -17,10 +17,12 @@ from approvals.preview import Comparison
 from approvals.states import Status
 from gateway.console.access import member
 from gateway.identity.callers import Caller
-from gateway.operations import access, context, decisions, review
-from gateway.operations.context import Context
-from gateway.operations.review import Review
-from gateway.policy.refusals import Refusal
+from gateway.operations.actions import decisions
+from gateway.operations.checks import visibility
+from gateway.operations.reports import review, review_context
+from gateway.operations.reports.review import Review
+from gateway.operations.reports.review_context import Context
+from gateway.policy.refusals import Code, Refusal
 
 from . import guards, layout, queues
 from .layout import Row, Shown
@@ -66,7 +68,10 @@ def batch(request: HttpRequest, caller: Caller) -> HttpResponse:
     operations = [each for each in found if kind(each) == kind(found[0])]
     if len(operations) < 2:
         return redirect(operations[0] if operations else "/")
-    reviews, contexts = review.of_each(caller, operations), context.of_each(caller, operations)
+    reviews, contexts = (
+        review.of_each(caller, operations),
+        review_context.of_each(caller, operations),
+    )
     arguments = [layout.arguments(seen) for seen in reviews]
     everywhere = Counter(row for each in arguments for shown in each for row in shown.rows)
     shared = dict.fromkeys(row for row, times in everywhere.items() if times == len(operations))
@@ -109,8 +114,10 @@ def _decide(request: HttpRequest, caller: Caller) -> HttpResponse:
     refused: dict[str, Refusal] = {}
     for operation_id, digest in chosen.items():
         try:
-            if access.find(caller, operation_id).klass == "destructive":
-                raise Refusal("forbidden", _("A destructive request is decided on its own page."))
+            if visibility.find(caller, operation_id).klass == "destructive":
+                raise Refusal(
+                    Code.FORBIDDEN, _("A destructive request is decided on its own page.")
+                )
             decisions.decide(caller, operation_id, decision, digest, comment)
         except Refusal as refusal:
             refused[operation_id] = refusal

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from approvals.models import Operation
 from gateway.identity.callers import Caller
-from gateway.operations import review
+from gateway.operations.reports import review
 
 _SHOWN = (
     *("workspace", "agent", "token_id", "target", "tool", "klass", "reversibility", "preview"),

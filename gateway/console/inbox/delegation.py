@@ -10,8 +10,8 @@ from django.views.decorators.http import require_POST
 
 from gateway.console.access import member
 from gateway.identity.callers import Caller
-from gateway.operations import delegations
-from gateway.operations.days import DayField, end_of, start_of
+from gateway.operations.actions import delegations
+from gateway.operations.reports.date_fields import DayField, end_of, start_of
 from gateway.policy.refusals import Refusal
 
 from . import guards

@@ -8,9 +8,11 @@ from django.utils.translation import gettext as _
 from approvals.models import Operation
 from approvals.states import Status
 from gateway.identity.callers import Caller
-from gateway.operations import access, ballots, edits, review
-from gateway.operations.frozen import Frozen
-from gateway.policy.refusals import Refusal
+from gateway.operations.actions import edits
+from gateway.operations.call.stored import Frozen
+from gateway.operations.checks import visibility, voters
+from gateway.operations.reports import review
+from gateway.policy.refusals import Code, Refusal
 
 from .edit_form import EditForm
 from .guards import operation_view, typed
@@ -18,14 +20,14 @@ from .guards import operation_view, typed
 
 @operation_view
 def edit(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
-    operation = access.find(caller, operation_id)
+    operation = visibility.find(caller, operation_id)
     if not review.actions(caller, operation).decide:
-        raise Refusal("forbidden", _("Only its approvers can edit a request, while it waits."))
+        raise Refusal(Code.FORBIDDEN, _("Only its approvers can edit a request, while it waits."))
     posted = request.method == "POST"
     reviewed = typed(request, "digest") if posted else request.GET.get("digest", operation.digest)
     if reviewed != operation.digest:
         # The person read another revision, and the form's fields are numbered by revision.
-        raise ballots.wrong_digest()
+        raise voters.wrong_digest()
     seen, frozen = review.of(caller, operation), Frozen(operation)
     kept = [argument.name for argument in seen.arguments if argument.sensitive]
     form = EditForm(
@@ -45,7 +47,7 @@ def edit(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRespons
         else:
             messages.info(request, _what_now(caller, edited))
             # The edit may have brought it under a rule that asks another group.
-            return redirect(edited if access.visible(caller).contains(edited) else "/")
+            return redirect(edited if visibility.visible(caller).contains(edited) else "/")
     page = {"operation": operation, "review": seen, "form": form, "kept": kept}
     return render(request, "inbox/edit.html", page, status=400 if posted else 200)
 

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 
 from approvals.places import Place, leaves
 from approvals.preview import invisible, values
+from approvals.types import Json
 
-Json = dict[str, Any]
 # Beyond this, an object is edited as one JSON text. Django refuses a form of over 1,000 fields.
 MOST_FIELDS = 400
 

@@ -11,8 +11,8 @@ from approvals.models import Operation
 from approvals.states import Status
 from gateway.config.fields import CLASSES
 from gateway.identity.callers import Caller
-from gateway.operations import review
-from gateway.operations.days import DayField, end_of, start_of
+from gateway.operations.reports import review
+from gateway.operations.reports.date_fields import DayField, end_of, start_of
 
 _ANY = [("", _("Any"))]
 _COLUMNS = {

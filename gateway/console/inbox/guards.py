@@ -14,8 +14,8 @@ from gateway.console.access import View, caller_in, member
 from gateway.identity.callers import Caller
 from gateway.identity.models import User
 from gateway.oauth import sessions
-from gateway.operations import access
-from gateway.policy.refusals import Refusal
+from gateway.operations.checks import visibility
+from gateway.policy.refusals import Code, Refusal
 
 OperationView = Callable[[HttpRequest, Caller, str], HttpResponseBase]
 
@@ -32,13 +32,13 @@ def operation_view(view: OperationView) -> View:
     def guarded(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponseBase:
         if not ids.is_operation(operation_id):
             raise Http404
-        workspace = access.workspace_of(operation_id)
+        workspace = visibility.workspace_of(operation_id)
         if workspace and workspace != caller.workspace:
             caller = caller_in(request, workspace) or caller
         try:
             return view(request, caller, operation_id)
         except Refusal as refusal:
-            if refusal.code == "not_found":
+            if refusal.code == Code.NOT_FOUND:
                 raise Http404 from None
             return turned_down(request, refusal, url(operation_id))
 
@@ -59,11 +59,11 @@ def action(view: OperationView) -> View:
 
 
 def needs_step_up(refusal: Refusal) -> bool:
-    return refusal.code in ("reauthenticate", "second_factor")
+    return refusal.code in (Code.REAUTHENTICATE, Code.SECOND_FACTOR)
 
 
 def turned_down(request: HttpRequest, refusal: Refusal, back: str) -> HttpResponse:
-    if refusal.code == "second_factor" and _has_only_a_password(request):
+    if refusal.code == Code.SECOND_FACTOR and _has_only_a_password(request):
         advice = _("%(why)s You have none yet: add one here, then go back to the inbox.")
         messages.warning(request, advice % {"why": refusal.reason})
         return redirect("mfa_index")

@@ -6,7 +6,7 @@ from typing import Any
 from approvals.models import Operation
 from approvals.preview import Comparison, compare, fields, values
 from approvals.states import Status
-from gateway.operations.review import Argument, Review
+from gateway.operations.reports.review import Argument, Review
 
 # Past this, an argument that the comparison already shows starts folded.
 _BRIEF_LINES, _BRIEF_CHARACTERS = 12, 800

@@ -17,7 +17,7 @@ from approvals.models import Operation
 from approvals.states import Status
 from gateway.console.access import member
 from gateway.identity.callers import Caller
-from gateway.operations import access
+from gateway.operations.checks import visibility
 
 from . import batch, cards, paging, queues, standing
 from .cards import Card
@@ -69,7 +69,9 @@ def inbox(request: HttpRequest, caller: Caller) -> HttpResponse:
 @require_safe
 @member()
 def history(request: HttpRequest, caller: Caller) -> HttpResponse:
-    return render(request, "inbox/history.html", _listing(request, caller, access.visible(caller)))
+    return render(
+        request, "inbox/history.html", _listing(request, caller, visibility.visible(caller))
+    )
 
 
 @require_safe
@@ -77,7 +79,7 @@ def history(request: HttpRequest, caller: Caller) -> HttpResponse:
 def attention(request: HttpRequest, caller: Caller) -> HttpResponse:
     context = _listing(request, caller, queues.unknown(caller), queue=True)
     lately = timezone.now() - MISMATCHES_FOR
-    mismatches = access.visible(caller).filter(status=Status.MISMATCH, updated_at__gt=lately)
+    mismatches = visibility.visible(caller).filter(status=Status.MISMATCH, updated_at__gt=lately)
     context["mismatches"] = cards.of(caller, paging.page(cards.light(mismatches), None).rows)
     return render(request, "inbox/attention.html", context)
 
@@ -97,7 +99,7 @@ def next_request(request: HttpRequest, caller: Caller) -> HttpResponse:
     following = None
     if ids.is_operation(after):
         waiting = waiting.exclude(pk=after)
-        since = access.visible(caller).filter(pk=after).values("created_at")
+        since = visibility.visible(caller).filter(pk=after).values("created_at")
         following = waiting.filter(created_at__gte=since).first()
     return redirect(following or waiting.first() or "/")
 

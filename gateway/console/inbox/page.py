@@ -13,8 +13,10 @@ from approvals.models import Operation
 from approvals.states import Status
 from gateway.console import workspaces
 from gateway.identity.callers import Caller
-from gateway.operations import access, context, decisions, envelope, review
-from gateway.operations.review import Review
+from gateway.operations.actions import decisions
+from gateway.operations.checks import visibility
+from gateway.operations.reports import envelope, review, review_context
+from gateway.operations.reports.review import Review
 
 from . import cards, layout, queues
 from .guards import operation_view
@@ -36,10 +38,10 @@ def show(
     comment: str = "",
 ) -> HttpResponse:
     """`revealed` is for a caller whom `review.reveal` has just admitted."""
-    operation = access.find(caller, operation_id)
+    operation = visibility.find(caller, operation_id)
     workspaces.enter(request, caller.workspace)
     seen = review.of(caller, operation, revealed=revealed)
-    around = context.of(caller, operation)
+    around = review_context.of(caller, operation)
     page = {
         **_moving_parts(caller, operation, seen),
         "change": layout.change(seen),
@@ -59,7 +61,7 @@ def show(
 @operation_view
 def live(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
     """It never sends a digest or what a digest covers: those come only with a whole page."""
-    operation = access.find(caller, operation_id)
+    operation = visibility.find(caller, operation_id)
     if request.GET.get("shown") != _shown(operation):
         if not request.GET.get("deciding"):
             return HttpResponseClientRedirect(operation.get_absolute_url())
@@ -87,9 +89,11 @@ def _moving_parts(caller: Caller, operation: Operation, seen: Review) -> dict[st
         "reply": layout.reply(told["result"]),
         "discrepancy": layout.discrepancy(operation, seen),
         "observed": layout.state(seen.observed),
-        "undos": access.visible(caller).filter(undo_of=operation).only("status", "maybe_sent")[:5],
+        "undos": visibility.visible(caller)
+        .filter(undo_of=operation)
+        .only("status", "maybe_sent")[:5],
         "others": queues.count(queues.for_me(caller).exclude(pk=operation.pk)),
-        "audits": bool(caller.roles & access.SEE_ALL),
+        "audits": bool(caller.roles & visibility.SEE_ALL),
         "follow": None
         if operation.status in states.ENDED
         else urlencode({**position, "deciding": "yes" if can.decide else ""}),

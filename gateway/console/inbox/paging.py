@@ -1,17 +1,17 @@
-"""Pages that cost the same however deep: each starts after the last row of the one before."""
+"""One page of a list, and the cursor for the next."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Generic, TypeVar
+from typing import Generic
 
 from django.core.exceptions import BadRequest
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from approvals.models import Operation, StandingApproval
-
-Row = TypeVar("Row", Operation, StandingApproval)
+from gateway.operations.reports import keyset
+from gateway.operations.reports.keyset import Row
 
 SIZE = 50
 # Content is encrypted, so a search has to read rows. It reads this many, then offers to go on.
@@ -35,14 +35,7 @@ def page(
     oldest_first: bool = False,
     keep: Callable[[Row], bool] | None = None,
 ) -> Page[Row]:
-    beyond, sign = ("gt", "") if oldest_first else ("lt", "-")
-    if after:
-        if not (match := _CURSOR.fullmatch(after)):
-            raise BadRequest("Not a page cursor.")
-        moment = _EPOCH + int(match[1]) * _TICK
-        later = Q(**{f"created_at__{beyond}": moment}) | Q(**{f"pk__{beyond}": match[2]})
-        rows = rows.filter(later, **{f"created_at__{beyond}e": moment})
-    rows = rows.order_by(f"{sign}created_at", f"{sign}pk")
+    rows = keyset.after(rows, _position(after) if after else None, oldest_first=oldest_first)
     found: list[Row] = []
     for read, row in enumerate(rows[: MOST_SEARCHED if keep else SIZE + 1].iterator(200), 1):
         if keep is None or keep(row):
@@ -52,6 +45,12 @@ def page(
         if read == MOST_SEARCHED:
             return Page(found, _cursor(row), searched_to=row.created_at)
     return Page(found)
+
+
+def _position(cursor: str) -> keyset.Position:
+    if not (match := _CURSOR.fullmatch(cursor)):
+        raise BadRequest("Not a page cursor.")
+    return _EPOCH + int(match[1]) * _TICK, match[2]
 
 
 def _cursor(row: Operation | StandingApproval) -> str:

@@ -8,7 +8,7 @@ from approvals import states
 from approvals.models import Decision, Operation
 from approvals.states import Status
 from gateway.identity.callers import Caller
-from gateway.operations import access
+from gateway.operations.checks import visibility
 
 MOST_COUNTED = 99
 
@@ -25,10 +25,12 @@ def for_me(caller: Caller) -> QuerySet[Operation]:
         )
         asked_for_it = Q(operator=caller.user_id) | Q(authors_text__contains=caller.user_id)
         may_vote = ~asked_for_it | Q(demands_text__contains='"self_approval": true')
-        wanted |= Q(access.addressed_to(caller), may_vote, ~Exists(voted), status=Status.PENDING)
+        wanted |= Q(
+            visibility.addressed_to(caller), may_vote, ~Exists(voted), status=Status.PENDING
+        )
     # As text, because SQLite cannot ask what a JSON list contains.
     return (
-        access.visible(caller)
+        visibility.visible(caller)
         .filter(status__in=(Status.PENDING, Status.APPROVED), expires_at__gt=timezone.now())
         .alias(authors_text=Cast("authors", TextField()), demands_text=Cast("demands", TextField()))
         .filter(wanted)
@@ -37,11 +39,11 @@ def for_me(caller: Caller) -> QuerySet[Operation]:
 
 def still_open(caller: Caller) -> QuerySet[Operation]:
     overdue = Q(status__in=(Status.PENDING, Status.APPROVED), expires_at__lte=timezone.now())
-    return access.visible(caller).filter(status__in=states.OPEN).exclude(overdue)
+    return visibility.visible(caller).filter(status__in=states.OPEN).exclude(overdue)
 
 
 def unknown(caller: Caller) -> QuerySet[Operation]:
-    return access.visible(caller).filter(status=Status.UNKNOWN)
+    return visibility.visible(caller).filter(status=Status.UNKNOWN)
 
 
 def by_id(few: QuerySet[Operation]) -> QuerySet[Operation]:

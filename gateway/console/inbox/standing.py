@@ -15,9 +15,12 @@ from approvals.preview import values
 from approvals.states import Status
 from gateway.console.access import member
 from gateway.identity.callers import Caller
-from gateway.operations import access, decisions, review, standing
-from gateway.operations.masking import MASK
-from gateway.policy.refusals import Refusal
+from gateway.operations.actions import decisions, standing
+from gateway.operations.call.masking import MASK
+from gateway.operations.checks import visibility
+from gateway.operations.intake import standing_cover
+from gateway.operations.reports import review
+from gateway.policy.refusals import Code, Refusal
 
 from . import guards, paging
 from .standing_form import StandingForm, masked_fields
@@ -25,10 +28,10 @@ from .standing_form import StandingForm, masked_fields
 
 @guards.operation_view
 def propose(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
-    origin = access.find(caller, operation_id)
+    origin = visibility.find(caller, operation_id)
     can = review.actions(caller, origin)
     if not can.stand:
-        raise Refusal("forbidden", _("You cannot give this request a standing approval."))
+        raise Refusal(Code.FORBIDDEN, _("You cannot give this request a standing approval."))
     posted = request.method == "POST"
     form = StandingForm(request.POST if posted else None, origin)
     deciding = can.decide and not can.voted
@@ -39,7 +42,7 @@ def propose(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResp
         except Refusal as refusal:
             if guards.needs_step_up(refusal):
                 return guards.turned_down(request, refusal, request.path)
-            if refusal.code != "invalid_arguments":
+            if refusal.code != Code.INVALID_ARGUMENTS:
                 raise
             form.add_error(None, refusal.reason)
         else:
@@ -101,7 +104,7 @@ def _current() -> Q:
 
 def _may_endorse(caller: Caller, proposal: StandingApproval) -> bool:
     voted = proposal.votes.filter(approver=caller.user_id, voided_at=None)
-    open_to_me = standing.open_to_votes(proposal) and access.eligible(caller, proposal.origin)
+    open_to_me = standing.open_to_votes(proposal) and visibility.eligible(caller, proposal.origin)
     return open_to_me and not voted.exists()
 
 
@@ -113,7 +116,7 @@ def _announce(request: HttpRequest, made: StandingApproval) -> None:
 
 
 def _entry(caller: Caller, each: StandingApproval, *, past: bool) -> dict[str, Any]:
-    origin, (uses, amount) = each.origin, standing.used(each)
+    origin, (uses, amount) = each.origin, standing_cover.used(each)
     shown = masked_fields(origin) if origin.payload.request else {}
     bounds = (each.terms or {}).get("bounds", {})
     # What may vary is what an endorser must see first.

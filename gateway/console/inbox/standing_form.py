@@ -14,11 +14,11 @@ from django.utils.translation import gettext_lazy as _
 from approvals import bounds
 from approvals.models import Operation
 from approvals.preview import values
-from gateway.operations.days import DayField, end_of
-from gateway.operations.frozen import Frozen
-from gateway.operations.masking import MASK, Mask
+from approvals.types import Json
+from gateway.operations.call.masking import MASK, Mask
+from gateway.operations.call.stored import Frozen
+from gateway.operations.reports.date_fields import DayField, end_of
 
-Json = dict[str, Any]
 # Each takes up to three fields, and Django refuses a form of over 1,000.
 MOST_ARGUMENTS = 300
 _SAME, _ANY = ("same", _("Only this value")), ("any", _("Any value"))

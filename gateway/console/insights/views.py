@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from gateway.console.access import member
 from gateway.identity.callers import Caller
-from gateway.operations import access
+from gateway.operations.checks import visibility
 
 from . import figures
 from .charts import Chart, Row, Series
@@ -39,10 +39,10 @@ _TONES = ("good", "other", "none", "doubt", "bad")
 def insights(request: HttpRequest, caller: Caller) -> HttpResponse:
     days = request.GET["days"] if request.GET.get("days") in PERIODS else "30"
     since = timezone.now() - timedelta(days=int(days))
-    operations = access.visible(caller).filter(created_at__gte=since)
+    operations = visibility.visible(caller).filter(created_at__gte=since)
     spans, median = figures.waits(operations, list(_SPANS))
     answered, sent = figures.answer_totals(operations), figures.outcome_totals(operations)
-    sees_all = bool(caller.roles & access.SEE_ALL)
+    sees_all = bool(caller.roles & visibility.SEE_ALL)
     charts = [
         _answers(
             "tools", _("Answers by tool"), _("Tool"), figures.answers(operations, "target", "tool")

@@ -9,7 +9,7 @@ from gateway.catalog import rulebook
 from gateway.console.admin import pages as admin
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
-from gateway.operations import amending, connecting
+from gateway.operations.setup import new_target, yaml_edits
 
 from .forms import GrantForm, TargetForm
 from .pages import Page, about, target_page, version_shown
@@ -20,9 +20,9 @@ def add(request: HttpRequest, caller: Caller) -> HttpResponse:
     form = TargetForm(admin.posted(request))
     if form.is_valid():
         name, token = form.cleaned_data["name"], form.cleaned_data["token"]
-        secret = connecting.free_secret_name(caller.workspace, name)
+        secret = new_target.free_secret_name(caller.workspace, name)
         try:
-            connecting.add(
+            new_target.add(
                 caller,
                 name,
                 form.settings(secret),
@@ -51,5 +51,5 @@ def grant(page: Page) -> HttpResponse:
     given = form.cleaned_data
     resources = [line.strip() for line in given["resources"].splitlines() if line.strip()]
     added = {"to": given["to"], "target": page.name, "classes": given["classes"]}
-    page.amend({("grants", amending.APPEND): {**added, "resources": resources}})
+    page.amend({("grants", yaml_edits.APPEND): {**added, "resources": resources}})
     return page.go()

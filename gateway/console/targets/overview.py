@@ -18,7 +18,7 @@ from gateway.config.fields import CLASSES
 from gateway.console.access import member
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
-from gateway.operations import pinning, suspensions
+from gateway.operations.upstream import pinning, suspensions
 
 from .forms import GrantForm
 from .pages import Page, about, health, target_page

@@ -19,8 +19,9 @@ from gateway.console.access import View
 from gateway.console.admin import pages as admin
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
-from gateway.operations import amending, pinning
-from gateway.policy.refusals import Refusal
+from gateway.operations.setup import yaml_edits
+from gateway.operations.upstream import pinning
+from gateway.policy.refusals import Code, Refusal
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ class Page:
                 return entry
         raise Http404
 
-    def amend(self, changes: amending.Changes) -> None:
-        version = amending.apply(self.caller, changes, based_on=version_shown(self.request))
+    def amend(self, changes: yaml_edits.Changes) -> None:
+        version = yaml_edits.apply(self.caller, changes, based_on=version_shown(self.request))
         messages.success(self.request, _("Saved as policy version %(n)d.") % {"n": version})
 
     def show(self, template: str, status: int = 200, **context: Any) -> HttpResponse:
@@ -108,7 +109,7 @@ def health(state: TargetState) -> tuple[str, str]:
 
 
 def worded(error: Mistake | Refusal) -> str:
-    if isinstance(error, Refusal) and error.code == "forbidden":
+    if isinstance(error, Refusal) and error.code == Code.FORBIDDEN:
         return _(
             "This is your own call through the gate, and you are not granted it. You need the "
             "role operator and a grant on this target."

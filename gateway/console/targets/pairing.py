@@ -11,8 +11,8 @@ from gateway.catalog import suggestions
 from gateway.catalog.tools import Tool
 from gateway.console.admin.pages import posted
 from gateway.identity.errors import Mistake
-from gateway.operations import amending, probe
-from gateway.operations.probe import Trial
+from gateway.operations.setup import probe, yaml_edits
+from gateway.operations.setup.probe import Trial
 from gateway.policy.refusals import Refusal
 
 from .forms import PairForm
@@ -56,7 +56,7 @@ def _initial(write: Tool, read: Tool) -> dict[str, Any]:
     return {**initial, **observe.model_dump(), "expect": write.contract.expect}
 
 
-def _changes(write: Tool, read: Tool, values: dict[str, Any]) -> amending.Changes:
+def _changes(write: Tool, read: Tool, values: dict[str, Any]) -> yaml_edits.Changes:
     observe = {"tool": read.name, "args": values["args"], "state": values["state"]}
     if values["absent"]:
         observe["absent"] = values["absent"]
@@ -70,7 +70,7 @@ def _try(
     page: Page, write: Tool, read: Tool, values: dict[str, Any]
 ) -> tuple[dict[str, Any], Trial]:
     def trial(tried: dict[str, Any]) -> Trial:
-        document = amending.draft(page.caller, _changes(write, read, tried)).document
+        document = yaml_edits.draft(page.caller, _changes(write, read, tried)).document
         drafted = replace(write, settings=document.targets[page.name])
         return probe.try_observe(page.caller, drafted, tried["example"])
 

@@ -11,7 +11,8 @@ from django.views.decorators.http import require_http_methods
 from gateway.catalog import pins
 from gateway.catalog.tools import Tool
 from gateway.identity.errors import Mistake
-from gateway.operations import amending, pinning
+from gateway.operations.setup import yaml_edits
+from gateway.operations.upstream import pinning
 
 from .pages import Page, target_page
 
@@ -57,7 +58,7 @@ def _save(page: Page, usable: list[Tool], shown: set[str]) -> HttpResponse:
     for tool in usable:
         own = page.settings.tools.get(tool.name)
         if own and "expose" in own.model_fields_set and own.expose != (tool.name in picked):
-            changes[*here, "tools", tool.name, "expose"] = amending.REMOVE
+            changes[*here, "tools", tool.name, "expose"] = yaml_edits.REMOVE
     page.amend(changes)
     state = pinning.refresh(page.book.workspace, page.name)
     if state.error:

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods
 from gateway.catalog import suggestions
 from gateway.console.admin.pages import posted
 from gateway.identity.errors import Mistake
-from gateway.operations import probe as probes
+from gateway.operations.setup import probe as probes
 from gateway.policy.refusals import Refusal
 
 from .forms import ProbeForm

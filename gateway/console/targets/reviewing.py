@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from gateway.catalog import review as reviews
 from gateway.identity.errors import Mistake
-from gateway.operations import pinning, suspensions
+from gateway.operations.upstream import pinning, suspensions
 
 from . import highlighting
 from .pages import Page, target_page

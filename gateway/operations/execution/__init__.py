@@ -1,1 +1,1 @@
-"""What a worker does with an operation: preview, send, verify, settle."""
+"""What a worker does with an operation: preview, send, verify, settle. And the sweep."""

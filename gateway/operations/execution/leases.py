@@ -16,7 +16,8 @@ from approvals import states, transitions
 from approvals.models import Operation, Touch
 from approvals.states import Status
 from audit import chain
-from gateway.operations import authority, database
+from gateway.operations.checks import revalidation
+from gateway.operations.process import database
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def take(workspace: str, operation_id: str) -> Operation | None:
         # A claim whose worker is gone is the sweep's to settle: it must never be sent from here.
         if operation.status == Status.EXECUTING or not operation.due_at or operation.due_at > now:
             return None
-        if authority.stop_if_void(operation):
+        if revalidation.stop_if_void(operation):
             return None
         if operation.status == Status.QUEUED and _resource_is_busy(operation, now):
             return None

@@ -5,8 +5,9 @@ from approvals.models import Operation
 from audit import chain
 from gateway.catalog import rulebook
 from gateway.connectors import runtime
-from gateway.operations import freezing, readings
-from gateway.operations.frozen import Frozen
+from gateway.operations.call.stored import Frozen
+from gateway.operations.intake import freezing
+from gateway.operations.upstream import observing
 
 from . import backoff, leases
 
@@ -16,9 +17,9 @@ def retry(operation: Operation) -> None:
     assert frozen.contract.observe
     try:
         reading = runtime.run(
-            readings.take(book, operation.target, frozen.contract.observe, frozen.scope())
+            observing.take(book, operation.target, frozen.contract.observe, frozen.scope())
         )
-    except readings.Unreadable as error:
+    except observing.Unreadable as error:
         wait = backoff.after(operation.reads, longest=60)
         leases.give_back(operation, retry_in=wait, reason=f"The preview cannot be read. {error}")
         return

@@ -14,10 +14,11 @@ from gateway.catalog.rulebook import Rulebook
 from gateway.config.expressions import ExpressionError
 from gateway.connectors import runtime
 from gateway.connectors.base import Ambiguous, NotSent, Result, TargetError
-from gateway.operations import authority, pinning, readings, targets
-from gateway.operations.frozen import Frozen, as_variable
-from gateway.operations.readings import Reading
-from gateway.policy.refusals import Refusal
+from gateway.operations.call.stored import Frozen, as_variable
+from gateway.operations.checks import revalidation
+from gateway.operations.upstream import calling, observing, pinning
+from gateway.operations.upstream.observing import Reading
+from gateway.policy.refusals import Code, Refusal
 
 from . import backoff, leases
 
@@ -28,7 +29,7 @@ def run(operation: Operation) -> None:
     frozen, book = Frozen(operation), rulebook.current(operation.workspace)
     try:
         reading = runtime.run(_look(frozen, book))
-    except (readings.Unreadable, Refusal, TargetError) as error:
+    except (observing.Unreadable, Refusal, TargetError) as error:
         wait = backoff.after(operation.reads, longest=10)
         leases.give_back(operation, retry_in=wait, reason=f"Waiting for the target. {error}")
         return
@@ -48,33 +49,35 @@ def run(operation: Operation) -> None:
 def lost(operation: Operation, why: str) -> None:
     """It was claimed, and no answer came: it may have run."""
     if operation.klass == "read":
-        transitions.move(operation, Status.FAILED, code="target_unavailable", reason=why)
+        transitions.move(operation, Status.FAILED, code=Code.TARGET_UNAVAILABLE, reason=why)
     elif Frozen(operation).contract.idempotency and operation.sends < MAX_SENDS:
         _again(operation, why, maybe_sent=True)
     else:
-        transitions.move(operation, Status.UNKNOWN, code="no_answer", reason=why)
+        transitions.move(operation, Status.UNKNOWN, code=Code.NO_ANSWER, reason=why)
 
 
 async def _look(frozen: Frozen, book: Rulebook) -> Reading | None:
     operation, observe = frozen.operation, frozen.contract.observe
-    targets.require_open(book, operation.target, writing=False)
+    calling.require_open(book, operation.target, writing=False)
     await pinning.trusted(book, operation.target, afresh=True)
     # Before a resend, the state may have moved by our own first try.
     if observe is None or operation.maybe_sent or operation.klass == "read":
         return None
-    return await readings.take(book, operation.target, observe, frozen.scope())
+    return await observing.take(book, operation.target, observe, frozen.scope())
 
 
 def _went_stale(frozen: Frozen, reading: Reading | None) -> bool:
     operation, observe = frozen.operation, frozen.contract.observe
     if not (reading and observe and operation.preview == "read"):
         return False
-    moved = readings.differences(operation.payload.before, reading.state, ignoring=observe.volatile)
+    moved = observing.differences(
+        operation.payload.before, reading.state, ignoring=observe.volatile
+    )
     if moved:
         transitions.move(
             operation,
             Status.STALE,
-            code="state_changed",
+            code=Code.STATE_CHANGED,
             reason="The target's state changed after it was shown.",
             payload={"observed": reading.state},
             audit={"observed": reading.state, "verdict": "moved"},
@@ -87,7 +90,7 @@ def _claim(frozen: Frozen, book: Rulebook, reading: Reading | None) -> bool:
     operation = frozen.operation
     with chain.writing(operation.workspace):
         current = rulebook.current(operation.workspace)
-        if authority.stop_if_void(operation, current):
+        if revalidation.stop_if_void(operation, current):
             return False
         if not current.targets[operation.target].open or not leases.still_held(operation):
             leases.give_back(operation, retry_in=1)
@@ -95,7 +98,7 @@ def _claim(frozen: Frozen, book: Rulebook, reading: Reading | None) -> bool:
         found = {}
         if reading and operation.preview != "read":
             scope = frozen.scope(before=reading.state)
-            expected = readings.expectation(frozen.contract.expect, scope)
+            expected = observing.expectation(frozen.contract.expect, scope)
             found = {"before": reading.state, "expected": expected}
         transitions.move(
             operation, Status.EXECUTING, payload=found, sends=operation.sends + 1, maybe_sent=True
@@ -107,21 +110,21 @@ async def _send(frozen: Frozen, book: Rulebook, reading: Reading | None) -> Resu
     operation, idempotency = frozen.operation, frozen.contract.idempotency
     tool = book.targets[operation.target].tools[operation.tool]
     if operation.klass == "read":
-        return await targets.read(book, tool, frozen.arguments)
+        return await calling.read(book, tool, frozen.arguments)
     headers = {"If-Match": reading.etag} if reading and reading.etag else {}
     if idempotency and idempotency.header:
         headers[idempotency.header] = operation.id
-    return await targets.write(book, tool, frozen.arguments, headers)
+    return await calling.write(book, tool, frozen.arguments, headers)
 
 
 def _not_sent(operation: Operation, why: str, *, resent: bool) -> None:
     if operation.sends < MAX_SENDS:
         _again(operation, why, maybe_sent=resent)
     elif resent:
-        transitions.move(operation, Status.UNKNOWN, code="no_answer", reason=why)
+        transitions.move(operation, Status.UNKNOWN, code=Code.NO_ANSWER, reason=why)
     else:
         transitions.move(
-            operation, Status.FAILED, code="target_unavailable", reason=why, maybe_sent=False
+            operation, Status.FAILED, code=Code.TARGET_UNAVAILABLE, reason=why, maybe_sent=False
         )
 
 
@@ -139,9 +142,13 @@ def _answered(frozen: Frozen, book: Rulebook, reply: Result, *, resent: bool) ->
         # An error can hide a timeout further on; and it says nothing about an earlier try.
         certain = reply.rejected or declared_failure or operation.klass == "read"
         if not resent and (certain or _unchanged(frozen, book)):
-            to, code, reason = Status.FAILED, "target_error", "The target refused it: see `result`."
+            to, code, reason = (
+                Status.FAILED,
+                Code.TARGET_ERROR,
+                "The target refused it: see `result`.",
+            )
         else:
-            to, code = Status.UNKNOWN, "target_error"
+            to, code = Status.UNKNOWN, Code.TARGET_ERROR
             reason = "The target reported an error, but may have made the change: see `result`."
     transitions.move(
         operation,
@@ -168,7 +175,7 @@ def _unchanged(frozen: Frozen, book: Rulebook) -> bool:
     if observe is None:
         return False
     try:
-        now = runtime.run(readings.take(book, operation.target, observe, frozen.scope())).state
-    except readings.Unreadable:
+        now = runtime.run(observing.take(book, operation.target, observe, frozen.scope())).state
+    except observing.Unreadable:
         return False
-    return not readings.differences(operation.payload.before, now, ignoring=observe.volatile)
+    return not observing.differences(operation.payload.before, now, ignoring=observe.volatile)

@@ -3,13 +3,14 @@
 from approvals import transitions
 from approvals.models import Operation
 from approvals.states import Status
+from approvals.types import Json
 from gateway.catalog import rulebook
 from gateway.config.contracts import Confirm, Observe
 from gateway.config.expressions import ExpressionError
 from gateway.connectors import runtime
-from gateway.operations import readings
-from gateway.operations.calls import Json
-from gateway.operations.frozen import Frozen
+from gateway.operations.call.stored import Frozen
+from gateway.operations.upstream import observing
+from gateway.policy.refusals import Code
 
 from . import backoff, leases
 
@@ -27,13 +28,13 @@ def verify(operation: Operation) -> None:
         return _unverified(operation, "This tool's contract gives no way to read the result back.")
     try:
         state = _read(frozen, how)
-    except readings.Unreadable as error:
+    except observing.Unreadable as error:
         if operation.reads >= READS_BEFORE_UNVERIFIED:
             return _unverified(operation, f"The result could not be read back. {error}")
         return leases.give_back(operation, retry_in=backoff.after(operation.reads, longest=2))
     if expected is None:
         _conclude(operation, Status.UNVERIFIED, None, state, "Nothing is expected to compare with.")
-    elif readings.meets(expected, state):
+    elif observing.meets(expected, state):
         _conclude(operation, Status.VERIFIED, expected, state, None)
     elif operation.reads >= READS_BEFORE_MISMATCH:
         reason = "The target accepted the call, but its state is not what was expected."
@@ -50,10 +51,10 @@ def settle(operation: Operation) -> None:
         return leases.give_back(operation, retry_in=None)
     try:
         state = _read(frozen, observe)
-    except readings.Unreadable:
+    except observing.Unreadable:
         state = {}
     # If it was so already, finding it so does not tell whether the write arrived.
-    if readings.meets(expected, state) and not readings.meets(expected, operation.payload.before):
+    if observing.meets(expected, state) and not observing.meets(expected, operation.payload.before):
         reason = "The target's answer was lost or was an error, but reading shows the change."
         return _conclude(operation, Status.VERIFIED, expected, state, reason)
     wait = backoff.after(operation.reads, longest=5 if operation.reads < 20 else 300)
@@ -62,7 +63,7 @@ def settle(operation: Operation) -> None:
 
 def _expected(frozen: Frozen) -> Json | None:
     try:
-        return readings.expectation(frozen.contract.expect, frozen.scope())
+        return observing.expectation(frozen.contract.expect, frozen.scope())
     except ExpressionError:
         return None
 
@@ -72,8 +73,8 @@ def _read(frozen: Frozen, how: Observe | Confirm) -> Json:
     try:
         scope = frozen.scope()
     except ExpressionError as error:
-        raise readings.Unreadable(str(error)) from None
-    return runtime.run(readings.take(book, frozen.operation.target, how, scope)).state
+        raise observing.Unreadable(str(error)) from None
+    return runtime.run(observing.take(book, frozen.operation.target, how, scope)).state
 
 
 def _unverified(operation: Operation, reason: str) -> None:
@@ -86,7 +87,7 @@ def _conclude(
     transitions.move(
         operation,
         to,
-        code="mismatch" if to == Status.MISMATCH else "",
+        code=Code.MISMATCH if to == Status.MISMATCH else "",
         reason=reason,
         payload={"expected": expected, "observed": state},
         audit={"observed": state, "verdict": str(to)},

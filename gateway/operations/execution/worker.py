@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals import transitions
 from approvals.models import Operation, Touch
 from approvals.states import Status
-from gateway.operations import dispatch, requests
+from gateway.operations.process import dispatch, request_id
 
 from . import leases, previewing, sending, verifying
 
@@ -32,7 +32,7 @@ def work(operation_id: str) -> None:
     try:
         if (operation := leases.take(workspace, operation_id)) is None:
             return
-        requests.begin(operation.request_id)
+        request_id.begin(operation.request_id)
         with leases.renewed(operation):
             _advance(operation)
     except transitions.Overtaken:

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 from gateway.catalog.rulebook import Rulebook
 from gateway.identity.callers import Caller
-from gateway.operations import gate
-from gateway.operations.calls import Call
+from gateway.operations.call.incoming import Call
+from gateway.operations.intake import gate
+from gateway.policy.refusals import Code
 
 from .cases import Case, Expected
 from .judging import Judgement, StateNeeded, explain, judge
 
 # A slip of the pen is refused too. A case that expects one of these must say so.
-_SLIPS = ("unknown_tool", "tool_disabled", "invalid_arguments", "policy_error")
+_SLIPS = (Code.UNKNOWN_TOOL, Code.TOOL_DISABLED, Code.INVALID_ARGUMENTS, Code.POLICY_ERROR)
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from approvals.quorum import Demand
+from approvals.types import Json
 from gateway.config.expressions import ExpressionError, Scope
 from gateway.config.policy import Budget, Rule
-from gateway.operations import budgets, filing, gate
-from gateway.operations.calls import Call, Json
+from gateway.operations.call.incoming import Call
+from gateway.operations.intake import budgets, filing, gate
 from gateway.policy.refusals import Refusal
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from approvals.types import Json
 from gateway import packs
 from gateway.catalog.models import TargetState
 from gateway.catalog.rulebook import Rulebook, Served
@@ -11,7 +12,7 @@ from gateway.catalog.tools import Tool
 from gateway.config.document import Document
 from gateway.config.fields import names_a_url
 from gateway.config.targets import Target
-from gateway.connectors.base import HTTP_BINDING, Endpoint, Json, Listing
+from gateway.connectors.base import HTTP_BINDING, Endpoint, Listing
 from gateway.connectors.http.definitions import definitions
 from gateway.connectors.http.document import MAX_BYTES, BadDocument
 from gateway.identity.errors import Mistake

@@ -19,10 +19,12 @@ from gateway.config.document import Document
 from gateway.config.policy import Budget
 from gateway.identity.callers import Caller
 from gateway.identity.models import Workspace
-from gateway.operations import arguments, budgets
-from gateway.operations.calls import Call
-from gateway.operations.masking import Mask
+from gateway.operations.call import defaults
+from gateway.operations.call.incoming import Call
+from gateway.operations.call.masking import Mask
+from gateway.operations.intake import budgets
 from gateway.policy import rules
+from gateway.policy.refusals import Code
 
 from .judging import Judgement, StateNeeded, judge
 
@@ -97,7 +99,7 @@ class _Replay:
     def judge(self, operation: Operation) -> Judgement | None:
         if (request := operation.payload.request) is None:
             return None
-        given = arguments.without_defaults(request, {})  # so that the new ones apply
+        given = defaults.without_defaults(request, {})  # so that the new ones apply
         call = Call(_asker(operation), self.book, operation.tool, given, operation.id)
         accounts = {each.name: _account(operation, each) for each in self.book.document.budgets}
         try:
@@ -147,7 +149,7 @@ def _account(operation: Operation, budget: Budget) -> tuple[str, str, datetime]:
 def _recorded(operation: Operation) -> Judgement:
     matched = [verdict["rule"] for verdict in operation.verdicts if verdict["matched"]]
     # Too few approvers is a fact about the people, not about the configuration.
-    if operation.status == Status.DENIED and operation.code != "no_approver":
+    if operation.status == Status.DENIED and operation.code != Code.NO_APPROVER:
         return Judgement("deny", operation.code, operation.klass, matched)
     demands = quorum.load(operation.demands)
     return Judgement("approve" if demands else "allow", "", operation.klass, matched, demands)
@@ -162,7 +164,7 @@ def _why(operation: Operation, was: Judgement, would_be: Judgement) -> str:
     reasons += [f"The rule {n} no longer matches." for n in was.rules if n not in would_be.rules]
     if would_be.klass != was.klass:
         reasons.append(f"Its class is {would_be.klass}, not {was.klass}.")
-    if was.code == "budget_exceeded":
+    if was.code == Code.BUDGET_EXCEEDED:
         reasons.append("No budget stops it.")
     if not reasons and would_be.rules:
         reasons.append(f"The same rules match, with other terms: {', '.join(would_be.rules)}.")

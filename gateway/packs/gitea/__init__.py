@@ -1,10 +1,7 @@
 """Gitea: issues, repositories, branches and collaborators."""
 
-from typing import Any
-
+from approvals.types import Json
 from gateway.packs import Context, Unacceptable
-
-Json = dict[str, Any]
 
 OPENAPI_AT = "swagger.v1.json"
 PATH_SLASHES = ("branch", "filepath")

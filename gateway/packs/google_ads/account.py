@@ -6,7 +6,9 @@ The queries are fixed texts, so nothing that an agent wrote becomes part of one.
 
 from collections.abc import Awaitable, Callable
 
-from .changes import MUTATES, Change, Json, changes, id_of
+from approvals.types import Json
+
+from .changes import MUTATES, Change, changes, id_of
 from .money import Amount
 
 Read = Callable[[Json], Awaitable[Json]]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-Json = dict[str, Any]
+from approvals.types import Json
 
 COLLECTIONS = {"campaign": "campaigns", "budget": "campaignBudgets"}
 KINDS_BY_TOOL = {"mutate_campaigns": "campaign", "mutate_budgets": "budget"}

@@ -1,6 +1,8 @@
 """What a mutate would do to an account. `before` is the state that `inspect` gave."""
 
-from .changes import COLLECTIONS, KINDS_BY_FIELD, MUTATES, Change, Json, changes, id_of
+from approvals.types import Json
+
+from .changes import COLLECTIONS, KINDS_BY_FIELD, MUTATES, Change, changes, id_of
 from .money import Amount
 
 _AMOUNTS = {"amountMicros", "totalAmountMicros"}

@@ -9,9 +9,10 @@ from decimal import Decimal
 from typing import Any
 
 from approvals.places import leaves
+from approvals.types import Json
 from gateway.packs import Context, OffLimits, Unacceptable
 
-from .changes import COLLECTIONS, KINDS_BY_FIELD, KINDS_BY_TOOL, MUTATES, Json, changes
+from .changes import COLLECTIONS, KINDS_BY_FIELD, KINDS_BY_TOOL, MUTATES, changes
 
 MAX_OPERATIONS = 200
 

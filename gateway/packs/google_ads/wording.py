@@ -1,6 +1,8 @@
 """A mutate in the approver's words."""
 
-from .changes import Change, Json
+from approvals.types import Json
+
+from .changes import Change
 from .effects import Plan, action
 from .money import Amount
 

@@ -3,9 +3,8 @@
 import re
 from typing import Any
 
+from approvals.types import Json
 from gateway.packs import Context, Unacceptable
-
-Json = dict[str, Any]
 
 OPENAPI_AT = "api/v1/swagger.json"
 UNPICKED = ("ReleaseMessageParams", "LinkCheckParams", "HTMLCheckParams", "SpamAssassinCheckParams")

@@ -1,10 +1,8 @@
 """The official knowledge graph server, @modelcontextprotocol/server-memory."""
 
-from typing import Any
-
+from approvals.types import Json
 from gateway.packs import Context, Unacceptable
 
-Json = dict[str, Any]
 Observations = dict[str, list[str] | None]
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from gateway.config import loading
-from gateway.operations import configuration, warnings
+from gateway.operations.control import administration
+from gateway.operations.setup import config_warnings, configuration
 
 from ._shared import open_workspace, warn, workspace_option
 
@@ -24,8 +25,8 @@ def check(file: Path, workspace: str) -> None:
     """Validate a file. Nothing is changed, and no target is started or called."""
     with reported():
         parsed = loading.read(file)
-        configuration.check(open_workspace(workspace), parsed, actor=configuration.HOST)
-    for problem in warnings.about(workspace, parsed, connect=False):
+        configuration.check(open_workspace(workspace), parsed, actor=administration.HOST)
+    for problem in config_warnings.about(workspace, parsed, connect=False):
         warn(problem)
     click.echo(f"{file} is valid.")
 
@@ -37,8 +38,8 @@ def apply(file: Path, workspace: str) -> None:
     """Apply a file, whole or not at all, as a new policy version."""
     with reported():
         parsed = loading.read(file)
-        version = configuration.apply(open_workspace(workspace), parsed, actor=configuration.HOST)
-    for problem in warnings.about(workspace, parsed, connect=True):
+        version = configuration.apply(open_workspace(workspace), parsed, actor=administration.HOST)
+    for problem in config_warnings.about(workspace, parsed, connect=True):
         warn(problem)
     click.echo(f"Applied as policy version {version}.")
 

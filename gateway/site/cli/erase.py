@@ -5,8 +5,8 @@ from approvals import ids
 from approvals.models import Operation
 from gateway.identity import people
 from gateway.oauth import forgetting
-from gateway.operations import retention
-from gateway.operations.configuration import HOST
+from gateway.operations.control import retention
+from gateway.operations.control.administration import HOST
 
 from ._shared import open_workspace, workspace_option
 

@@ -1,7 +1,7 @@
 import click
 
 from gateway.identity.errors import Mistake
-from gateway.operations import heartbeats
+from gateway.operations.process import heartbeats
 from gateway.site import storage
 
 

@@ -7,8 +7,10 @@ import click
 from approvals.preview.invisible import spelled_out
 from gateway.config import loading
 from gateway.identity.errors import Mistake
-from gateway.operations import configuration, pinning
+from gateway.operations.control import administration
+from gateway.operations.setup import configuration
 from gateway.operations.trials import cases, checking, offline, simulation
+from gateway.operations.upstream import pinning
 
 from ._shared import open_workspace, workspace_option
 from .config import reported
@@ -61,7 +63,7 @@ def simulate(file: Path, days: int, limit: int, exit_code: bool, workspace: str)
     """Show which past operations FILE would have decided differently. Nothing is changed."""
     with reported():
         parsed = loading.read(file)
-        configuration.check(open_workspace(workspace), parsed, actor=configuration.HOST)
+        configuration.check(open_workspace(workspace), parsed, actor=administration.HOST)
     found = simulation.run(workspace, parsed.document, days=days, limit=limit)
     for each in found.differences:
         past = each.operation

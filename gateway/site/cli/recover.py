@@ -3,7 +3,7 @@ import click
 from gateway.identity.errors import Mistake
 from gateway.identity.models import User
 from gateway.oauth import recovery
-from gateway.operations.configuration import HOST
+from gateway.operations.control.administration import HOST
 from gateway.site import storage
 
 

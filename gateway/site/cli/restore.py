@@ -1,7 +1,7 @@
 import click
 
-from gateway.operations import revocation
-from gateway.operations.configuration import HOST
+from gateway.operations.control import revocation
+from gateway.operations.control.administration import HOST
 
 from ._shared import open_workspace, subject_arguments, workspace_option
 

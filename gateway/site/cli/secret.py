@@ -1,7 +1,7 @@
 import click
 
-from gateway.operations import secrets
-from gateway.operations.configuration import HOST
+from gateway.operations.control.administration import HOST
+from gateway.operations.setup import secrets
 from gateway.vault.models import Secret
 
 from ._shared import open_workspace, read_secret, workspace_option

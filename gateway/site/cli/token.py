@@ -4,7 +4,7 @@ import click
 
 from gateway.config.fields import CLASSES, parse_duration
 from gateway.identity import people, tokens
-from gateway.operations.configuration import HOST
+from gateway.operations.control.administration import HOST
 
 from ._shared import open_workspace, warn, workspace_option
 

@@ -11,7 +11,8 @@ from gateway.catalog.scanner import Finding, visible
 from gateway.catalog.scanner import files as definition_files
 from gateway.catalog.tools import Tool
 from gateway.identity.errors import Mistake
-from gateway.operations import configuration, pinning, suspensions
+from gateway.operations.control import administration
+from gateway.operations.upstream import pinning, suspensions
 
 from ._shared import open_workspace, warn, workspace_option
 
@@ -81,7 +82,7 @@ def approve(target: str, yes: bool, expected: str | None, workspace: str) -> Non
         warn(f"{high} of these definitions have high findings.")
     if not yes:
         click.confirm(f"Approve {len(shown.tools)} tools of {target}?", abort=True)
-    pinning.approve(workspace, target, shown.hash, actor=configuration.HOST)
+    pinning.approve(workspace, target, shown.hash, actor=administration.HOST)
     click.echo(f"Pinned {len(shown.tools)} tools of {target}. Hash: {shown.hash}")
 
 

@@ -2,8 +2,8 @@ import click
 
 from gateway.identity import people
 from gateway.identity.models import ROLES, Membership, User
-from gateway.operations import authority
-from gateway.operations.configuration import HOST
+from gateway.operations.checks import revalidation
+from gateway.operations.control.administration import HOST
 from gateway.site import storage
 
 from ._shared import open_workspace, read_secret, warn, workspace_option
@@ -57,7 +57,7 @@ def set_(name: str, roles: tuple[str, ...], groups: tuple[str, ...], workspace: 
     """Replace a person's roles and groups with exactly those given."""
     member = people.find(open_workspace(workspace), name)
     member = people.assign(workspace, member.user, roles=roles, groups=groups, actor=HOST)
-    authority.stop_all_void(workspace)
+    revalidation.stop_all_void(workspace)
     click.echo(_line(member))
 
 

@@ -29,7 +29,6 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
 
 MIDDLEWARE = [
     "gateway.site.access_log.note_route",
-    "gateway.site.urls.add_api",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -91,7 +90,6 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "Counterseal",
     "VERSION": "1",
-    "SERVE_URLCONF": "gateway.site.api_urls",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
     "POSTPROCESSING_HOOKS": [

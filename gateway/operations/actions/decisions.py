@@ -1,0 +1,89 @@
+"""A person approves or rejects one digest."""
+
+from django.utils import timezone
+
+from approvals import handles, transitions
+from approvals.models import Decision, Operation
+from approvals.states import Status
+from gateway.identity.callers import Caller
+from gateway.operations.call.incoming import asked_by
+from gateway.operations.checks import revalidation, visibility, voters
+from gateway.operations.records import metrics, recording
+from gateway.policy import values
+from gateway.policy.refusals import Code, Refusal
+
+MAX_COMMENT = 2000
+# Refusals that mean "not as things are now", not "not you".
+CONFLICTS = frozenset({Code.WRONG_DIGEST, Code.CLOSED, Code.ALREADY_DECIDED})
+
+
+def decide(
+    caller: Caller, operation_id: str, decision: str, digest: str, comment: str = ""
+) -> Operation:
+    with recording.acting(caller, "decide", operation_id) as caller:
+        if decision not in ("approve", "reject"):
+            raise Refusal(Code.INVALID_ARGUMENTS, "The decision is approve or reject.")
+        check_words(comment)
+        operation = visibility.find(caller, operation_id)
+        require_open(operation, digest)
+        seat = voters.seat_for(caller, operation, approving=decision == "approve")
+        cast = voters.approvals(operation)
+        if decision == "approve" and any(vote.approver_id == caller.user_id for vote in cast):
+            raise Refusal(Code.ALREADY_DECIDED, "You have already approved it.")
+        _record(caller, operation, decision, seat, comment)
+        if decision == "reject":
+            reason = f"Rejected by {caller.name}" + (f": {comment}" if comment else ".")
+            transitions.move(
+                operation,
+                Status.REJECTED,
+                actor=caller.user_id,
+                code=Code.REJECTED,
+                reason=reason,
+                decided_at=timezone.now(),
+            )
+        elif voters.approved(operation):
+            approvers = [caller.user_id, *(vote.approver_id for vote in cast)]
+            handles.approve(operation, actor=caller.user_id, approvers=approvers)
+    metrics.DECISIONS.labels(caller.workspace, decision).inc()
+    return operation
+
+
+def require_open(operation: Operation, digest: str) -> None:
+    revalidation.stop_if_void(operation)
+    if operation.status != Status.PENDING:
+        raise Refusal(
+            Code.CLOSED, f"The operation is {operation.status}, and takes no more decisions."
+        )
+    if digest != operation.digest:
+        raise voters.wrong_digest()
+
+
+def check_words(comment: str) -> None:
+    values.check(comment, 1, ("comment",))
+    if len(comment) > MAX_COMMENT:
+        raise values.invalid(("comment",), f"must be at most {MAX_COMMENT} characters")
+
+
+def _record(
+    caller: Caller, operation: Operation, decision: str, seat: voters.Seat, comment: str
+) -> None:
+    row = Decision(
+        workspace=caller.workspace,
+        operation=operation,
+        approver_id=caller.user_id,
+        on_behalf_of_id=seat.on_behalf_of,
+        digest=operation.digest,
+        decision=decision,
+        second_factor=seat.second_factor,
+        authentication=list(caller.authentication.methods) if caller.authentication else [],
+    )
+    row.comment = comment or None
+    row.save(force_insert=True)
+    transitions.update(operation)  # so that a page which follows it sees the vote
+    transitions.record(
+        operation,
+        "operation.decided",
+        decision=decision,
+        on_behalf_of=seat.on_behalf_of,
+        **asked_by(caller),
+    )

@@ -1,0 +1,147 @@
+"""An approver changes the arguments: a new revision, through the whole gate, with no old votes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from django.db import transaction
+from django.utils import timezone
+
+from approvals import bounds, signals, standing_status, transitions
+from approvals.models import Operation, Reservation
+from approvals.types import Json
+from gateway.catalog import rulebook
+from gateway.connectors import runtime
+from gateway.identity import credentials
+from gateway.identity.callers import Caller
+from gateway.identity.models import User
+from gateway.operations.call import defaults
+from gateway.operations.call.incoming import Call, asked_by
+from gateway.operations.call.stored import Frozen
+from gateway.operations.checks import revalidation, visibility, voters
+from gateway.operations.intake import budgets, filing, freezing, gate, repeats
+from gateway.operations.records import recording
+from gateway.operations.upstream import calling, observing
+from gateway.policy import rules
+from gateway.policy.refusals import Code, Refusal
+from gateway.policy.rules import Verdict
+
+from . import decisions
+
+
+def edit(
+    caller: Caller, operation_id: str, digest: str, changes: Json, *, remove: Sequence[str] = ()
+) -> Operation:
+    """`changes` replaces top-level arguments; the others stay, the sensitive ones unseen."""
+    with recording.acting(caller, "edit", operation_id) as caller:
+        operation = _editable(caller, operation_id, digest)
+        call = _as_the_requester(operation, changes, remove)
+    try:
+        verdict = runtime.run(_through_the_gate(call, operation))
+    except Refusal as refusal:
+        recording.refused_now(caller, refusal, what="edit", operation=operation.id)
+        raise
+    with recording.acting(caller, "edit", operation_id) as caller:
+        operation = _editable(caller, operation_id, digest)
+        with transaction.atomic():
+            _revise(caller, operation, call, verdict)
+        revalidation.stop_if_void(operation)
+    return operation
+
+
+def edit_and_approve(
+    caller: Caller,
+    operation_id: str,
+    digest: str,
+    changes: Json,
+    *,
+    remove: Sequence[str] = (),
+    comment: str = "",
+) -> Operation:
+    """The editor's vote is cast only where it counts, and only if the rest is as they saw it."""
+    decisions.check_words(comment)
+    seen = visibility.find(caller, operation_id)
+    operation = edit(caller, operation_id, digest, changes, remove=remove)
+    if _same_ground(seen, operation) and visibility.eligible(caller, operation):
+        # The edit stands if the vote needs a fresh sign-in: the page then asks for it.
+        with suppress(Refusal):
+            return decisions.decide(caller, operation.id, "approve", operation.digest, comment)
+    return operation
+
+
+def _same_ground(seen: Operation, edited: Operation) -> bool:
+    return seen.klass == edited.klass and seen.payload.before == edited.payload.before
+
+
+def _editable(caller: Caller, operation_id: str, digest: str) -> Operation:
+    operation = visibility.find(caller, operation_id)
+    decisions.require_open(operation, digest)
+    voters.seat_for(caller, operation, approving=False)
+    return operation
+
+
+def _as_the_requester(operation: Operation, changes: Json, remove: Sequence[str]) -> Call:
+    requester = credentials.standing_now(
+        operation.workspace, operation.operator_id, operation.token_id
+    )
+    assert requester  # `require_open` has just found it so
+    book, request = rulebook.current(operation.workspace), Frozen(operation).request
+    given = defaults.without_defaults(request, changes)
+    kept = {name: value for name, value in given.items() if name in changes or name not in remove}
+    call = Call(requester, book, operation.tool, kept, id=operation.id)
+    call.tool = book.targets[operation.target].tools[operation.tool]
+    return call
+
+
+async def _through_the_gate(call: Call, operation: Operation) -> Verdict:
+    await gate.examine(call)
+    if call.tool.name != operation.tool:
+        raise Refusal(Code.INVALID_ARGUMENTS, "An edit cannot change the tool.")
+    calling.require_open(call.book, call.tool.target, writing=call.klass != "read")
+    verdict = gate.apply_rules(call)
+    filing.require_not_denied(verdict)
+    await filing.take_preview(call)
+    return verdict
+
+
+def _authors(edits: list[Json], editable: Sequence[str]) -> list[str]:
+    """Every edit counts: one made while the call was a `write` is still in it as an `operate`."""
+    names = {
+        edit["by"]
+        for edit in edits
+        for name in edit["changed"]
+        if not any(f"{name}.".startswith(f"{allowed}.") for allowed in editable)
+    }
+    return list(User.objects.filter(username__in=names).values_list("pk", flat=True))
+
+
+def _revise(editor: Caller, operation: Operation, call: Call, verdict: Verdict) -> None:
+    old = Frozen(operation).request["asked"]
+    changed = observing.differences(bounds.fields(old), bounds.fields(call.asked), ignoring=[])
+    if not changed:
+        raise Refusal(Code.INVALID_ARGUMENTS, "Nothing was changed.")
+    edits = [*Frozen(operation).request["edits"], {"by": editor.name, "changed": changed}]
+    if {operation.klass, call.klass} & {"operate", "destructive"}:
+        authors = _authors(edits, call.tool.contract.editable)
+        operation.authors = sorted({*operation.authors, *authors})
+    twin = repeats.unsettled_twin(call, besides=operation)
+    operation.duplicate_of = twin or operation.duplicate_of
+    operation.revision += 1
+    operation.edited_fingerprint = call.fingerprint
+    operation.lease, operation.lease_until, operation.reads = "", None, 0
+    operation.updated_at = timezone.now()
+
+    # An edit never runs by itself, even if a rule would have allowed the new arguments.
+    demands = verdict.demands or [rules.default_demand(call.book.document)]
+    freezing.freeze(operation, call, verdict, demands)
+    operation.payload.request = {**operation.payload.request, "edits": edits}
+    voters.require_enough(operation, demands)
+    operation.reservations.all().delete()
+    Reservation.objects.bulk_create(budgets.shares(operation, verdict.budgets))
+    operation.touches.all().delete()
+    freezing.save_touches(operation, call)
+    operation.save()
+    operation.payload.save()
+    for standing in standing_status.live(operation.workspace).filter(origin=operation):
+        standing_status.change(standing, "revoked", actor="system")
+    transitions.record(operation, "operation.edited", **asked_by(editor))
+    signals.amended.send(Operation, operation=operation, why="edited")

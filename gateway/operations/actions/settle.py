@@ -1,0 +1,41 @@
+"""A person records what reading could not find out."""
+
+from approvals import transitions
+from approvals.models import Operation
+from approvals.states import Status
+from gateway.identity.callers import Caller
+from gateway.operations.call.incoming import asked_by
+from gateway.operations.checks import visibility
+from gateway.operations.records import recording
+from gateway.policy.refusals import Code, Refusal
+
+from . import decisions
+
+
+def may_settle(caller: Caller, operation: Operation) -> bool:
+    """Saying "it did not run" frees the budget and the retry, so it is not the requester's say."""
+    own = caller.user_id == operation.operator_id
+    as_admin = caller.in_browser and "admin" in caller.roles and not own
+    return operation.status == Status.UNKNOWN and (
+        as_admin or visibility.eligible(caller, operation)
+    )
+
+
+def settle(caller: Caller, operation_id: str, *, ran: bool, note: str = "") -> Operation:
+    with recording.acting(caller, "settle", operation_id) as caller:
+        decisions.check_words(note)
+        operation = visibility.find(caller, operation_id)
+        if operation.status != Status.UNKNOWN:
+            raise Refusal(Code.CLOSED, f"The operation is already {operation.status}.")
+        if not may_settle(caller, operation):
+            raise Refusal(Code.FORBIDDEN, "One of its approvers or an admin must record this.")
+        said = f"{caller.name} recorded that it {'ran' if ran else 'did not run'}"
+        transitions.move(
+            operation,
+            Status.UNVERIFIED if ran else Status.FAILED,
+            actor=caller.user_id,
+            code=Code.SETTLED,
+            reason=said + (f": {note}" if note else "."),
+            audit={"authentication": asked_by(caller).get("authentication")},
+        )
+    return operation

@@ -1,0 +1,78 @@
+"""Undo files the inverse call, as a new operation of whoever asks, through the same gate."""
+
+from approvals import states
+from approvals.models import Operation
+from approvals.types import Json
+from gateway.catalog import rulebook
+from gateway.catalog.tools import Tool
+from gateway.config.expressions import ExpressionError
+from gateway.connectors import runtime
+from gateway.identity.callers import Caller
+from gateway.operations.call.incoming import Call
+from gateway.operations.call.stored import Frozen
+from gateway.operations.checks import disclosure, visibility
+from gateway.operations.intake import gate
+from gateway.operations.intake.repeats import Filed
+from gateway.operations.records import recording
+from gateway.operations.upstream import observing
+from gateway.policy.refusals import Code, Refusal
+
+
+def inverse(operation: Operation) -> tuple[str, Json] | None:
+    """The tool and arguments that would undo it, from the state captured before it ran."""
+    if operation.status not in states.RAN or operation.payload.request is None:
+        return None
+    frozen = Frozen(operation)
+    undo = frozen.contract.undo
+    try:
+        scope = frozen.scope()
+        if undo is None or (undo.when and not scope.holds(undo.when)):
+            return None
+        return undo.tool, scope.render(undo.args)
+    except ExpressionError:
+        return None
+
+
+def may_undo(caller: Caller, operation: Operation) -> bool:
+    """The inverse is built from the captured state, which its new requester will see."""
+    book = rulebook.current(caller.workspace)
+    return (
+        caller.in_browser
+        and inverse(operation) is not None
+        and disclosure.may_read_state(caller, book, Frozen(operation))
+    )
+
+
+def undo(caller: Caller, operation_id: str) -> Operation:
+    with recording.acting(caller, "undo", operation_id) as caller:
+        operation = visibility.find(caller, operation_id)
+        if (call := inverse(operation)) is None:
+            raise Refusal(Code.CLOSED, "This operation cannot be undone.")
+        if not may_undo(caller, operation):
+            raise Refusal(
+                Code.FORBIDDEN, "An undo is your own request, and you are not granted it."
+            )
+
+    def same_target(inverse_call: Call) -> Tool | None:
+        return inverse_call.book.tool(operation.target, inverse_call.name)
+
+    filed = runtime.run(gate.call(caller, *call, lookup=same_target, undo_of=operation))
+    if not isinstance(filed, Filed):
+        raise Refusal(Code.POLICY_ERROR, "The contract's `undo` names a tool that only reads.")
+    return filed.operation
+
+
+def changed_since(operation: Operation) -> bool | None:
+    """Whether the resource is no longer as this operation left it; None if we cannot tell."""
+    if operation.payload.request is None or operation.payload.observed is None:
+        return None
+    frozen, book = Frozen(operation), rulebook.current(operation.workspace)
+    how = frozen.contract.confirm or frozen.contract.observe
+    if how is None:
+        return None
+    try:
+        now = runtime.run(observing.take_promptly(book, operation.target, how, frozen.scope()))
+    except (observing.Unreadable, ExpressionError):
+        return None
+    volatile = frozen.contract.observe.volatile if frozen.contract.observe else []
+    return bool(observing.differences(operation.payload.observed, now, ignoring=volatile))

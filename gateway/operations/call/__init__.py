@@ -1,0 +1,1 @@
+"""A call, incoming or stored."""

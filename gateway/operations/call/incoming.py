@@ -1,0 +1,117 @@
+"""One call on its way through the gate."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from approvals import ids
+from approvals.models import Operation
+from approvals.types import Json
+from audit import digests
+from gateway.catalog.rulebook import Rulebook
+from gateway.catalog.tools import Tool
+from gateway.config.expressions import Scope
+from gateway.identity.callers import Caller
+from gateway.operations.process import request_id
+from gateway.policy import grants
+from gateway.policy.rules import Verdict
+
+
+@dataclass(eq=False)
+class Call:
+    """Each step of the gate fills in its part."""
+
+    caller: Caller
+    book: Rulebook
+    name: str
+    given: Any  # the arguments as they came
+    id: str = field(default_factory=ids.operation)
+    undo_of: Operation | None = None
+
+    tool: Tool = field(init=False)
+    key: str | None = None
+    reason: str | None = None
+    asked: Json = field(default_factory=dict)  # after defaults
+    identity: Json = field(default_factory=dict)  # the same, whatever the operation's id
+    arguments: Json = field(default_factory=dict)  # as they will be sent
+    defaulted: list[str] = field(default_factory=list)
+    resources: grants.Resources = grants.NOTHING
+    klass: str = ""
+    amount: Json | None = None
+    before: Json | None = None
+    verdict: Verdict | None = None
+
+    @property
+    def who(self) -> Json:
+        return who(self.caller, self.tool, self.id)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(
+            variables(
+                self.who, self.arguments, self.klass, self.resources, self.amount, self.before
+            )
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for identical calls."""
+        identity = [self.caller.user_id, self.tool.target, self.tool.name, self.identity]
+        return digests.keyed(self.caller.workspace, "call", identity)
+
+    @cached_property
+    def key_digest(self) -> str:
+        return digests.keyed(self.caller.workspace, "key", self.key) if self.key else ""
+
+    def described(self) -> Json:
+        """For the audit: as much as the gate has found out."""
+        found = {**asked_by(self.caller), "policy_version": self.book.version}
+        if not hasattr(self, "tool"):
+            return {**found, "attempted": self.name}
+        return {
+            **found,
+            "target": self.tool.target,
+            "tool": self.tool.name,
+            "definition_hash": self.tool.definition_hash,
+            "class_": self.klass or self.tool.classes[-1],
+            "resources": self.resources,
+            "rules": self.verdict and self.verdict.names,
+        }
+
+
+def variables(
+    who: Json,
+    arguments: Json,
+    klass: str,
+    resources: grants.Resources,
+    amount: Json | None,
+    before: Json | None,
+) -> Json:
+    """What expressions see of a call, at the gate and afterwards."""
+    return {
+        **who,
+        "args": arguments,
+        "class": klass,
+        "resources": list(resources or ()),
+        "amount": amount,
+        "before": before,
+    }
+
+
+def who(caller: Caller, tool: Tool, operation_id: str) -> Json:
+    return {
+        "operation": {"id": operation_id},
+        "operator": {"name": caller.name, "groups": list(caller.groups)},
+        "agent": {"name": caller.agent},
+        "workspace": caller.workspace,
+        "target": tool.target,
+        "tool": tool.name,
+    }
+
+
+def asked_by(caller: Caller) -> Json:
+    """A caller, for the audit."""
+    found = {"request_id": request_id.current() or None, "actor": caller.user_id}
+    if caller.in_browser:
+        return {**found, "authentication": caller.authentication and caller.authentication.methods}
+    return {**found, "operator": caller.user_id, "agent": caller.agent, "token": caller.token_id}

@@ -1,0 +1,95 @@
+"""`sensitive` arguments, hidden wherever they show up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from approvals.places import Place, named
+from approvals.types import Json
+from gateway.config import expressions
+from gateway.config.contracts import Contract
+
+MASK = "\u2022" * 6
+# Shorter values would blot out unrelated text; they are hidden where they stand alone.
+SOUGHT_FROM_LENGTH = 4
+
+
+@dataclass(frozen=True)
+class Mask:
+    contract: Contract
+    arguments: Json
+
+    def over_arguments(self, arguments: Json) -> Json:
+        for name in self.contract.sensitive:
+            arguments = _masked_at(arguments, named(name, arguments))
+        return {name: self.over(value) for name, value in arguments.items()}
+
+    def over_state(self, state: Json | None) -> Json | None:
+        """The old value of a sensitive field is as sensitive as the new one."""
+        if state is None or not self.contract.sensitive:
+            return state
+        return {k: MASK if k in self._state_keys else self.over(v) for k, v in state.items()}
+
+    def over_result(self, body: Json) -> Json:
+        """An MCP result keeps its shape."""
+        if not self.contract.sensitive:
+            return body
+        blocks = [
+            {**block, "text": self.over(block["text"])} if block.get("type") == "text" else block
+            for block in body.get("content", ())
+        ]
+        masked = {**body, "content": blocks}
+        if "structuredContent" in body:
+            masked["structuredContent"] = self.over(body["structuredContent"])
+        return masked
+
+    def over(self, value: Any) -> Any:
+        if not self.contract.sensitive:
+            return value
+        if isinstance(value, dict):
+            return {self.over(key): self.over(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.over(item) for item in value]
+        text = expressions.as_text(value)
+        for secret in self._sought:
+            text = text.replace(secret, MASK)
+        return value if text == expressions.as_text(value) else text
+
+    @cached_property
+    def _sought(self) -> list[str]:
+        found = {
+            spelling
+            for name in self.contract.sensitive
+            for text in _texts(self.arguments, named(name, self.arguments))
+            for spelling in (text, expressions.as_text([text])[2:-2])
+            if len(text) >= SOUGHT_FROM_LENGTH
+        }
+        return sorted(found, key=len, reverse=True)
+
+    @cached_property
+    def _state_keys(self) -> set[str]:
+        names = {name.rpartition(".")[2] for name in self.contract.sensitive}
+        expect = self.contract.expect if isinstance(self.contract.expect, dict) else {}
+        return names | {key for key in expect if any(name in str(expect[key]) for name in names)}
+
+
+def _masked_at(value: Any, place: Place) -> Any:
+    if not place:
+        return MASK
+    if isinstance(value, list):
+        return [_masked_at(item, place) for item in value]
+    if isinstance(value, dict) and place[0] in value:
+        return {**value, place[0]: _masked_at(value[place[0]], place[1:])}
+    return value
+
+
+def _texts(value: Any, place: Place) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _texts(item, place)
+    elif isinstance(value, dict):
+        for item in [value.get(place[0])] if place else value.values():
+            yield from _texts(item, place[1:])
+    elif not place and value is not None and not isinstance(value, bool):
+        yield expressions.as_text(value)

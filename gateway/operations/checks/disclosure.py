@@ -1,0 +1,47 @@
+"""A write must not be a way to read: its requester sees only the state that it could have read."""
+
+from gateway.catalog.rulebook import Rulebook
+from gateway.config.contracts import Confirm, Observe
+from gateway.config.expressions import ExpressionError
+from gateway.identity.callers import Caller
+from gateway.operations.call import incoming
+from gateway.operations.call.stored import Frozen
+from gateway.policy import grants, rules
+from gateway.policy.refusals import Refusal
+
+
+def may_read_state(caller: Caller, book: Rulebook, frozen: Frozen) -> bool:
+    observe, confirm = frozen.contract.observe, frozen.contract.confirm
+    try:
+        return (
+            "read" in caller.classes
+            and _may_read(caller, book, frozen, observe or confirm)
+            and (not (observe and confirm) or _may_read(caller, book, frozen, confirm))
+        )
+    except (ExpressionError, Refusal):
+        return False
+
+
+def _may_read(
+    caller: Caller, book: Rulebook, frozen: Frozen, how: Observe | Confirm | None
+) -> bool:
+    """The grants and the rules, asked about the read that the gateway makes."""
+    operation = frozen.operation
+    tool = book.tool(operation.target, how.tool if how else operation.tool)
+    if tool is None:
+        return False
+    # Nobody lists a hidden tool in a grant, so there the write's own grant speaks for it.
+    named = tool.name if tool.contract.expose else operation.tool
+    held = grants.held(book.document.grants, caller, operation.target, named)
+    if not grants.cover(held, "read", frozen.resources):
+        return False
+    scope = frozen.scope(**incoming.who(caller, tool, operation.id))
+    try:
+        arguments = scope.render(how.args) if how else frozen.arguments
+    except ExpressionError:
+        arguments = frozen.arguments  # `confirm`, while there is no reply
+    as_read = scope.plus({"args": arguments, "class": "read", "amount": None})
+    outcome = rules.apply(book.document, "read", as_read).outcome
+    # Where a read waits for a person, a person's approval of this operation stands for it.
+    approved = operation.decided_at is not None and operation.status != "rejected"
+    return outcome == "allow" or (outcome == "approve" and approved)

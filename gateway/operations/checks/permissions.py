@@ -1,0 +1,51 @@
+"""A caller has what both its operator's grants and its token allow."""
+
+from collections.abc import Iterable
+
+from gateway.catalog.rulebook import Rulebook
+from gateway.catalog.tools import Tool
+from gateway.identity.callers import Caller
+from gateway.policy import grants
+from gateway.policy.refusals import Code, Refusal, forbidden
+
+
+class MissingScope(Refusal):
+    """The operator may do it, and could let this OAuth client do it too."""
+
+    def __init__(self, classes: frozenset[str]) -> None:
+        super().__init__(
+            Code.INSUFFICIENT_SCOPE, f"This needs the scope {' '.join(sorted(classes))}."
+        )
+        self.classes = classes
+
+
+def require(
+    caller: Caller, book: Rulebook, tool: Tool, classes: Iterable[str], resources: grants.Resources
+) -> None:
+    """Insist on at least one of the classes, on every resource."""
+    held = grants.held(book.document.grants, caller, tool.target, tool.name)
+    granted = [grants.needed(klass) for klass in classes if grants.cover(held, klass, resources)]
+    if not any(needed <= caller.classes for needed in granted):
+        raise MissingScope(granted[0]) if granted and caller.scoped else forbidden()
+
+
+def may_call(caller: Caller, book: Rulebook, tool: Tool) -> bool:
+    """On some resource. An OAuth token counts what its operator may, since it can step up."""
+    held = grants.held(
+        book.document.grants, caller, tool.target, None if tool.is_raw else tool.name
+    )
+    unknown = tool.contract.resource is None and not tool.is_raw
+    resources = grants.UNKNOWN if unknown else grants.NOTHING
+    return any(
+        grants.cover(held, klass, resources)
+        and (caller.scoped or grants.needed(klass) <= caller.classes)
+        for klass in tool.classes
+    )
+
+
+def listed(caller: Caller, book: Rulebook) -> list[Tool]:
+    return [
+        tool
+        for tool in book.tools.values()
+        if book.targets[tool.target].open and may_call(caller, book, tool) and not tool.disabled
+    ]

@@ -1,0 +1,162 @@
+"""Whether a waiting operation may still run. Asked when deciding, redeeming and claiming."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from approvals import digest, handles, quorum, standing_status, states, transitions
+from approvals.models import Operation
+from approvals.states import Status
+from audit import chain
+from gateway.catalog import rulebook
+from gateway.catalog.rulebook import Rulebook
+from gateway.identity import callers, credentials
+from gateway.identity.callers import Caller
+from gateway.operations.call import incoming
+from gateway.operations.call.stored import Frozen
+from gateway.policy import rules
+from gateway.policy.refusals import Code, Refusal
+
+from . import permissions, voters
+
+
+@dataclass(frozen=True)
+class Stop:
+    status: Status
+    code: Code
+    reason: str
+
+
+def objection(operation: Operation, book: Rulebook) -> Stop | None:
+    if stop := _overdue(operation):
+        return stop
+    caller = credentials.standing_now(
+        operation.workspace, operation.operator_id, operation.token_id
+    )
+    if caller is None:
+        return Stop(Status.REVOKED, Code.REVOKED, "The operator's or the agent's access has ended.")
+    return (
+        _target_closed(operation, book)
+        or _tool_changed(operation, book)
+        or _tampered(operation)
+        or _no_longer_granted(operation, book, caller)
+        or _rules_ask_more(operation, book, caller)
+        or _approval_lapsed(operation)
+    )
+
+
+def stop_if_void(operation: Operation, book: Rulebook | None = None) -> bool:
+    """Call it with the write lock held, on a row read under that lock."""
+    if operation.status not in states.WAITING:
+        return False
+    stop = objection(operation, book or rulebook.current(operation.workspace))
+    if stop:
+        transitions.move(operation, stop.status, code=stop.code, reason=stop.reason)
+    return stop is not None
+
+
+def stop_all_void(workspace: str) -> list[Operation]:
+    """After any change of configuration or access, in the same transaction."""
+    with chain.writing(workspace):
+        book = rulebook.current(workspace)
+        _end_outdated_standing(book)
+        waiting = Operation.objects.filter(workspace=workspace, status__in=states.WAITING)
+        return [operation for operation in waiting if stop_if_void(operation, book)]
+
+
+def expire_if_overdue(operation: Operation) -> Operation:
+    """The sweep does this too, but nobody may hear "pending" after the deadline."""
+    if not _overdue(operation):
+        return operation
+    with chain.writing(operation.workspace):
+        operation = Operation.objects.select_related("payload").get(pk=operation.pk)
+        if stop := _overdue(operation):
+            transitions.move(operation, stop.status, code=stop.code, reason=stop.reason)
+    return operation
+
+
+def _overdue(operation: Operation) -> Stop | None:
+    if operation.status not in states.WAITING or operation.expires_at > timezone.now():
+        return None
+    if operation.status == Status.PENDING:
+        return Stop(Status.EXPIRED, Code.EXPIRED, "Nobody decided it in time.")
+    if operation.status == Status.APPROVED:
+        return Stop(Status.EXPIRED, Code.HANDLE_EXPIRED, "It was approved, but not run in time.")
+    why = operation.payload.reason or ""
+    return Stop(Status.EXPIRED, Code.EXPIRED, f"It could not be run in time. {why}".strip())
+
+
+def _target_closed(operation: Operation, book: Rulebook) -> Stop | None:
+    served = book.targets.get(operation.target)
+    if served and served.state.revoked_at:
+        return Stop(Status.REVOKED, Code.TARGET_SUSPENDED, "An admin revoked the target.")
+    if book.writes_paused and operation.klass != "read":
+        return Stop(Status.REVOKED, Code.WRITES_PAUSED, "An admin paused all writes.")
+    return None
+
+
+def _tool_changed(operation: Operation, book: Rulebook) -> Stop | None:
+    tool = book.tool(operation.target, operation.tool)
+    if (
+        tool is None
+        or tool.definition_hash != operation.definition_hash
+        or tool.name in book.targets[tool.target].changed_tools
+    ):
+        return Stop(Status.STALE, Code.TOOL_CHANGED, "The tool changed after this was asked for.")
+    if tool.contract_hash != operation.contract_hash:
+        reason = "The tool's contract or its target changed after this was asked for."
+        return Stop(Status.STALE, Code.CONTRACT_CHANGED, reason)
+    return None
+
+
+def _tampered(operation: Operation) -> Stop | None:
+    if operation.payload.request is None or digest.compute(operation) != operation.digest:
+        return Stop(Status.STALE, Code.DIGEST_CHANGED, "The stored call no longer fits its digest.")
+    return None
+
+
+def _no_longer_granted(operation: Operation, book: Rulebook, caller: Caller) -> Stop | None:
+    tool = book.targets[operation.target].tools[operation.tool]
+    with suppress(Refusal):
+        permissions.require(caller, book, tool, [operation.klass], Frozen(operation).resources)
+        return None
+    return Stop(Status.REVOKED, Code.FORBIDDEN, "The operator is no longer granted this call.")
+
+
+def _rules_ask_more(operation: Operation, book: Rulebook, caller: Caller) -> Stop | None:
+    tool = book.targets[operation.target].tools[operation.tool]
+    scope = Frozen(operation).scope(**incoming.who(caller, tool, operation.id))
+    try:
+        verdict = rules.apply(book.document, operation.klass, scope)
+    except Refusal as refusal:
+        return Stop(Status.STALE, refusal.code, refusal.reason)
+    if (
+        verdict.outcome == "deny"
+        or not quorum.cover(quorum.load(operation.demands), verdict.demands)
+        or (verdict.release == "requester" and operation.release != "requester")
+    ):
+        return Stop(Status.STALE, Code.RULES_CHANGED, "The rules now ask for more than they did.")
+    return None
+
+
+def _approval_lapsed(operation: Operation) -> Stop | None:
+    if operation.status == Status.PENDING or not operation.demands:
+        return None
+    if not voters.approved(operation):
+        return Stop(Status.REVOKED, Code.APPROVAL_REVOKED, "Its approval no longer counts.")
+    if operation.status == Status.QUEUED and not handles.was_redeemed(operation):
+        return Stop(Status.STALE, Code.DIGEST_CHANGED, "Its handle was not made for this call.")
+    return None
+
+
+def _end_outdated_standing(book: Rulebook) -> None:
+    """It stays ended, even if the tool, the contract or the access comes back."""
+    for standing in standing_status.live(book.workspace):
+        origin = standing.origin
+        if (
+            _tool_changed(origin, book)
+            or not callers.pair_is_live(book.workspace, origin.operator_id, origin.agent)
+            or (standing.status == "active" and not voters.endorsed(standing))
+        ):
+            standing_status.change(standing, "ended", actor="system")

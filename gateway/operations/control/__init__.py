@@ -1,0 +1,1 @@
+"""Ending and restoring access."""

@@ -1,0 +1,1 @@
+"""The gate: from a call to a result, a refusal or an operation."""

@@ -1,0 +1,121 @@
+"""The gate's first step, from async code.
+
+A static token is looked up on the event loop itself: the hop to a thread and back costs more than
+the query. Calls that arrive together share a query, which begins after each of them came, so
+nothing is cached. On any trouble the usual way takes over.
+"""
+
+import asyncio
+import json
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from django.db import connections
+from django.utils import timezone
+
+from gateway.identity import credentials
+from gateway.identity.callers import Caller
+from gateway.identity.models import Token
+from gateway.operations.process import database
+from gateway.operations.process.batching import Group
+from gateway.operations.records import metrics, refusal_sampling
+from gateway.policy.refusals import Code
+
+
+class _Trouble(Exception):
+    pass
+
+
+class _SQLite:
+    """In WAL mode a reader waits for no writer, so the loop is not held up."""
+
+    _AMONG = "AND t.hash IN (SELECT value FROM json_each(?))"
+    _QUERY = credentials.LIVE.replace("%s", "?") + _AMONG
+
+    def __init__(self) -> None:
+        self._connection: sqlite3.Connection | None = None
+
+    async def rows(self, hashes: list[str]) -> Sequence[Sequence[Any]]:
+        now = str(timezone.now().replace(tzinfo=None))
+        try:
+            if self._connection is None:
+                self._connection = sqlite3.connect(connections.settings["default"]["NAME"], 0)
+            return self._connection.execute(self._QUERY, (now, json.dumps(hashes))).fetchall()
+        except sqlite3.Error:
+            raise _Trouble from None
+
+    async def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+
+class _PostgreSQL:
+    _QUERY = credentials.LIVE + "AND t.hash = ANY(string_to_array(%s, ','))"
+
+    def __init__(self) -> None:
+        self._cursor: Any = None
+
+    async def rows(self, hashes: list[str]) -> Sequence[Sequence[Any]]:
+        import psycopg
+
+        try:
+            if self._cursor is None or self._cursor.connection.closed:
+                parameters = connections["default"].get_connection_params()
+                parameters.update(cursor_factory=None, prepare_threshold=0, context=None)
+                opened = await psycopg.AsyncConnection.connect(**parameters, autocommit=True)
+                self._cursor = opened.cursor()
+                # Planning the joins anew for each list would cost more than running them.
+                await self._cursor.execute("SET plan_cache_mode = force_generic_plan")
+            await self._cursor.execute(self._QUERY, (timezone.now(), ",".join(hashes)))
+            rows: Sequence[Sequence[Any]] = await self._cursor.fetchall()
+        except psycopg.Error:
+            await self.close()
+            raise _Trouble from None
+        return rows
+
+    async def close(self) -> None:
+        if self._cursor:
+            await self._cursor.connection.close()
+
+
+class _Lookups:
+    def __init__(self) -> None:
+        self.reader = _SQLite() if connections["default"].vendor == "sqlite" else _PostgreSQL()
+        self.group = Group(self._callers)
+
+    async def _callers(self, hashes: list[str]) -> dict[str, Caller]:
+        return {row[0]: credentials.from_row(row) for row in await self.reader.rows(hashes)}
+
+
+_lookups: WeakKeyDictionary[asyncio.AbstractEventLoop, _Lookups] = WeakKeyDictionary()
+
+
+async def caller(bearer: str) -> Caller | None:
+    if bearer.startswith(credentials.STATIC_PREFIX):
+        loop, token_hash = asyncio.get_running_loop(), credentials.hashed(bearer)
+        lookups = _lookups.get(loop) or _lookups.setdefault(loop, _Lookups())
+        with suppress(_Trouble):
+            return (await lookups.group.join(token_hash)).get(token_hash)
+    return await database.run(credentials.authenticate, bearer)
+
+
+async def close() -> None:
+    if lookups := _lookups.pop(asyncio.get_running_loop(), None):
+        await lookups.reader.close()
+
+
+async def turn_away(bearer: str) -> None:
+    """Record a request with no valid token. One that we once issued counts in its workspace."""
+    known = await database.run(_once_issued, bearer) if bearer else None
+    workspace, token = known or ("default", None)
+    what = "ended_token" if known else "unknown_token" if bearer else "no_token"
+    metrics.call(workspace, None, "deny", Code.UNAUTHENTICATED)
+    await refusal_sampling.record(workspace, code=Code.UNAUTHENTICATED, what=what, token=token)
+
+
+def _once_issued(bearer: str) -> tuple[str, str] | None:
+    found = Token.objects.filter(hash=credentials.hashed(bearer))
+    return found.values_list("workspace", "id").first()

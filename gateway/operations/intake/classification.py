@@ -1,0 +1,54 @@
+"""What a call touches, and how much it matters. Only the contract says."""
+
+import posixpath
+import re
+from typing import Any
+
+from gateway.config.expressions import ExpressionError
+from gateway.config.fields import CLASSES
+from gateway.operations.call.incoming import Call
+from gateway.policy import grants
+from gateway.policy.refusals import Code, Refusal, forbidden
+
+
+def find_resources(call: Call) -> None:
+    template = call.tool.contract.resource
+    if template in (None, "none"):
+        call.resources = grants.NOTHING if template else grants.UNKNOWN
+        return
+    found = call.scope.render(template)
+    items = found if isinstance(found, list) else [found]
+    flat = [each for item in items for each in (item if isinstance(item, list) else [item])]
+    call.resources = list(dict.fromkeys(map(resource_name, flat)))
+
+
+def classify(call: Call) -> None:
+    contract, scope = call.tool.contract, call.scope
+    klass = scope.render(contract.class_)
+    if klass not in CLASSES:
+        raise ExpressionError("`class` did not give one of the four classes")
+    call.klass = klass
+    if contract.amount and (minor := scope.render(contract.amount.minor)) is not None:
+        call.amount = _amount(minor, scope.render(contract.amount.currency))
+
+
+def resource_name(resource: Any) -> str:
+    if type(resource) not in (str, int) or resource == "":
+        raise Refusal(Code.INVALID_ARGUMENTS, "The call does not say which resource it is about.")
+    name = str(resource)
+    if name.startswith("/"):
+        return "/" + posixpath.normpath(name).lstrip("/")
+    # Where this leads depends on the target, and a glob would match its beginning.
+    if ".." in re.split(r"[/\\]", name):
+        raise forbidden()
+    return name
+
+
+def _amount(minor: Any, currency: Any) -> dict[str, Any]:
+    if type(minor) not in (int, float) or minor != int(minor) or minor < 0:
+        raise Refusal(
+            Code.INVALID_ARGUMENTS, "The amount must be a whole number, and not negative."
+        )
+    if not (isinstance(currency, str) and re.fullmatch("[A-Za-z]{3}", currency)):
+        raise Refusal(Code.INVALID_ARGUMENTS, "The currency must be a code such as EUR.")
+    return {"minor": int(minor), "currency": currency.upper()}

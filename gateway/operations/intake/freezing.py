@@ -1,0 +1,144 @@
+"""From a call that passed the gate to the rows that hold it."""
+
+import secrets
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from approvals import digest, quorum
+from approvals.models import Operation, Payload, Touch
+from approvals.quorum import Demand
+from approvals.types import Json
+from audit import canonical, digests
+from gateway.config import expressions
+from gateway.config.contracts import Contract
+from gateway.config.expressions import ExpressionError, Scope
+from gateway.operations.call.incoming import Call
+from gateway.operations.call.masking import Mask
+from gateway.operations.call.stored import Frozen
+from gateway.operations.upstream import observing
+from gateway.policy.rules import Verdict
+
+
+def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Demand]) -> None:
+    """Fill the operation and its payload in, digest and all. Nothing is saved."""
+    tool, contract, now = call.tool, call.tool.contract, timezone.now()
+    operation.target, operation.tool, operation.klass = tool.target, tool.name, call.klass
+    operation.verifiable = bool(contract.expect and (contract.observe or contract.confirm))
+    operation.amount_minor = call.amount["minor"] if call.amount else None
+    operation.currency = call.amount["currency"] if call.amount else ""
+    operation.policy_version = call.book.version
+    operation.definition_hash, operation.contract_hash = tool.definition_hash, tool.contract_hash
+    operation.verdicts = verdict.explained()
+    operation.demands = quorum.dump(demands)
+    operation.audience = quorum.audience(demands)
+    operation.escalates_at = next_escalation(operation, demands)
+    operation.release, operation.handle_ttl = verdict.release, verdict.handle_ttl
+    operation.expires_at = now + (verdict.expires if demands else verdict.handle_ttl)
+    if call.before is not None:
+        operation.preview = "read"
+    elif contract.observe is None or call.klass == "read":
+        operation.preview = "none"
+    else:
+        operation.preview = "failed" if demands and not operation.standing else "later"
+    operation.due_at = now if operation.preview == "failed" or not demands else None
+
+    earlier = operation.payload.request or {}
+    operation.payload.request = {
+        "arguments": canonical.dumps(call.arguments).decode(),
+        "asked": call.asked,
+        "defaulted": call.defaulted,
+        "injected": [".".join(place) for place in dict.fromkeys([*tool.injections, *tool.hidden])],
+        "resources": call.resources,
+        "agent_reason": earlier.get("agent_reason", call.reason),
+        "contract": contract.declared(),
+        "who": call.who,
+        "salt": secrets.token_hex(16),
+        "edits": earlier.get("edits", []),
+    }
+    show(operation, call.before)
+
+
+def show(operation: Operation, before: Json | None) -> None:
+    """Work out what people are shown, and its digest, from the frozen call and this state."""
+    payload = operation.payload
+    payload.before = before
+    frozen = Frozen(operation)
+    contract, mask = frozen.contract, Mask(frozen.contract, frozen.arguments)
+    payload.expected = observing.expectation(contract.expect, frozen.scope())
+    masked = frozen.scope(
+        args=mask.over_arguments(frozen.arguments), before=mask.over_state(before)
+    )
+    resources = mask.over(list(frozen.resources or ()))
+    plain = f"Run {operation.tool} on {', '.join(resources) or operation.target}"
+    payload.card = {
+        "summary": _words(contract.summary, masked) or plain,
+        "consequence": _words(contract.consequence, masked),
+        "resources": resources,
+        "agent_reason": mask.over(frozen.request["agent_reason"]),
+        # For a requester who may not see the state that these words quote.
+        "blind_summary": plain if _quotes_state(contract) else None,
+    }
+    operation.reversibility = _reversibility(frozen)
+    operation.digest = digest.compute(operation)
+
+
+def blank(call: Call, request_id: str) -> Operation:
+    caller = call.caller
+    operation = Operation(
+        id=call.id,
+        workspace=caller.workspace,
+        request_id=request_id,
+        operator_id=caller.user_id,
+        agent=caller.agent,
+        token_id=caller.token_id,
+        fingerprint=call.fingerprint,
+        key=call.key_digest,
+        undo_of=call.undo_of,
+    )
+    operation.payload = Payload(operation=operation, workspace=caller.workspace)
+    return operation
+
+
+def save_touches(operation: Operation, call: Call) -> None:
+    # Calls that do not say what they touch take turns among themselves, if they observe it.
+    resources = call.resources or ([""] if call.tool.contract.observe else [])
+    Touch.objects.bulk_create(
+        Touch(
+            workspace=operation.workspace,
+            operation=operation,
+            resource=touch_key(operation.workspace, operation.target, resource),
+        )
+        for resource in resources
+    )
+
+
+def touch_key(workspace: str, target: str, resource: str) -> str:
+    return digests.keyed(workspace, "touch", [target, resource])
+
+
+def next_escalation(operation: Operation, demands: list[Demand]) -> datetime | None:
+    waits = [d.escalate_after for d in demands if d.escalate_after and not d.escalated]
+    return operation.created_at + timedelta(seconds=min(waits)) if waits else None
+
+
+def _reversibility(frozen: Frozen) -> str:
+    """A tool that can be undone, but not from this state, must not be shown as reversible."""
+    declared, undo = frozen.contract.reversibility, frozen.contract.undo
+    with suppress(ExpressionError):
+        if declared == "reversible" and undo and undo.when and not frozen.scope().holds(undo.when):
+            return "partial"
+    return declared or ""
+
+
+def _words(template: str | None, scope: Scope) -> str:
+    # Words decide nothing, and the page shows every argument anyway.
+    try:
+        return expressions.as_text(scope.render(template or ""))
+    except ExpressionError:
+        return ""
+
+
+def _quotes_state(contract: Contract) -> bool:
+    return expressions.mentions([contract.summary, contract.consequence], "before")

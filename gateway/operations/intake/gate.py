@@ -1,0 +1,108 @@
+"""The gate. Every call to a target takes this path, whoever makes it and by whatever route."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from approvals.models import Operation
+from approvals.types import Json
+from gateway.catalog import rulebook
+from gateway.catalog.tools import Tool
+from gateway.config.expressions import ExpressionError
+from gateway.connectors.base import Progress, Result
+from gateway.identity.callers import Caller
+from gateway.operations.call.incoming import Call
+from gateway.operations.checks import permissions
+from gateway.operations.process import database
+from gateway.operations.records import rate_limit, recording
+from gateway.operations.upstream import calling, observing
+from gateway.policy import rules
+from gateway.policy.refusals import Code, Refusal, forbidden
+
+from . import arguments, classification, filing, reads, repeats
+from .repeats import Filed
+
+Lookup = Callable[[Call], Tool | None]
+Observer = Callable[[Call], Awaitable[Json]]
+
+
+def published(call: Call) -> Tool | None:
+    return call.book.tools.get(call.name)
+
+
+async def call(
+    caller: Caller,
+    name: str,
+    given: Any,
+    *,
+    lookup: Lookup = published,
+    undo_of: Operation | None = None,
+    on_progress: Progress | None = None,
+) -> Result | Filed:
+    """An allowed read gives its Result, anything else an operation. Raises Refusal."""
+    call = Call(caller, await book_for(caller), name, given, undo_of=undo_of)
+    try:
+        rate_limit.count(caller, call.book.document.limits.calls_per_minute)
+        find_tool(call, lookup)
+        await examine(call)
+        earlier = await repeats.look(call) if call.klass != "read" else repeats.Earlier()
+        if earlier.answer:
+            return earlier.answer
+        calling.require_open(call.book, call.tool.target, writing=call.klass != "read")
+        verdict = apply_rules(call)
+        if call.klass == "read" and verdict.outcome == "allow" and not verdict.budgets:
+            return await reads.forward(call, on_progress)
+        return await filing.file(call, verdict, earlier)
+    except Refusal as refusal:
+        await recording.refused(caller, refusal, call.described())
+        raise
+
+
+async def examine(call: Call, observe: Observer = observing.state_to_classify) -> None:
+    """Check the input, apply defaults, classify, check grants."""
+    with _contract_errors_refuse():
+        arguments.check(call)
+        arguments.complete(call)
+        classification.find_resources(call)
+        if call.tool.classified_by_state:
+            # Nothing is read for someone who could not change it.
+            check_grants(call, *(klass for klass in call.tool.classes if klass != "read"))
+            call.before = await observe(call)
+        classification.classify(call)
+    check_grants(call, call.klass)
+    if call.tool.contract.also_reads:
+        check_grants(call, "read")
+
+
+def find_tool(call: Call, lookup: Lookup) -> None:
+    if (tool := lookup(call)) is None:
+        raise Refusal(Code.UNKNOWN_TOOL, "There is no such tool.")
+    call.tool = tool
+    # Before the input check, whose messages would describe the tool.
+    if not permissions.may_call(call.caller, call.book, tool):
+        raise forbidden()
+    if tool.disabled:
+        raise Refusal(Code.TOOL_DISABLED, f"This tool is disabled: {tool.disabled}")
+
+
+def check_grants(call: Call, *classes: str) -> None:
+    permissions.require(call.caller, call.book, call.tool, classes, call.resources)
+
+
+def apply_rules(call: Call) -> rules.Verdict:
+    call.verdict = rules.apply(call.book.document, call.klass, call.scope)
+    return call.verdict
+
+
+async def book_for(caller: Caller) -> rulebook.Rulebook:
+    book = rulebook.cached(caller.workspace, caller.revision)
+    return book or await database.run(rulebook.current, caller.workspace)
+
+
+@contextmanager
+def _contract_errors_refuse() -> Iterator[None]:
+    try:
+        yield
+    except ExpressionError as error:
+        reason = "The tool's contract could not be evaluated for these arguments. Tell an admin."
+        raise Refusal(Code.POLICY_ERROR, reason) from error

@@ -1,0 +1,34 @@
+"""An allowed read: forwarded at once, and recorded before anyone sees its result."""
+
+import asyncio
+
+from gateway.connectors.base import Oversized, Progress, Result, TargetError
+from gateway.operations.call.incoming import Call
+from gateway.operations.records import recording
+from gateway.operations.upstream import calling
+from gateway.policy.refusals import Code
+
+
+class Unanswered(Exception):
+    """The gate allowed the read, and the target gave no usable answer."""
+
+    def __init__(self, error: TargetError) -> None:
+        super().__init__(str(error))
+        self.code = Code.LIMIT_EXCEEDED if isinstance(error, Oversized) else Code.TARGET_UNAVAILABLE
+
+
+async def forward(call: Call, on_progress: Progress | None) -> Result:
+    async def record(outcome: str) -> None:
+        await recording.allowed(call.caller, {**call.described(), "outcome": outcome})
+
+    try:
+        result = await calling.read(call.book, call.tool, call.arguments, on_progress)
+    except TargetError as error:
+        await record("unanswered")
+        raise Unanswered(error) from None
+    except asyncio.CancelledError:
+        # The client hung up, but the target was asked all the same.
+        await record("abandoned")
+        raise
+    await record("error" if result.is_error else "ok")
+    return result

@@ -1,0 +1,116 @@
+"""Whether a call is one that we have seen before. Models retry, with or without a key."""
+
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from approvals import states
+from approvals.models import Operation
+from approvals.states import Status
+from gateway.operations.call.incoming import Call
+from gateway.operations.call.stored import Frozen
+from gateway.operations.checks import revalidation
+from gateway.operations.process import database
+from gateway.operations.records import recording
+from gateway.operations.upstream import observing
+from gateway.policy.refusals import Code, Refusal
+
+UNSETTLED = states.OPEN | {Status.UNKNOWN}
+
+
+@dataclass(frozen=True)
+class Filed:
+    operation: Operation
+    replayed: bool = False
+    # A replay that nothing can confirm: the caller may have wanted it done again.
+    unconfirmed: bool = False
+
+
+@dataclass(frozen=True)
+class Earlier:
+    answer: Filed | None = None
+    # An identical operation that this call cannot join: a person must decide.
+    twin: Operation | None = None
+    # An identical one whose effect has since been undone or overwritten.
+    overwritten: str = ""
+
+
+async def look(call: Call) -> Earlier:
+    earlier = await database.run(match, call)
+    operation = earlier.answer.operation if earlier.answer else earlier.twin
+    if operation and not call.key and await _overwritten(call, operation):
+        return Earlier(overwritten=operation.id)
+    if operation is None or earlier.answer is None:
+        return earlier
+    described = {**call.described(), "operation": operation.id, "outcome": "replayed"}
+    await recording.allowed(call.caller, described)
+    return earlier
+
+
+def match(call: Call, overwritten: str = "") -> Earlier:
+    """Run again under the write lock before filing, so that racing calls find each other."""
+    caller = call.caller
+    mine = Operation.objects.select_related("payload")
+    if call.key:
+        keyed = mine.filter(key=call.key_digest, operator=caller.user_id, agent=caller.agent)
+        if operation := keyed.first():
+            if call.fingerprint not in (operation.fingerprint, operation.edited_fingerprint):
+                raise Refusal(Code.KEY_CONFLICT, "This key was already used for another call.")
+            return Earlier(Filed(operation, replayed=True))
+
+    identical = _identical(call)
+    if call.klass == "read":
+        # Reading twice harms nothing. Only an approver must not be asked twice.
+        identical = identical.filter(agent=caller.agent).exclude(demands=[])
+    found = map(revalidation.expire_if_overdue, identical.filter(status__in=UNSETTLED))
+    unsettled = sorted((op for op in found if op.status in UNSETTLED), key=lambda o: o.created_at)
+    own = [operation for operation in unsettled if operation.agent == caller.agent]
+    if own and not call.key:
+        return Earlier(Filed(own[0], replayed=True))
+    if unsettled:
+        return Earlier(twin=unsettled[0])
+    latest = None if call.key else _in_the_window(call, identical, overwritten)
+    if latest is None:
+        undone = call.undo_of and call.undo_of.undos.exclude(status__in=states.NOT_RUN).first()
+        return Earlier(twin=undone if undone and undone.id != overwritten else None)
+    if latest.agent != caller.agent:
+        return Earlier(twin=latest)
+    blind = latest.status in states.RAN and latest.preview == "none" and latest.klass != "read"
+    return Earlier(Filed(latest, replayed=True, unconfirmed=blind))
+
+
+def _in_the_window(
+    call: Call, identical: QuerySet[Operation], overwritten: str
+) -> Operation | None:
+    """What ran comes first: after a duplicate was rejected, "not run" would be a lie."""
+    since = timezone.now() - call.tool.contract.repeat_window
+    recent = identical.filter(finished_at__gt=since).order_by("finished_at")
+    ran = recent.filter(status__in=states.RAN).last()
+    return ran if ran and ran.id != overwritten else recent.filter(status=Status.REJECTED).last()
+
+
+def unsettled_twin(call: Call, *, besides: Operation) -> Operation | None:
+    return _identical(call).filter(status__in=UNSETTLED).exclude(pk=besides.pk).first()
+
+
+def _identical(call: Call) -> QuerySet[Operation]:
+    # A fingerprint covers the workspace and the operator.
+    same = Q(fingerprint=call.fingerprint) | Q(edited_fingerprint=call.fingerprint)
+    return Operation.objects.select_related("payload").filter(same)
+
+
+async def _overwritten(call: Call, operation: Operation) -> bool:
+    """Setting 5, then 7, then 5 is three operations. In doubt, it is a repeat."""
+    if operation.status != Status.VERIFIED or operation.payload.request is None:
+        return False
+    frozen = Frozen(operation)
+    observe = frozen.contract.observe
+    # What `confirm` read is another state than the one that `observe` reads.
+    if observe is None or frozen.contract.confirm:
+        return False
+    try:
+        now = await observing.take_promptly(call.book, operation.target, observe, frozen.scope())
+    except observing.Unreadable:
+        return False
+    return bool(observing.differences(operation.payload.observed, now, ignoring=observe.volatile))

@@ -1,0 +1,135 @@
+"""How an operation stands, told to one caller: whether it ran, and what to do next."""
+
+from typing import Any
+
+from django.conf import settings
+
+from approvals import handles, states
+from approvals.models import Operation
+from approvals.states import Status
+from approvals.types import Json
+from gateway.catalog import rulebook
+from gateway.identity.callers import Caller
+from gateway.operations.call.masking import Mask
+from gateway.operations.call.stored import Frozen
+from gateway.operations.checks import permissions, visibility
+from gateway.policy.refusals import Code, Refusal
+
+_WAIT = "Call get_operation with wait_seconds to follow it. Do not resubmit."
+_TOO_MUCH = (
+    "This call was not taken; that says nothing of an earlier one like it. "
+    "Keep within the limit in `reason`, then try again."
+)
+_AFRESH = "Not run. Ask again only if it is still wanted."
+NEXT: dict[str, str] = {
+    Status.DENIED: "Not run. Tell the user why. The same call will be refused again.",
+    Status.PENDING: "Not run yet. Show the link to the user, then call get_operation. "
+    "Do not resubmit.",
+    Status.APPROVED: "Approved, but not run yet. Call execute_operation with the handle before "
+    "it expires.",
+    Status.REJECTED: "Not run: a person refused. Tell the user why. Do not resubmit.",
+    Status.QUEUED: f"Not run yet, and about to be. {_WAIT}",
+    Status.EXPIRED: _AFRESH,
+    Status.CANCELLED: _AFRESH,
+    Status.REVOKED: "Not run: access was withdrawn. Tell the user.",
+    Status.STALE: "Not run: something changed since it was asked for. Read the current state, "
+    "and ask again only if it is still wanted.",
+    Status.EXECUTING: f"It is being sent. {_WAIT}",
+    Status.VERIFYING: f"It ran, and is being read back. {_WAIT}",
+    Status.FAILED: "Not run: the target did nothing. Mend the cause before asking again.",
+    Status.UNKNOWN: "It may have run. Do NOT resubmit. The gateway is finding out, or a person "
+    "will: tell the user, and call get_operation later.",
+    Status.VERIFIED: "Done, and confirmed by reading the target. Do not resubmit.",
+    Status.MISMATCH: "It ran, but the target's state is not what was expected. Do not resubmit. "
+    "Tell the user.",
+    Status.UNVERIFIED: "It ran, but was not confirmed by reading the target. Do not resubmit.",
+}
+
+
+def without_operation(code: str, reason: str, status: Status = Status.DENIED) -> Json:
+    return {
+        "operation_id": None,
+        "status": str(status),
+        "executed": "no",
+        "approval_url": None,
+        "expires_at": None,
+        "handle": None,
+        "replayed": False,
+        "code": code,
+        "reason": reason,
+        "result": None,
+        "observed": None,
+        "next": _TOO_MUCH if code == Code.LIMIT_EXCEEDED else NEXT[status],
+    }
+
+
+def brief(operation: Operation) -> Json:
+    """What needs no payload, and no further permission."""
+    status = operation.shown_status
+    denied = status == Status.DENIED
+    return {
+        **without_operation(operation.code, "", status),
+        "operation_id": operation.id,
+        "executed": states.executed(status),
+        "approval_url": None if denied else settings.PUBLIC_URL + operation.get_absolute_url(),
+        "expires_at": operation.expires_at.isoformat() if status in states.WAITING else None,
+        "code": operation.code or None,
+        "reason": None,
+        "next": NEXT[status],
+    }
+
+
+def out_of_sight(operation: Operation, code: str, reason: str) -> Json:
+    """It was filed, and we can no longer say how it went. Least of all that it did not run."""
+    unknown = {"status": str(Status.UNKNOWN), "executed": "unknown", "next": NEXT[Status.UNKNOWN]}
+    return {**brief(operation), **unknown, "code": code, "reason": reason}
+
+
+def of(caller: Caller, operation: Operation, *, replayed: bool = False) -> Json:
+    """The caller must have found the operation through `access`."""
+    told = {**brief(operation), "replayed": replayed, "reason": operation.payload.reason}
+    if operation.payload.request is None:
+        return {**told, "reason": "Its content has been erased."}
+    frozen, payload = Frozen(operation), operation.payload
+    mask = Mask(frozen.contract, frozen.arguments)
+    if operation.status == Status.APPROVED and visibility.is_owner(caller, operation):
+        told["handle"] = handles.text(operation)
+    if operation.duplicate_of and told["executed"] == "no":
+        twin = f"It may duplicate an identical call, now {operation.duplicate_of.status}."
+        told["reason"] = " ".join(filter(None, [told["reason"], twin]))
+    if payload.reply and _sees_result(caller, frozen):
+        told["result"] = mask.over_result(payload.reply["body"])
+    if visibility.sees_state(caller, operation):
+        told["observed"] = mask.over_state(payload.observed)
+        if operation.status == Status.MISMATCH:
+            told["expected"] = mask.over_state(payload.expected)
+        if operation.code == Code.STATE_CHANGED:
+            told["before"] = mask.over_state(payload.before)
+    if edits := frozen.request["edits"]:
+        told["edited"] = _edited(edits, mask.over_arguments(frozen.request["asked"]))
+        told["next"] += " An approver changed the arguments: see `edited`, and tell the user."
+    return told
+
+
+def _sees_result(caller: Caller, frozen: Frozen) -> bool:
+    operation = frozen.operation
+    if caller.user_id != operation.operator_id:
+        # Approving a read, or auditing it, is no grant to read.
+        return operation.klass != "read"
+    book = rulebook.current(operation.workspace)
+    if (tool := book.tool(operation.target, operation.tool)) is None:
+        return False
+    try:
+        asker = visibility.as_requester(caller, operation)
+        permissions.require(asker, book, tool, [operation.klass], frozen.resources)
+    except Refusal:
+        return False
+    return not frozen.contract.also_reads or visibility.sees_state(caller, operation)
+
+
+def _edited(edits: list[Json], arguments: Json) -> dict[str, Any]:
+    return {
+        "by": list(dict.fromkeys(edit["by"] for edit in edits)),
+        "changed": sorted({name for edit in edits for name in edit["changed"]}),
+        "arguments": arguments,
+    }

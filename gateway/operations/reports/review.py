@@ -1,0 +1,292 @@
+"""The review page's fields, as one caller may see them. The API gives the same."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from approvals import quorum, states, transitions
+from approvals.models import Decision, Operation
+from approvals.states import Status
+from approvals.types import Json
+from gateway.catalog import rulebook
+from gateway.identity.callers import Caller
+from gateway.identity.models import User
+from gateway.operations.actions import settle, standing, undo
+from gateway.operations.call.incoming import asked_by
+from gateway.operations.call.masking import Mask
+from gateway.operations.call.stored import Frozen
+from gateway.operations.checks import visibility, voters
+from gateway.operations.records import recording
+from gateway.policy.refusals import Code, Refusal
+
+from . import review_context
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    value: Any
+    # Names of this argument, or of fields inside it, that the agent did not set.
+    defaulted: list[str]
+    injected: list[str]
+    sensitive: bool
+    editable: bool
+
+
+@dataclass(frozen=True)
+class Needed:
+    rule: str  # empty when no rule matched
+    groups: list[str] | None
+    quorum: int
+    second_factor: bool
+    escalates_to: list[str]
+    have: list[str]  # names
+    eligible: list[str]
+
+
+@dataclass(frozen=True)
+class Vote:
+    by: str
+    on_behalf_of: str | None
+    decision: str
+    comment: str | None
+    at: str
+    counts: bool  # False after an edit, a new preview or a revocation
+
+
+@dataclass(frozen=True)
+class Review:
+    summary: str
+    consequence: str
+    klass: str
+    reversibility: str | None
+    amount: Json | None
+    target: str
+    tool: str
+    resources: list[str]
+    arguments: list[Argument]
+    verifiable: bool
+    # none: no `observe`; later: read at execution; failed: being retried; read; hidden: from you.
+    state: str
+    before: Json | None
+    expected: Json | None
+    observed: Json | None
+    operator: str
+    agent: str
+    agent_reason: str | None
+    rules: list[Json]  # every rule: {rule, when, then, matched}
+    needed: list[Needed]
+    votes: list[Vote]
+    edits: list[Json]  # {by, changed}
+    release: str
+    possible_duplicate_of: str | None
+    undo_of: str | None
+    standing_approval: str | None
+    unknown_on_resource: list[str]  # operations whose outcome is still unknown
+    erased: bool
+
+    def as_json(self) -> Json:
+        fields = asdict(self)
+        return {"class": fields.pop("klass"), **fields}
+
+
+@dataclass(frozen=True)
+class Actions:
+    """What to offer. Each action checks for itself when it is taken."""
+
+    decide: bool
+    voted: bool
+    reveal: bool
+    stand: bool
+    run: bool
+    cancel: bool
+    settle: bool
+    undo: bool
+
+
+def of(caller: Caller, operation: Operation, *, revealed: bool = False) -> Review:
+    return _review(caller, operation, _Gathered(caller, [operation]), revealed=revealed)
+
+
+def of_each(caller: Caller, operations: Sequence[Operation]) -> list[Review]:
+    """In as many queries as one takes. They are of one workspace, with payload and operator."""
+    gathered = _Gathered(caller, operations)
+    return [_review(caller, operation, gathered, revealed=False) for operation in operations]
+
+
+class _Gathered:
+    """What reviews need from beyond their own operations' rows."""
+
+    def __init__(self, caller: Caller, operations: Sequence[Operation]) -> None:
+        own = any(operation.operator_id == caller.user_id for operation in operations)
+        self.book = rulebook.current(operations[0].workspace) if own else None
+        self.electorate = voters.electorate(operations[0])
+        approvers = User.objects.filter(pk__in=self.electorate.groups)
+        self.names = dict(approvers.values_list("pk", "username"))
+        self.unknown = review_context.unknown_neighbours(operations) if caller.in_browser else {}
+        self.decisions: dict[str, list[Decision]] = defaultdict(list)
+        cast = Decision.objects.filter(operation__in=operations).order_by("created_at")
+        for decision in cast.select_related("approver", "on_behalf_of"):
+            self.decisions[decision.operation_id].append(decision)
+
+
+def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, revealed: bool) -> Review:
+    payload = operation.payload
+    card, request = payload.card or {}, payload.request or {}
+    sees_state = visibility.sees_state(caller, operation, gathered.book)
+    arguments, shown = [], dict.fromkeys(("before", "expected", "observed"))
+    if request:
+        frozen = Frozen(operation)
+        contract = (
+            frozen.contract.model_copy(update={"sensitive": []}) if revealed else frozen.contract
+        )
+        mask = Mask(contract, frozen.arguments)
+        arguments = _arguments(frozen, mask)
+        if sees_state:
+            shown = {part: mask.over_state(getattr(payload, part)) for part in shown}
+    blind = None if sees_state else card.get("blind_summary")
+    amount = {"minor": operation.amount_minor, "currency": operation.currency}
+    return Review(
+        summary=blind or _full_summary(operation),
+        consequence="" if blind else card.get("consequence", ""),
+        klass=operation.klass,
+        reversibility=operation.reversibility or None,
+        amount=None if operation.amount_minor is None else amount,
+        target=operation.target,
+        tool=operation.tool,
+        resources=card.get("resources", []),
+        arguments=arguments,
+        verifiable=operation.verifiable,
+        state=operation.preview if sees_state or operation.preview == "none" else "hidden",
+        before=shown["before"],
+        expected=shown["expected"],
+        observed=shown["observed"],
+        operator=operation.operator.username,
+        agent=operation.agent,
+        agent_reason=card.get("agent_reason"),
+        rules=_rules(caller, operation),
+        needed=_needed(operation, gathered),
+        votes=_votes(operation, gathered.decisions[operation.id]),
+        edits=request.get("edits", []),
+        release=operation.release,
+        possible_duplicate_of=_if_visible(caller, operation.duplicate_of_id),
+        undo_of=operation.undo_of_id,
+        standing_approval=operation.standing_id,
+        unknown_on_resource=gathered.unknown.get(operation.id, [])[:20],
+        erased=not request,
+    )
+
+
+def reveal(caller: Caller, operation_id: str) -> Review:
+    """With the `sensitive` arguments in clear. It is recorded."""
+    with recording.acting(caller, "reveal", operation_id) as caller:
+        operation = visibility.find(caller, operation_id)
+        if not visibility.eligible(caller, operation):
+            raise Refusal(
+                Code.FORBIDDEN, "Only an approver of this operation can reveal its values."
+            )
+        transitions.record(operation, "operation.revealed", **asked_by(caller))
+    return of(caller, operation, revealed=True)
+
+
+def summary(caller: Caller, operation: Operation) -> str:
+    """Cheap enough for lists."""
+    card = operation.payload.card or {}
+    if card.get("blind_summary") and not visibility.sees_state(caller, operation):
+        return str(card["blind_summary"])
+    return _full_summary(operation)
+
+
+def _full_summary(operation: Operation) -> str:
+    card = operation.payload.card or {}
+    return str(card.get("summary") or f"Run {operation.tool} on {operation.target}")
+
+
+def actions(caller: Caller, operation: Operation) -> Actions:
+    owner, eligible = visibility.is_owner(caller, operation), visibility.eligible(caller, operation)
+    voted = any(vote.approver_id == caller.user_id for vote in voters.approvals(operation))
+    request = operation.payload.request or {}
+    return Actions(
+        decide=eligible and operation.status == Status.PENDING,
+        voted=voted,
+        reveal=eligible and bool(request.get("contract", {}).get("sensitive")),
+        stand=eligible and standing.available(operation),
+        run=owner and operation.status == Status.APPROVED,
+        cancel=owner and operation.status in states.WAITING and not operation.maybe_sent,
+        settle=settle.may_settle(caller, operation),
+        undo=undo.may_undo(caller, operation),
+    )
+
+
+def _if_visible(caller: Caller, operation_id: str | None) -> str | None:
+    """An agent must not learn the ids of another agent's operations."""
+    seen = caller.in_browser or visibility.visible(caller).filter(pk=operation_id).exists()
+    return operation_id if seen else None
+
+
+def _rules(caller: Caller, operation: Operation) -> list[Json]:
+    """The policy's text is for people; an agent learns only which rules held its call."""
+    if caller.in_browser:
+        return list(operation.verdicts)
+    return [{**verdict, "when": None} for verdict in operation.verdicts if verdict["matched"]]
+
+
+def _arguments(frozen: Frozen, mask: Mask) -> list[Argument]:
+    def within(name: str, dotted: list[str]) -> list[str]:
+        return [each for each in dotted if f"{each}.".startswith(f"{name}.")]
+
+    return [
+        Argument(
+            name=name,
+            value=value,
+            defaulted=within(name, frozen.request["defaulted"]),
+            injected=within(name, frozen.request["injected"]),
+            sensitive=bool(within(name, frozen.contract.sensitive))
+            or value != frozen.arguments[name],
+            editable=bool(within(name, frozen.contract.editable)),
+        )
+        for name, value in mask.over_arguments(frozen.arguments).items()
+    ]
+
+
+def _needed(operation: Operation, gathered: _Gathered) -> list[Needed]:
+    names = gathered.names
+    electorate = replace(
+        gathered.electorate, operator=operation.operator_id, authors=operation.authors
+    )
+    cast = [
+        decision
+        for decision in gathered.decisions[operation.id]
+        if decision.decision == "approve" and _counts(decision, operation)
+    ]
+    return [
+        Needed(
+            rule=demand.rule,
+            groups=None if demand.open_to is None else sorted(demand.open_to),
+            quorum=demand.quorum,
+            second_factor=demand.second_factor,
+            escalates_to=[] if demand.escalated else list(demand.escalate_to),
+            have=sorted(names[seat] for seat in electorate.seats_filled(demand, cast)),
+            eligible=sorted(name for pk, name in names.items() if electorate.seated(pk, demand)),
+        )
+        for demand in quorum.load(operation.demands)
+    ]
+
+
+def _votes(operation: Operation, decisions: list[Decision]) -> list[Vote]:
+    return [
+        Vote(
+            by=decision.approver.username,
+            on_behalf_of=decision.on_behalf_of.username if decision.on_behalf_of else None,
+            decision=decision.decision,
+            comment=decision.comment,
+            at=decision.created_at.isoformat(),
+            counts=_counts(decision, operation),
+        )
+        for decision in decisions
+    ]
+
+
+def _counts(decision: Decision, operation: Operation) -> bool:
+    return decision.digest == operation.digest and not decision.voided_at

@@ -1,0 +1,1 @@
+"""Changing a workspace's configuration."""

@@ -1,0 +1,187 @@
+"""Approving a target's definitions, and reading them again to compare them with that pin."""
+
+import asyncio
+import logging
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+from audit import chain, events
+from gateway.catalog import pins, rulebook
+from gateway.catalog.models import TargetState
+from gateway.catalog.rulebook import Rulebook, Served
+from gateway.connectors import pool, runtime
+from gateway.connectors.base import (
+    Connector,
+    Endpoint,
+    Listing,
+    Result,
+    SessionExpired,
+    TargetError,
+    ToolCall,
+)
+from gateway.identity.errors import Mistake
+from gateway.identity.models import Workspace
+from gateway.operations.checks import revalidation
+from gateway.operations.process import database
+from gateway.policy.refusals import Refusal
+
+from . import suspensions
+
+logger = logging.getLogger(__name__)
+
+CHECKS_AT_ONCE = 16
+
+# For each connector: the connection, and the pin, for which its definitions were last compared.
+_compared: WeakKeyDictionary[Connector, tuple[int, str]] = WeakKeyDictionary()
+_hashed: WeakKeyDictionary[Connector, tuple[Listing, str]] = WeakKeyDictionary()
+
+Listener = tuple[asyncio.AbstractEventLoop, str, str]  # with a workspace and a target
+_announced: set[Listener] = set()
+_rereading: dict[Listener, asyncio.Task[None]] = {}
+
+
+@dataclass(frozen=True)
+class Trusted:
+    book: Rulebook
+    target: str
+    connector: Connector
+
+    async def call(self, call: ToolCall) -> Result:
+        """A read is repeated in a new session, but only once that too has shown its definitions."""
+        try:
+            return await self.connector.call(call)
+        except SessionExpired:
+            if not call.read_only:
+                raise
+        return await (await trusted(self.book, self.target)).connector.call(call)
+
+
+async def trusted(book: Rulebook, target: str, *, afresh: bool = False) -> Trusted:
+    """The target's connector, once its definitions are known to be the pinned ones."""
+    served = book.targets[target]
+    connector = pool.connector(served.endpoint)
+    occasion = (await connector.connect(), served.state.pinned_hash)
+    if afresh or _compared.get(connector) != occasion:
+        _compared.pop(connector, None)
+        listing = await connector.listing()
+        if _hash(connector, listing) != served.state.pinned_hash:
+            await database.run(suspensions.record_definitions, book.workspace, target, listing)
+            raise suspensions.suspended()
+        _compared[connector] = occasion
+    return Trusted(book, target, connector)
+
+
+def _hash(connector: Connector, listing: Listing) -> str:
+    """While an API's document is unchanged, its connector gives the very same large listing."""
+    known = _hashed.get(connector)
+    if known is None or known[0] is not listing:
+        known = _hashed[connector] = listing, pins.listing_hash(listing)
+    return known[1]
+
+
+def reread_after_list_changed(endpoint: Endpoint) -> None:
+    """The next call would compare the definitions anyway. This tells admins without one."""
+    key = (asyncio.get_running_loop(), endpoint.workspace, endpoint.name)
+    _announced.add(key)
+    if key not in _rereading:
+        _rereading[key] = asyncio.create_task(_reread(key))
+
+
+async def _reread(key: Listener) -> None:
+    _, workspace, target = key
+    pause = 0.1
+    try:
+        while key in _announced:
+            await asyncio.sleep(pause)
+            _announced.discard(key)
+            pause = min(pause * 2, 60)  # for a target that never stops announcing
+            book = await database.run(rulebook.current, workspace)
+            found = book.targets.get(target)
+            if found and found.open and found.state.pinned_hash:
+                with suppress(Refusal, TargetError):
+                    await trusted(book, target)
+    except database.UNAVAILABLE:
+        logger.warning("The definitions of %s could not be checked: no database", target)
+    finally:
+        del _rereading[key]
+
+
+def served(workspace: str, target: str) -> Served:
+    targets = rulebook.current(workspace).targets
+    if target not in targets:
+        known = f"There are: {', '.join(targets)}." if targets else "Add one with `config apply`."
+        raise Mistake(f"No target is named {target!r}. {known}")
+    # The rulebook's copy of the state is as old as the last change of revision.
+    state = TargetState.objects.filter(workspace=workspace, name=target).first()
+    return replace(targets[target], state=state or targets[target].state)
+
+
+def refresh(workspace: str, target: str) -> TargetState:
+    """Read a target's definitions now. If it cannot be reached, the state's `error` says why."""
+    return runtime.run(_refresh(served(workspace, target).endpoint))
+
+
+def check_all() -> None:
+    """Side by side, so that a dead target delays no other's check."""
+    books = map(rulebook.current, Workspace.objects.values_list("name", flat=True))
+    endpoints = [
+        target.endpoint
+        for book in books
+        for target in book.targets.values()
+        if target.state.pinned_hash and not target.state.revoked_at
+    ]
+    runtime.run(_refresh_all(endpoints))
+
+
+async def _refresh_all(endpoints: list[Endpoint]) -> None:
+    turns = asyncio.Semaphore(CHECKS_AT_ONCE)
+
+    async def check(endpoint: Endpoint) -> None:
+        async with turns:
+            await _refresh_or_log(endpoint)
+
+    await asyncio.gather(*map(check, endpoints))
+
+
+async def _refresh_or_log(endpoint: Endpoint) -> None:
+    try:
+        await _refresh(endpoint)
+    except Exception:
+        logger.exception("The definitions of %s could not be checked", endpoint.name)
+
+
+async def _refresh(endpoint: Endpoint) -> TargetState:
+    try:
+        listing = await pool.connector(endpoint).listing()
+    except TargetError as error:
+        return await database.run(
+            suspensions.unreadable, endpoint.workspace, endpoint.name, str(error)
+        )
+    return await database.run(
+        suspensions.record_definitions, endpoint.workspace, endpoint.name, listing
+    )
+
+
+def approve(workspace: str, target: str, shown_hash: str, *, actor: str) -> None:
+    """Pin the definitions that the reviewer was shown, and no others."""
+    with chain.writing(workspace):
+        state = suspensions.state_of(workspace, target)
+        if not shown_hash or state.seen_hash != shown_hash:
+            raise Mistake(f"The definitions of {target} changed again. Review them once more.")
+        names = Counter(tool["name"] for tool in pins.load(state.seen).tools)
+        if twice := [ascii(name) for name, count in names.items() if count > 1]:
+            raise Mistake(f"{target} lists {twice[0]} twice, so the two would collide.")
+        state.pinned, state.pinned_hash = state.seen, state.seen_hash
+        state.suspended_at = None
+        state.deviation = state.suspended_tool = ""
+        state.save()
+        Workspace.changed(workspace)
+        if collisions := rulebook.current(workspace).collisions:
+            raise Mistake(
+                f"Names would collide: two tools would be published as {', '.join(collisions)}. "
+                "Give the target another `prefix`."
+            )
+        events.record(workspace, "tools.approved", actor=actor, target=target, hash=shown_hash)
+        revalidation.stop_all_void(workspace)
