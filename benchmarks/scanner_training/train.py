@@ -1,4 +1,4 @@
-"""Writes the scanner's weights: `python benchmarks/scanner_training/train.py FOLDER...`.
+"""Writes the scanner's weights. `make weights` runs it on the pinned inputs.
 
 Needs scikit-learn, which the gateway does not. Each folder holds real servers, as
 `{"tools": [...]}` files, whose text is taken as honest. Run it after changing a lexicon.
@@ -95,7 +95,9 @@ def fit(bad: list[Signs], good: list[Signs], others: list[Signs]) -> dict[str, i
     )
     labels = [1] * len(bad) + [0] * len(good + others)
     emphasis = [WRITTEN_WEIGHT] * len(bad + good) + [1] * len(others)
-    fitted = LogisticRegression(C=8, max_iter=1000, tol=1e-6).fit(table, labels, emphasis)
+    # Run to the optimum: short of it, the order of a sum moves hundreds of rounded weights.
+    regression = LogisticRegression(C=8, solver="newton-cg", max_iter=1000, tol=1e-12)
+    fitted = regression.fit(table, labels, emphasis)
     learnt = zip(vectors.feature_names_, fitted.coef_[0], strict=True)
     weights = {sign: round(100 * weight * damping(sign)) for sign, weight in learnt}
     return {
@@ -109,7 +111,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     weights = fit(suspicious(), honest(), real(parser.parse_args().folders))
     target = ROOT / "gateway" / "catalog" / "scanner" / "lexicon" / "weights.tsv"
-    target.write_text("".join(f"{sign}\t{n}\n" for sign, n in weights.items()), "utf-8")
+    target.write_bytes("".join(f"{sign}\t{n}\n" for sign, n in weights.items()).encode())
     print(f"{len(weights)} weights written to {target.relative_to(ROOT)}")
 
 
