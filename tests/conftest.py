@@ -1,6 +1,10 @@
+import os
+
 import pytest
 from django.core.management import call_command
 from hypothesis import settings
+
+from tests.support import programs
 
 pytest_plugins = [
     "tests.support.bank",
@@ -11,6 +15,26 @@ pytest_plugins = [
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A test that uses one of these is `extended` without saying so.
+EXTENDED_FIXTURES = {"browser", "handbook", "mailpit", "postgresql", "redis_server"}
+DATABASE_FIXTURES = {"db", "transactional_db", "install", "new_stack"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if EXTENDED_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.extended)
+        if DATABASE_FIXTURES & set(item.fixturenames) or item.get_closest_marker("django_db"):
+            item.add_marker(pytest.mark.database)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """`make test` needs only Python, even on a machine that has more."""
+    on_postgresql = os.environ.get("COUNTERSEAL_TEST_DATABASE") == "postgresql"
+    programs.only_python = not (item.get_closest_marker("extended") or on_postgresql)
 
 
 @pytest.fixture(scope="session")

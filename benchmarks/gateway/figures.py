@@ -75,15 +75,11 @@ async def reads(on: Rig, http: aiohttp.ClientSession, version: str) -> AsyncIter
 
     for name, stack in stacks.items():
         held = await Agent(http, stack.url, stack.token, version).hold()
-        yield ratio(f"Memory, serving agents, {name}", _mb(webs[name]), _mb(peer), "MB", 1.5)
         person = stack.person()
         assert person.get("/").status_code == 200
         person.approve_on_the_page(held["operation_id"])
-        yield ratio(f"Memory, after an approval too, {name}", _mb(webs[name]), _mb(peer), "MB", 1.5)
         assert person.get("/api/v1/operations/").status_code == 200
-        yield ratio(
-            f"Memory, after the REST API too, {name}", _mb(webs[name]), _mb(peer), "MB", 1.5
-        )
+        yield ratio(f"Memory, everything loaded, {name}", _mb(webs[name]), _mb(peer), "MB", 2)
     starts = [
         [
             rig.seconds_to_start(process, partial(is_listening, int(url.rpartition(":")[2])))

@@ -41,7 +41,9 @@ def migrated(folder, url):
     return env
 
 
-@pytest.mark.parametrize("database", ["postgresql", "sqlite"])
+@pytest.mark.parametrize(
+    "database", [pytest.param("postgresql", marks=pytest.mark.extended), "sqlite"]
+)
 def test_concurrent_writers_and_signers_cannot_fork_the_chain(database, request, tmp_path):
     url = request.getfixturevalue("postgresql").create_database() if database != "sqlite" else ""
     env = migrated(tmp_path, url)

@@ -13,7 +13,7 @@ from tests.support.waiting import free_port, is_listening
 
 from .support import HERE, connect, read, until, write
 
-pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("closing")]
+pytestmark = [pytest.mark.extended, pytest.mark.anyio, pytest.mark.usefixtures("closing")]
 
 SDK_SERVER = [sys.executable, str(HERE / "sdk_server.py")]
 ERAS = {"auto": "2026-07-28", "handshake": "2025-11-25"}

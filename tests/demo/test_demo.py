@@ -11,6 +11,8 @@ from tests.demo.driving import Demo
 from tests.support.stack import Stack
 from tests.support.waiting import is_listening
 
+pytestmark = pytest.mark.extended
+
 HERE = {"project": "harbour-pumps"}
 ORDER = {**HERE, "to": "orders@valvehouse.example", "cost_limit_cents": 9000}
 

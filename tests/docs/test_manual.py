@@ -12,7 +12,8 @@ from tests.support import programs
 from tests.support.stack import Stack
 
 ROOT = programs.ROOT
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "SECURITY.md"]
+PAGES += sorted((ROOT / "docs").rglob("*.md"))
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -62,6 +63,7 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in (ROOT / "docs").glob("*.md") if page.name not in readme] == []
 
 
+@pytest.mark.extended
 def test_getting_started_ends_with_a_verified_write(tmp_path):
     programs.require("mcp-server-filesystem")
     command = tmp_path / "bin/counterseal"

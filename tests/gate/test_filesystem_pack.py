@@ -7,6 +7,8 @@ from gateway.catalog import rulebook
 from gateway.operations.actions import undo
 from tests.support import programs
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture
 def drafts(gateway, tmp_path):

@@ -10,11 +10,6 @@ from tests.gate.rules import ALLOW, HOLD, refused
 from tests.support.waiting import wait_for
 
 
-@pytest.fixture(autouse=True)
-def quick_retries(monkeypatch):
-    monkeypatch.setattr("gateway.operations.execution.backoff.after", lambda *_, **__: 0.1)
-
-
 @pytest.mark.parametrize("fault", ["drop_reply", "http_500", "error_after"])
 def test_a_lost_answer_is_unknown_until_reading_finds_the_payment(
     gateway, bank, configure, pay, fault

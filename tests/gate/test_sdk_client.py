@@ -15,6 +15,7 @@ from tests.support import programs
 @pytest.mark.parametrize(
     ("mode", "path", "version"), [("auto", "/mcp", "2026-07-28"), ("legacy", "/mcp/", "2025-11-25")]
 )
+@pytest.mark.extended
 def test_the_whole_flow_needs_only_ordinary_tools(gateway, tmp_path, mode, path, version):
     file = tmp_path / "leave.md"
     file.write_text("25 days\n")

@@ -10,6 +10,8 @@ from . import servers
 from .loopback import Relay
 from .steps import approved, install, payload, undo
 
+pytestmark = pytest.mark.extended
+
 _names = (f"site-{number}" for number in itertools.count())
 
 

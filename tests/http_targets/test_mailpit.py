@@ -8,6 +8,8 @@ from . import servers
 from .loopback import Relay
 from .steps import approved, install, payload
 
+pytestmark = pytest.mark.extended
+
 MESSAGE = {
     "From": {"Email": "desk@acme.example"},
     "To": [{"Email": "Ann@acme.example", "Name": "Ann"}],

@@ -206,6 +206,7 @@ def try_channel(gateway, channel):
 
 
 @pytest.mark.parametrize("security", ["starttls", "tls"])
+@pytest.mark.extended
 def test_a_password_goes_only_to_a_server_with_the_right_certificate(
     gateway, tmp_path, monkeypatch, security
 ):

@@ -10,6 +10,8 @@ from gateway.operations.actions import undo
 from gateway.packs.git.output import git_branches, git_not_staged
 from tests.support import programs
 
+pytestmark = pytest.mark.extended
+
 
 class Repository:
     def __init__(self, gateway, folder):

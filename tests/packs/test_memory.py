@@ -8,6 +8,8 @@ from gateway.catalog import review, rulebook, suggestions
 from gateway.operations.actions import undo
 from tests.support import programs
 
+pytestmark = pytest.mark.extended
+
 ROOF = {"name": "site-roof", "entityType": "project", "observations": ["leaks"]}
 DOOR = {"name": "site-door", "entityType": "project", "observations": []}
 AFTER = {"from": "site-door", "to": "site-roof", "relationType": "follows"}

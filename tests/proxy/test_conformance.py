@@ -13,6 +13,8 @@ from tests.support import programs
 
 from .support import EVERYTHING, grant, serving
 
+pytestmark = pytest.mark.extended
+
 PACKAGE = "@modelcontextprotocol/conformance"
 HOP_BY_HOP = {"connection", "content-length", "transfer-encoding"}
 

@@ -31,6 +31,7 @@ def about(agent, method, task, **params):
     return stateless(agent, f"tasks/{method}", {"taskId": task["taskId"], **params}, TASKS)
 
 
+@pytest.mark.extended
 def test_the_typescript_sdk_follows_a_task_to_its_result(gateway, bank, agent):
     script = Path(__file__).with_name("tasks_client.mjs").read_text()
     with subprocess.Popen(

@@ -13,6 +13,8 @@ from tests.support.servers import Redis
 from tests.support.stack import COUNTERSEAL, Stack
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.extended
+
 GIVEN = {
     "POSTGRES_PASSWORD": "for-postgres",
     "REDIS_PASSWORD": "for-redis",

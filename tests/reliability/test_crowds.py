@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.waiting import free_port
 
+pytestmark = pytest.mark.extended
+
 CROWD = 20
 
 

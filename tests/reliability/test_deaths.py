@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.waiting import free_port, wait_for
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture(scope="module")
 def installation(install):

@@ -8,6 +8,8 @@ import pytest
 from tests.support.stack import status_of
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture(scope="module")
 def installation(install):

@@ -7,6 +7,8 @@ from tests.support import programs
 from tests.support.bank import SECRETS
 from tests.support.stack import Stack
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture
 def new_stack(request, tmp_path):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import httpx2
+import pytest
 import trustme
 
 from tests.support import programs
@@ -13,6 +14,8 @@ from tests.support.bank import SECRETS
 from tests.support.processes import Process
 from tests.support.stack import PASSWORD, Stack
 from tests.support.waiting import free_port, is_listening
+
+pytestmark = pytest.mark.extended
 
 
 def nginx(folder, port, upstream_port, authority):

@@ -30,6 +30,7 @@ def example():
     return EXAMPLE
 
 
+@pytest.mark.extended
 def test_the_example_applies_with_its_quorum_release_and_budget(gateway, bank, example, tmp_path):
     copy = tmp_path / "example.yaml"
     text = example.read_text().replace("http://127.0.0.1:9000/mcp", bank.url)

@@ -12,13 +12,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cache
 
 import httpx2
 import pytest
 import uvicorn
 from django.db import connection
 
-from .cast import CAST, OUTSIDER, PASSWORD
+from . import cast
+from .cast import PASSWORD
 from .waiting import wait_for
 
 CLASSES = ("read", "write", "operate", "destructive")
@@ -114,7 +116,7 @@ class Worker:
     def _sweep(self):
         from gateway.operations.execution import sweep
 
-        while not self._stopping.wait(0.2):
+        while not self._stopping.wait(0.1):
             self._run(sweep.run)
 
     def _run(self, function, *arguments):
@@ -250,6 +252,14 @@ class Gateway:
         return [event for event in found if matching.items() <= event.items()]
 
 
+@cache
+def django_application(middleware):
+    """Building it lists every static file, so tests share one."""
+    from django.core.asgi import get_asgi_application
+
+    return get_asgi_application()
+
+
 @pytest.fixture(scope="session")
 def _http_client():
     with httpx2.Client(
@@ -260,17 +270,18 @@ def _http_client():
 
 @pytest.fixture
 def gateway(transactional_db, settings, monkeypatch, _http_client):
-    from django.core.asgi import get_asgi_application
 
+    from gateway.operations.execution import backoff
     from gateway.operations.process import dispatch, waiting
     from gateway.site.router import Router
 
+    monkeypatch.setattr(backoff, "after", lambda *_, **__: 0.1)
     # Playwright's synchronous API runs a loop on the test's own thread.
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     settings.PUBLIC_URL = url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     config = uvicorn.Config(
-        Router(get_asgi_application()),
+        Router(django_application(tuple(settings.MIDDLEWARE))),
         log_config=None,
         access_log=False,
         ws="none",
@@ -284,15 +295,8 @@ def gateway(transactional_db, settings, monkeypatch, _http_client):
     monkeypatch.setattr(dispatch, "send", running.worker.send)
     thread.start()
     try:
-        for name, (roles, groups) in CAST.items():
-            running.add(name, roles, groups)
-        running.add(
-            OUTSIDER,
-            ["operator", "approver", "admin", "auditor"],
-            ["staff", "finance"],
-            "elsewhere",
-        )
-        wait_for(lambda: server.started)
+        cast.add_everyone(running)
+        wait_for(lambda: server.started, every=0.005)
         yield running
     finally:
         running.worker.close()

@@ -13,6 +13,7 @@ TOOLS = Path(os.environ.get("COUNTERSEAL_TEST_TOOLS") or ROOT / ".tools").resolv
 NODE_MODULES = TOOLS / "npm/node_modules"
 
 _OTHER_NAMES = {"chromium": ["chromium-browser", "google-chrome"]}
+only_python = False  # while a test of `make test` runs
 
 
 def search_path():
@@ -39,6 +40,7 @@ def find(name):
 
 def require(name):
     """The program's path, as text. Without it a test is skipped, but in CI it fails."""
+    assert not only_python, f"A test that runs {name} must be marked `extended`"
     return find(name) or missing("node 22 or later" if name == "node" else name)
 
 

@@ -12,7 +12,13 @@ RELEASES = {1: "1952ef6"}
 
 def check_out(commit, folder):
     """Without git or that history a test is skipped, but in CI it fails."""
-    command = [programs.require("git"), "-C", programs.ROOT, "archive", commit]
+    command = [
+        programs.find("git") or programs.missing("git"),
+        "-C",
+        programs.ROOT,
+        "archive",
+        commit,
+    ]
     done = subprocess.run(command, capture_output=True)
     if done.returncode:
         programs.unavailable(f"the commit {commit} is not in this copy; clone the whole history")

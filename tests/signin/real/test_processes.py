@@ -1,8 +1,12 @@
 import re
 
+import pytest
+
 from tests.signin.helpers import PASSWORD
 from tests.support.remote import http_client
 from tests.support.waiting import free_port
+
+pytestmark = pytest.mark.extended
 
 
 def attempt(url, password):

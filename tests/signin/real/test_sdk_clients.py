@@ -16,6 +16,8 @@ from playwright.sync_api import expect
 from tests.signin.helpers import PASSWORD, query_of
 from tests.support import programs
 
+pytestmark = pytest.mark.extended
+
 HERE = Path(__file__).parent
 READ = {"name": "bank_get_account", "arguments": {"account": "acme-1"}}
 
