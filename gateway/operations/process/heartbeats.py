@@ -1,15 +1,23 @@
-"""Signs of life, for `/readyz` and `doctor`."""
+"""Signs of life and of progress, for `/readyz`, `doctor` and the metrics."""
 
 import os
 import socket
-from datetime import timedelta
+import time
+from datetime import datetime, timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 
 from gateway.operations.models import Heartbeat
 
 EVERY_SECONDS = 5
 ALIVE_FOR = timedelta(seconds=20)
+# Hosts' clocks differ a little. A sign from further ahead was left before a clock was set back.
+CLOCK_SKEW = timedelta(seconds=5)
+NOTE_EVERY_SECONDS = 2
+_PROGRESS = "progress"
+
+_noted_at: dict[str, float] = {}
 
 
 def _host() -> str:
@@ -20,10 +28,15 @@ def _process() -> str:
     return f"{_host()}{os.getpid()}"
 
 
+def _recent() -> Q:
+    now = timezone.now()
+    return Q(seen_at__range=(now - ALIVE_FOR, now + CLOCK_SKEW))
+
+
 def beat(role: str) -> None:
     now = timezone.now()
     if not Heartbeat.objects.filter(process=_process()).update(seen_at=now, role=role):
-        Heartbeat.objects.filter(seen_at__lt=now - ALIVE_FOR).delete()
+        Heartbeat.objects.exclude(role=_PROGRESS).exclude(_recent()).delete()
         Heartbeat.objects.create(process=_process(), role=role, seen_at=now)
 
 
@@ -32,5 +45,22 @@ def stop() -> None:
 
 
 def alive(role: str, *, on_this_host: bool = False) -> int:
-    beating = Heartbeat.objects.filter(role=role, seen_at__gte=timezone.now() - ALIVE_FOR)
+    beating = Heartbeat.objects.filter(_recent(), role=role)
     return (beating.filter(process__startswith=_host()) if on_this_host else beating).count()
+
+
+def note_progress(what: str) -> None:
+    """Cheap to call often. Call it outside a transaction: all processes share the row."""
+    now = time.monotonic()
+    if what in _noted_at and now - _noted_at[what] < NOTE_EVERY_SECONDS:
+        return
+    _noted_at[what] = now
+    row = Heartbeat(process=f"{_PROGRESS}/{what}", role=_PROGRESS, seen_at=timezone.now())
+    Heartbeat.objects.bulk_create(
+        [row], update_conflicts=True, unique_fields=["process"], update_fields=["seen_at"]
+    )
+
+
+def last_progress(what: str) -> datetime | None:
+    noted = Heartbeat.objects.filter(process=f"{_PROGRESS}/{what}")
+    return noted.values_list("seen_at", flat=True).first()
