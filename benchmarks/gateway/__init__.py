@@ -1,1 +1,1 @@
-"""The gateway against a proxy that checks nothing. Run it with `make bench`."""
+"""The gateway against a proxy that checks nothing, and the release. Run it with `make bench`."""

@@ -2,20 +2,29 @@ import aiohttp
 import click
 import uvloop
 
-from . import figures, load
-from .rig import Rig
+from . import draining, fairness, figures, large_values, load, throughput
+from .rig import BACKLOG, DATABASES, Rig
 
 PARTS = {
     part.__name__: part
-    for part in (figures.reads, figures.approvals, figures.waiters, figures.scale)
+    for part in (
+        figures.reads,
+        figures.approvals,
+        figures.waiters,
+        figures.scale,
+        throughput.writes,
+        draining.backlog,
+        fairness.neighbours,
+        large_values.sizes,
+    )
 }
 
 
-async def measure(parts: tuple[str, ...], version: str) -> bool:
+async def measure(parts: tuple[str, ...], version: str, database: str | None, backlog: int) -> bool:
     met = True
     print("| Figure | Measured | Result | Target | |\n|---|---|---|---|---|")
     for part in parts:
-        with Rig() as rig:
+        with Rig(database, backlog) as rig:
             connector = aiohttp.TCPConnector(limit=0)
             async with aiohttp.ClientSession(connector=connector) as http:
                 async for figure in PARTS[part](rig, http, version):
@@ -30,9 +39,21 @@ async def measure(parts: tuple[str, ...], version: str) -> bool:
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--protocol", default=load.MODERN, show_default=True)
-def main(parts: tuple[str, ...], protocol: str) -> None:
+@click.option(
+    "--database",
+    type=click.Choice(list(DATABASES), case_sensitive=False),
+    help="Only this one, in writes, backlog, neighbours and sizes.",
+)
+@click.option(
+    "--backlog",
+    type=click.IntRange(10),
+    default=BACKLOG,
+    show_default=True,
+    help="Writes in the larger backlog.",
+)
+def main(parts: tuple[str, ...], protocol: str, database: str | None, backlog: int) -> None:
     """Measure some parts, or all. Exits with 1 if a target is missed."""
-    raise SystemExit(not uvloop.run(measure(parts or tuple(PARTS), protocol)))
+    raise SystemExit(not uvloop.run(measure(parts or tuple(PARTS), protocol, database, backlog)))
 
 
 main()

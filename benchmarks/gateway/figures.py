@@ -19,9 +19,7 @@ from tests.support.waiting import is_listening
 
 from . import load, rig
 from .load import Agent, percentile
-from .rig import Rig
-
-DATABASES = {"SQLite": False, "PostgreSQL": True}
+from .rig import DATABASES, Rig
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from tests.support.waiting import free_port, is_listening, wait_for
 HERE = Path(__file__).parent
 PEER = ["fastmcp==4.2.10", "uvloop", "httptools"]
 PEER_TOKEN = "bench"  # noqa: S105
+DATABASES = {"SQLite": False, "PostgreSQL": True}
+BACKLOG = 5000
 
 
 def configuration(url: str, tools: int) -> dict[str, Any]:
@@ -37,6 +39,13 @@ def configuration(url: str, tools: int) -> dict[str, Any]:
 
 
 class Rig(ExitStack):
+    def __init__(self, database: str | None = None, backlog: int = BACKLOG) -> None:
+        super().__init__()
+        self.databases = {
+            name: production for name, production in DATABASES.items() if database in (None, name)
+        }
+        self.backlog = backlog
+
     def folder(self) -> Path:
         # Not the system's temporary folder, which may be memory: commits must meet a disk.
         (programs.ROOT / "build").mkdir(exist_ok=True)
@@ -47,6 +56,11 @@ class Rig(ExitStack):
         self._start([sys.executable, HERE / "upstream.py", port, tools], port)
         return f"http://127.0.0.1:{port}"
 
+    def store(self) -> str:
+        port = free_port()
+        self._start([sys.executable, "-P", HERE / "store.py", port], port)
+        return f"http://127.0.0.1:{port}"
+
     def peer(self, upstream: str) -> tuple[str, Process]:
         port = free_port()
         command = [_peer_python(), "-P", HERE / "peer.py", port, f"{upstream}/mcp", PEER_TOKEN]
@@ -54,6 +68,9 @@ class Rig(ExitStack):
 
     def gateway(self, upstream: str, *, production: bool, tools: int = 3) -> Stack:
         """Installed, with no process started yet."""
+        return self.stack(production=production).install(configuration(upstream, tools))
+
+    def stack(self, *, production: bool) -> Stack:
         variables = {}
         if production:
             variables["database_url"] = self.enter_context(
@@ -62,7 +79,7 @@ class Rig(ExitStack):
             variables["redis_url"] = self.enter_context(Redis()).url
         stack = self.enter_context(Stack(self.folder(), **variables))
         stack.environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        return stack.install(configuration(upstream, tools))
+        return stack
 
     def _start(self, command: list[Any], port: int) -> Process:
         process = Process(command, self.folder() / "log", ready=lambda: is_listening(port))
@@ -82,6 +99,11 @@ def status(process: Process, field: str) -> int:
     """From Linux's /proc: VmRSS in kB, or Threads."""
     lines = Path(f"/proc/{process.child.pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
+
+
+def forget_peak(process: Process) -> None:
+    """VmHWM starts again from the present VmRSS."""
+    Path(f"/proc/{process.child.pid}/clear_refs").write_text("5")
 
 
 def _peer_python() -> Path:
