@@ -1,5 +1,6 @@
 """`/mcp` over HTTP: who is calling, and how much they may send. Django is not on this path."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import lru_cache
@@ -8,19 +9,21 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp_types import INTERNAL_ERROR
 from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
 from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import asked_by
 from gateway.operations.intake import authentication, gate
-from gateway.operations.process import database, request_id
+from gateway.operations.process import outages, request_id
 from gateway.operations.records import recording
 from gateway.policy import bodies
 
 from . import challenges, server
 from .exchange import KEY, Exchange
 
+logger = logging.getLogger(__name__)
 INVALID_REQUEST = -32600
 SMALL_BODY = 64 * 1024  # what the server buffers for any connection anyway
 UNLIMITED = 2**62  # for the SDK: the workspace's own limit has been applied by then
@@ -47,8 +50,10 @@ class Endpoint:
             refusal = await self._serve(scope, receive, send)
         except bodies.Excessive as excess:
             refusal = _error(excess.status, excess.reason, code=excess.code)
-        except database.UNAVAILABLE:
-            refusal = _error(503, server.UNAVAILABLE, {"Retry-After": "5"})
+        except Exception as error:
+            if (outage := outages.behind(error)) is None:
+                raise
+            refusal = _unavailable(outage, None)
         if refusal:
             await refusal(scope, receive, send)
 
@@ -85,7 +90,7 @@ class Endpoint:
             return await _turn_away(bearer, scope["path"])
         exchange = scope[KEY] = Exchange(caller, request_id.current())
         manager = self._streaming if b'"progressToken"' in body else self._plain
-        send = _unless_scope_is_missing(exchange, scope["path"], send) if caller.scoped else send
+        send = _unless_overruled(exchange, scope["path"], send)
         await manager.handle_request(scope, bodies.replay(body, receive), send)
         return None
 
@@ -103,32 +108,43 @@ async def _read(caller: Caller, headers: dict[bytes, bytes], receive: Receive) -
     return body
 
 
-def _unless_scope_is_missing(exchange: Exchange, path: str, send: Send) -> Send:
+def _unless_overruled(exchange: Exchange, path: str, send: Send) -> Send:
     """Hold the status line back until the handler has had its say."""
     held: list[Message] = []
+    overruled = False
 
     async def sender(message: Message) -> None:
+        nonlocal overruled
         if message["type"] == "http.response.start":
             held.append(message)
-        elif not exchange.missing_scope:
-            for each in (*held, message):
-                await send(each)
-            held.clear()
-        elif held:
-            held.clear()
-            challenge = challenges.insufficient_scope(
-                exchange.caller.classes | exchange.missing_scope, path=path
-            )
-            reply = _error(
-                403,
-                "The token lacks a scope.",
-                {"WWW-Authenticate": challenge},
-                "insufficient_scope",
-            )
-            await send({"type": "http.response.start", "status": 403, "headers": reply.raw_headers})
+        elif held and (reply := _instead(exchange, path)):
+            overruled = True
+            start = {**held.pop(), "status": reply.status_code, "headers": reply.raw_headers}
+            await send(start)
             await send({"type": "http.response.body", "body": reply.body})
+        elif not overruled:
+            if held:
+                await send(held.pop())
+            await send(message)
 
     return sender
+
+
+def _instead(exchange: Exchange, path: str) -> JSONResponse | None:
+    if exchange.outage:
+        return _unavailable(*exchange.outage)
+    if not exchange.missing_scope:
+        return None
+    classes = exchange.caller.classes | exchange.missing_scope
+    headers = {"WWW-Authenticate": challenges.insufficient_scope(classes, path=path)}
+    return _error(403, "The token lacks a scope.", headers, "insufficient_scope")
+
+
+def _unavailable(outage: outages.Outage, rpc_id: str | int | None) -> JSONResponse:
+    logger.warning("A call was turned away (%s)", outage)
+    number = INVALID_REQUEST if rpc_id is None else INTERNAL_ERROR
+    error = {"code": number, "message": outage.advice, "data": {"code": outage}}
+    return JSONResponse({"jsonrpc": "2.0", "id": rpc_id, "error": error}, 503, outages.RETRY_AFTER)
 
 
 def _error(

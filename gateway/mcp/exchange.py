@@ -8,6 +8,7 @@ from mcp.server.context import ServerRequestContext
 
 from gateway.identity.callers import Caller
 from gateway.operations.process import request_id, waiting
+from gateway.operations.process.outages import Outage
 
 KEY = "counterseal.exchange"
 
@@ -19,6 +20,8 @@ class Exchange:
     began: float = field(default_factory=time.monotonic)
     # Set by a handler, to have the whole request answered with HTTP 403.
     missing_scope: frozenset[str] = frozenset()
+    # The same for HTTP 503, with the id of the JSON-RPC request that met it.
+    outage: tuple[Outage, str | int | None] | None = None
 
     @property
     def seconds_left(self) -> float:

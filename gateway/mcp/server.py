@@ -13,7 +13,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from approvals.types import Json
 from gateway import __version__
-from gateway.operations.process import database
+from gateway.operations.process import outages
 
 from . import exchange, introduction, relay, tasks, tools, whole
 from .exchange import Exchange
@@ -21,7 +21,7 @@ from .exchange import Exchange
 Context = ServerRequestContext[Any, Any]
 Handler = Callable[[Context, Any], Awaitable[Any]]
 
-UNAVAILABLE = "Counterseal's database does not answer. It is safe to repeat the same call later."
+UNAVAILABLE = outages.Outage.DATABASE_UNAVAILABLE.advice
 _INFO = {"name": "counterseal", "version": __version__}
 
 
@@ -88,8 +88,12 @@ async def _serve(ctx: Context, call_next: CallNext) -> HandlerResult:
         if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
             return await introduction.fitted(exchange.of(ctx).caller, result)
         return result
-    except database.UNAVAILABLE:
-        raise MCPError(code=types.INTERNAL_ERROR, message=UNAVAILABLE) from None
+    except Exception as error:
+        if (outage := outages.behind(error)) is None:
+            raise
+        exchange.of(ctx).outage = (outage, ctx.request_id)
+        # The client sees this only in a stream that has begun, and so has its status already.
+        raise MCPError(types.INTERNAL_ERROR, outage.advice, {"code": outage}) from None
 
 
 def build() -> Server[Any]:

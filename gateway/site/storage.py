@@ -9,18 +9,20 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from gateway import __version__
 from gateway.catalog.models import PolicyVersion
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
+from gateway.vault import keyring
 
 from . import schema
 
 MIGRATION_LOCK = 0x636F756E746572
 
 
-class KeysMissing(Mistake):
+class KeysMissing(Mistake, keyring.KeysMissing):
     pass
 
 
@@ -31,12 +33,7 @@ def prepare(*, upgrade: bool = False, restoring: bool = False) -> None:
         raise Mistake("A restore was interrupted. Run `counterseal backup settle`, or start again.")
     with _alone():
         executor = MigrationExecutor(connection)
-        if newer := schema.from_a_later_release(executor.loader):
-            raise Mistake(
-                f"The database was upgraded by a newer Counterseal than this one ({__version__}): "
-                f"it has the migration {newer[0]}. Run that version, or restore a backup made "
-                "before the upgrade. Nothing was changed."
-            )
+        refuse_a_later_schema(executor.loader)
         fresh = not executor.loader.applied_migrations
         behind = bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
         if behind and not (fresh or upgrade or connection.vendor == "sqlite"):
@@ -47,6 +44,15 @@ def prepare(*, upgrade: bool = False, restoring: bool = False) -> None:
             call_command("migrate", verbosity=0, interactive=False)
         _ensure_keys()
         Workspace.objects.get_or_create(name="default")
+
+
+def refuse_a_later_schema(loader: MigrationLoader) -> None:
+    if newer := schema.from_a_later_release(loader):
+        raise Mistake(
+            f"The database was upgraded by a newer Counterseal than this one ({__version__}): "
+            f"it has the migration {newer[0]}. Run that version, or restore a backup made "
+            "before the upgrade. Nothing was changed."
+        )
 
 
 def unfinished_restore() -> Path:

@@ -2,6 +2,8 @@ from django.urls import include, path
 
 API = "api/v1/"
 
+handler500 = "gateway.site.error_pages.server_error"
+
 urlpatterns = [
     path("", include("gateway.console.urls")),
     path("", include("gateway.console.signin.urls")),

@@ -15,6 +15,14 @@ from django.core.exceptions import ImproperlyConfigured
 NONCE_BYTES = 12
 
 
+class KeysMissing(ImproperlyConfigured):
+    """The file is absent or cannot be read. Nothing is wrong with what it sealed."""
+
+
+class Damaged(ImproperlyConfigured):
+    """This one value cannot be opened, though the keys file was read."""
+
+
 def _new_key() -> str:
     return base64.b64encode(secrets.token_bytes(32)).decode()
 
@@ -45,6 +53,10 @@ class Keyring:
             pass
         finally:
             draft.unlink()
+
+    def check(self) -> None:
+        """Raises KeysMissing, even if this process still remembers the keys."""
+        self._reload()
 
     def add_encryption_key(self) -> str:
         """Seal with a new key from now on. The older ones still open what they sealed."""
@@ -79,12 +91,12 @@ class Keyring:
         key_id = label.decode(errors="replace")
         key = self._loaded()["encryption"].get(key_id) or self._reload()["encryption"].get(key_id)
         if key is None:
-            raise ImproperlyConfigured(f"{self.path} lacks the key that sealed {context}.")
+            raise Damaged(f"{self.path} lacks the key that sealed {context}.")
         try:
             cipher = AESGCM(base64.b64decode(key))
             return cipher.decrypt(rest[:NONCE_BYTES], rest[NONCE_BYTES:], context.encode())
         except InvalidTag:
-            raise ImproperlyConfigured(f"{context} was changed outside Counterseal.") from None
+            raise Damaged(f"{context} was changed outside Counterseal.") from None
 
     def _loaded(self) -> dict[str, Any]:
         return self._keys or self._reload()
@@ -95,7 +107,7 @@ class Keyring:
             if self._read_as != (version := (status.st_ino, status.st_mtime_ns)):
                 self._keys, self._read_as = json.loads(self.path.read_bytes()), version
         except (OSError, ValueError) as error:
-            raise ImproperlyConfigured(f"Cannot read the keys in {self.path}: {error}") from None
+            raise KeysMissing(f"Cannot read the keys in {self.path}: {error}") from None
         return self._keys
 
     def _draft(self, keys: dict[str, Any]) -> Path:

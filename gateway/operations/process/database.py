@@ -12,6 +12,8 @@ from typing import ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
+from . import outages
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -32,8 +34,9 @@ def kept_connection() -> Iterator[None]:
         connection.close()
     try:
         yield
-    except UNAVAILABLE:
+    except UNAVAILABLE as error:
         connection.close()
+        outages.remember(error)
         raise
     finally:
         _last_used.at = time.monotonic()

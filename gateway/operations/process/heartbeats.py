@@ -33,6 +33,10 @@ def _recent() -> Q:
     return Q(seen_at__range=(now - ALIVE_FOR, now + CLOCK_SKEW))
 
 
+def is_recent(at: datetime | None, within: timedelta = ALIVE_FOR) -> bool:
+    return at is not None and -CLOCK_SKEW <= timezone.now() - at <= within
+
+
 def beat(role: str) -> None:
     now = timezone.now()
     if not Heartbeat.objects.filter(process=_process()).update(seen_at=now, role=role):
@@ -52,7 +56,7 @@ def alive(role: str, *, on_this_host: bool = False) -> int:
 def note_progress(what: str) -> None:
     """Cheap to call often. Call it outside a transaction: all processes share the row."""
     now = time.monotonic()
-    if what in _noted_at and now - _noted_at[what] < NOTE_EVERY_SECONDS:
+    if what in _noted_at and 0 <= now - _noted_at[what] < NOTE_EVERY_SECONDS:
         return
     _noted_at[what] = now
     row = Heartbeat(process=f"{_PROGRESS}/{what}", role=_PROGRESS, seen_at=timezone.now())
