@@ -17,11 +17,12 @@ from audit import triggers
 from gateway.catalog import rulebook
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
-from gateway.operations.process import database, heartbeats
+from gateway.operations.process import database, heartbeats, outages
+from gateway.operations.process.outages import Outage
 from gateway.operations.upstream import pinning
 from gateway.vault.models import Secret
 
-from . import storage
+from . import readiness, storage
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,16 @@ class Finding:
 
 def examine() -> Iterator[Finding]:
     yield (stored := _database())
+    yield (disk := _disk())
     yield from (_broker(), _public_url())
     if stored.remedy:
         return
     yield from (_triggers(), _process("worker"), _process("scheduler"))
+    report = readiness.examine()
+    yield from (_sweep(report), _queue(report))
     yield (keys := _keys())
-    for workspace in [] if keys.remedy else Workspace.objects.order_by("name"):
+    # Checking a target needs its secrets, and stores what it found.
+    for workspace in [] if keys.remedy or disk.remedy else Workspace.objects.order_by("name"):
         if workspace.writes_paused:
             remedy = f"When it is safe: counterseal restore writes --workspace {workspace.name}"
             yield Finding(f"workspace {workspace.name}", "writes are paused", remedy)
@@ -51,6 +56,10 @@ def _database() -> Finding:
         storage.prepare()
     except database.UNAVAILABLE as error:
         remedy = "Start the database, or correct COUNTERSEAL_DATABASE_URL."
+        if (outage := outages.behind(error)) is Outage.DISK_FULL:
+            remedy = "Its disk is full: make room."
+        elif outage is Outage.NO_FREE_CONNECTION:
+            remedy = "It has no free connection: allow more, or lower COUNTERSEAL_WORKER_THREADS."
         return Finding("database", str(error).splitlines()[0], remedy)
     except DatabaseError as error:
         remedy = (
@@ -65,6 +74,33 @@ def _database() -> Finding:
     return Finding("database", f"{connection.display_name}, schema up to date")
 
 
+def _disk() -> Finding:
+    if not outages.disk_is_full():
+        return Finding("disk", "no sign that it is full")
+    place = settings.DATA_DIR if connection.vendor == "sqlite" else "PostgreSQL and the data folder"
+    return Finding("disk", "it is full", f"Make room for {place}. Work then goes on by itself.")
+
+
+def _sweep(report: readiness.Report) -> Finding:
+    found = "none has finished yet"
+    if report.last_sweep_at:
+        at, ago = report.last_sweep_at, report.seconds_since_sweep
+        found = f"the last finished at {at:%Y-%m-%d %H:%M:%S} UTC, {ago:.0f} s ago"
+    if readiness.Stall.SWEEP_STOPPED in report.problems:
+        return Finding("sweep", found, "Start `counterseal scheduler`, or read its log.")
+    return Finding("sweep", found)
+
+
+def _queue(report: readiness.Report) -> Finding:
+    if not report.oldest_due_seconds:
+        return Finding("queue", "nothing waits for a worker")
+    found = f"the oldest due operation has waited {report.oldest_due_seconds:.0f} s"
+    if readiness.Stall.WORK_STALLED in report.problems:
+        remedy = "No worker takes any. Check the broker, and read the worker's log."
+        return Finding("queue", found, remedy)
+    return Finding("queue", found)
+
+
 def _triggers() -> Finding:
     if missing := triggers.missing(connection):
         remedy = (
@@ -77,6 +113,7 @@ def _triggers() -> Finding:
 def _keys() -> Finding:
     path = settings.KEYRING.path
     try:
+        settings.KEYRING.check()
         for secret in Secret.objects.all():
             secret.reveal()
         for payload in Payload.objects.filter(erased_at=None)[:1]:
@@ -96,9 +133,16 @@ def _broker() -> Finding:
             return Finding("broker", "Redis answers")
         tempfile.TemporaryFile(dir=settings.DATA_DIR).close()
     except redis.RedisError as error:
-        return Finding("broker", str(error), "Start Redis, or correct COUNTERSEAL_REDIS_URL.")
+        remedy = "Start Redis, or correct COUNTERSEAL_REDIS_URL."
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            remedy = (
+                "Give Redis a valid certificate for this host name, or name your own CA in "
+                "SSL_CERT_FILE or with ?ssl_ca_certs= in COUNTERSEAL_REDIS_URL."
+            )
+        return Finding("broker", str(error), remedy)
     except OSError as error:
-        return Finding("broker", str(error), f"Let this user write to {settings.DATA_DIR}.")
+        mend = "Make room in" if outages.behind(error) else "Let this user write to"
+        return Finding("broker", str(error), f"{mend} {settings.DATA_DIR}.")
     return Finding("broker", "the embedded one, in the data folder")
 
 

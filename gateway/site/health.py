@@ -1,9 +1,9 @@
+from dataclasses import asdict
+
 from django.http import HttpRequest, JsonResponse
 from django.urls import path
 
-from gateway.operations.process import database, heartbeats
-
-from . import metrics
+from . import metrics, readiness
 
 
 def alive(request: HttpRequest) -> JsonResponse:
@@ -11,11 +11,9 @@ def alive(request: HttpRequest) -> JsonResponse:
 
 
 def ready(request: HttpRequest) -> JsonResponse:
-    try:
-        parts = {"database": True, "worker": bool(heartbeats.alive("worker"))}
-    except database.UNAVAILABLE:
-        parts = {"database": False, "worker": False}
-    return JsonResponse(parts, status=200 if all(parts.values()) else 503)
+    """Public, so it names no path and no workspace."""
+    report = readiness.examine()
+    return JsonResponse(asdict(report), status=503 if report.problems else 200)
 
 
 urlpatterns = [path("healthz", alive), path("readyz", ready), path("metrics", metrics.view)]

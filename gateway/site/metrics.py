@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Iterator
+from contextlib import suppress
 
 from django.conf import settings
 from django.db.models import Count, Min
@@ -18,8 +19,11 @@ from approvals.states import Status
 from gateway.catalog import rulebook
 from gateway.catalog.models import TargetState
 from gateway.identity.models import Workspace
-from gateway.operations.process import heartbeats
+from gateway.operations.process import database, heartbeats
 from gateway.operations.records import metrics
+from gateway.vault.keyring import KeysMissing
+
+from . import readiness
 
 COUNTED = sorted(states.OPEN | {Status.UNKNOWN})
 
@@ -28,13 +32,19 @@ class Shared(Collector):
     """Read from the database, so every web process gives the same."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        workspaces = list(Workspace.objects.values_list("name", flat=True))
-        yield from _operations(workspaces)
-        yield _targets(workspaces)
-        processes = _gauge("processes", "Processes that are alive.", "role")
-        for role in ("worker", "scheduler"):
-            processes.add_metric([role], heartbeats.alive(role))
-        yield processes
+        report = readiness.examine()
+        yield from _progress(report)
+        if not report.database:
+            return
+        # A scrape that failed would hide the gauge that names the problem.
+        with suppress(*database.UNAVAILABLE, KeysMissing):
+            workspaces = list(Workspace.objects.values_list("name", flat=True))
+            yield from _operations(workspaces)
+            processes = _gauge("processes", "Processes that are alive.", "role")
+            for role in ("worker", "scheduler"):
+                processes.add_metric([role], heartbeats.alive(role))
+            yield processes
+            yield _targets(workspaces)
 
 
 def view(request: HttpRequest) -> HttpResponse:
@@ -51,6 +61,19 @@ def view(request: HttpRequest) -> HttpResponse:
 
 def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
     return GaugeMetricFamily(f"counterseal_{name}", meaning, labels=labels)
+
+
+def _progress(report: readiness.Report) -> Iterator[GaugeMetricFamily]:
+    problems = _gauge("problem", "1 while /readyz names this problem.", "name")
+    for problem in readiness.PROBLEMS:
+        problems.add_metric([problem], int(problem in report.problems))
+    swept = _gauge("last_sweep_timestamp_seconds", "When the last sweep finished.")
+    if report.last_sweep_at:
+        swept.add_metric([], report.last_sweep_at.timestamp())
+    due = _gauge("oldest_due_seconds", "How long the oldest due operation has lacked a worker.")
+    if report.oldest_due_seconds is not None:
+        due.add_metric([], report.oldest_due_seconds)
+    yield from (problems, swept, due)
 
 
 def _operations(workspaces: list[str]) -> Iterator[GaugeMetricFamily]:

@@ -10,9 +10,10 @@ import warnings
 from contextlib import suppress
 
 from django.conf import settings
+from django.db import connection
 from django.utils.module_loading import autodiscover_modules
 
-from gateway.operations.process import database, heartbeats
+from gateway.operations.process import database, heartbeats, outages
 
 from . import imports
 
@@ -28,6 +29,9 @@ def web(host: str, port: int) -> None:
         from gateway.operations.process import waiting
 
         from .asgi import application
+
+    # Read now: Django takes a sign-in that it lacks the key for as no sign-in.
+    settings.KEYRING.check()
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -79,6 +83,9 @@ def scheduler() -> None:
     from .celery import app
 
     autodiscover_modules("tasks")
+    # From now on sweeps are expected, even if none ever finishes.
+    with suppress(*database.UNAVAILABLE), database.kept_connection():
+        heartbeats.note_progress("scheduler")
     _keep_beating("scheduler")
     app.Beat(scheduler="gateway.site.scheduling:Jobs", quiet=True, socket_timeout=0).run()
 
@@ -89,8 +96,12 @@ def _keep_beating(role: str) -> None:
             try:
                 with database.kept_connection():
                     heartbeats.beat(role)
-            except database.UNAVAILABLE:
-                logger.warning("The database does not answer")
+            except Exception as error:  # This thread must last as long as the process.
+                outage = outages.behind(error)
+                why = outage or type(error).__name__
+                logger.warning("The heartbeat was not recorded (%s)", why, exc_info=not outage)
+                with suppress(Exception):
+                    connection.close()
             time.sleep(heartbeats.EVERY_SECONDS)
 
     threading.Thread(target=beat, name="heartbeat", daemon=True).start()
