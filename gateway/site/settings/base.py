@@ -37,20 +37,20 @@ INSTALLED_APPS = [
     "gateway.notifications",
     "gateway.oauth",
     "gateway.console",
+    "gateway.site",
     *SIGNIN_APPS,
     "oauth2_provider",
     "django_htmx",
 ]
 
 
-# A process that is frozen or cut off must not keep a workspace's write lock.
+# Notice a server that is cut off. `gateway.site.apps` has the server notice a frozen process.
 _POSTGRESQL = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
     "keepalives_count": 3,
     "tcp_user_timeout": 20_000,
-    "options": "-c idle_in_transaction_session_timeout=20s",
 }
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import Field, ValidationError, field_validator
@@ -64,4 +64,15 @@ class Environment(Variables):
     def _redis(cls, url: str) -> str:
         if url and urlsplit(url).scheme not in ("redis", "rediss"):
             raise ValueError("give a redis:// or rediss:// address")
-        return url
+        return _with_certificate_check(url) if urlsplit(url).scheme == "rediss" else url
+
+
+def _with_certificate_check(url: str) -> str:
+    """Celery checks nothing unless it is told to. A checked certificate's name is checked too."""
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query))
+    # Celery also takes CERT_NONE and the like; the Redis client takes only these.
+    wanted = query.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if wanted not in ("required", "optional", "none"):
+        raise ValueError("ssl_cert_reqs is required, optional or none")
+    return parts._replace(query=urlencode({**query, "ssl_cert_reqs": wanted})).geturl()

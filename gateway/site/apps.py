@@ -1,0 +1,24 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
+
+_IDLE_TIMEOUT = "idle_in_transaction_session_timeout"
+
+
+def limit_idle_transactions(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    """A process that is frozen must not keep a workspace's write lock.
+
+    By a statement, because PgBouncer refuses the start-up parameter `options`.
+    """
+    own_choice = _IDLE_TIMEOUT in connection.settings_dict["OPTIONS"].get("options", "")
+    if connection.vendor == "postgresql" and not own_choice:
+        connection.connection.execute(f"SET {_IDLE_TIMEOUT} = '20s'")
+
+
+class SiteConfig(AppConfig):
+    name = "gateway.site"
+
+    def ready(self) -> None:
+        connection_created.connect(limit_idle_transactions)
