@@ -28,7 +28,16 @@ def start(
         size = stored.size(workspace) + 1
         part = "all" if selection is None else "filtered"
         events.record(workspace, "audit.exported", actor=actor, what=f"{form}, {part}")
-    chosen = (stored.of(workspace) if selection is None else selection).filter(seq__lte=size)
+    return _written(stored.of(workspace) if selection is None else selection, size, form)
+
+
+def unrecorded(workspace: str, form: str) -> Iterator[bytes]:
+    """Only for a database that cannot be written. Raises Invalid."""
+    return _written(stored.of(workspace), stored.size(workspace), form)
+
+
+def _written(selection: QuerySet[Event], size: int, form: str) -> Iterator[bytes]:
+    chosen = selection.filter(seq__lte=size)
     batches = ([line for _, line in batch] for batch in stored.batches(chosen, "line"))
     if form == "csv":
         return _csv(batches)

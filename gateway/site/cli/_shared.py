@@ -1,15 +1,18 @@
 """What subcommands have in common."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import click
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 
 from gateway.config import text
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
-from gateway.site import storage
+from gateway.site import snapshots, storage
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,6 +25,26 @@ def workspace_option(function: F) -> F:
 def open_workspace(name: str) -> str:
     """Make the database ready, and insist that the workspace exists."""
     storage.prepare()
+    return _existing(name)
+
+
+@contextmanager
+def reading_workspace(name: str) -> Iterator[bool]:
+    """As `open_workspace`, but a read-only database is taken as it is. Gives whether it is one."""
+    if not snapshots.is_read_only():
+        open_workspace(name)
+        yield False
+        return
+    with snapshots.opened():
+        loader = MigrationLoader(connection)
+        if not loader.applied_migrations:
+            raise Mistake("The database is read-only, and holds no installation.")
+        storage.refuse_a_later_schema(loader)
+        _existing(name)
+        yield True
+
+
+def _existing(name: str) -> str:
     if not Workspace.objects.filter(name=name).exists():
         raise Mistake(f"No workspace is named {name!r}. `user add --workspace` creates one.")
     return name

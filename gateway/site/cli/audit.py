@@ -11,8 +11,9 @@ from tqdm import tqdm
 from audit import checkpoints, export, files, notes, receipts, stored, triggers, verify
 from audit.errors import Invalid
 from audit.models import Checkpoint
+from gateway.vault.keyring import KeysMissing
 
-from ._shared import open_workspace, workspace_option
+from ._shared import open_workspace, reading_workspace, warn, workspace_option
 
 KEY_BYTES = 4096
 CHECKPOINTS_BYTES = 64 * 1024 * 1024
@@ -35,9 +36,15 @@ def command() -> None:
 @click.option("--format", "form", type=click.Choice(list(export.FORMATS)), default="jsonl")
 @workspace_option
 def export_(form: str, workspace: str) -> None:
-    """Print every event, one a line. The export is itself recorded, as its last line."""
+    """Print every event, one a line. The export is itself recorded, as its last line, unless the
+    database is read-only."""
     output = sys.stdout.buffer
-    output.writelines(export.start(open_workspace(workspace), "host", form))
+    with reading_workspace(workspace) as read_only:
+        if read_only:
+            warn("the database is read-only, so this export could not be recorded.")
+            output.writelines(export.unrecorded(workspace, form))
+        else:
+            output.writelines(export.start(workspace, "host", form))
     output.flush()
 
 
@@ -53,7 +60,8 @@ def checkpoint_(workspace: str) -> None:
 @workspace_option
 def public_key(workspace: str) -> None:
     """Print the key that checks checkpoints and receipts."""
-    click.echo(checkpoints.signer(open_workspace(workspace)).public)
+    with reading_workspace(workspace):
+        click.echo(checkpoints.signer(workspace).public)
 
 
 @command.command("verify")
@@ -68,13 +76,18 @@ def verify_(
     workspace: str,
 ) -> None:
     """Check the chain. Exits with 1, naming the first bad event, unless it is whole."""
-    heads = []
+    heads, public = [], None
     if checkpoint and key:
         signed = files.read_text(checkpoint, CHECKPOINTS_BYTES, "checkpoint")
-        heads = notes.open_checkpoints(signed, _read_key(key))
+        public = _read_key(key)
+        heads = notes.open_checkpoints(signed, public)
     elif checkpoint or key:
         raise click.UsageError("Give --checkpoint and --key together.")
-    report = _verify_file(file, heads) if file else _verify_stored(open_workspace(workspace), heads)
+    if file:
+        report = _verify_file(file, heads)
+    else:
+        with reading_workspace(workspace):
+            report = _verify_stored(workspace, heads + _own_heads(workspace, public))
     click.echo(f"OK: {report.events} events form one chain, ending in {report.head}.")
     if heads:
         click.echo(f"The first {max(h.size for h in heads)} are as the checkpoint signed them.")
@@ -123,13 +136,22 @@ def _verify_file(file: io.BufferedReader, heads: list[notes.TreeHead]) -> verify
     return report
 
 
+def _own_heads(workspace: str, given: notes.PublicKey | None) -> list[notes.TreeHead]:
+    # The latest covers every event; those before it only narrow down where a rewrite began.
+    recent = Checkpoint.objects.filter(workspace=workspace).order_by("-size")[:10_000]
+    try:
+        key = checkpoints.signer(workspace).public
+    except KeysMissing:  # An auditor is given the snapshot, and rightly not the keys.
+        if given is None:
+            warn("without the keys file or --key, the database's own checkpoints were not checked.")
+            return []
+        key = given
+    return [checkpoints.open_stored(own, key) for own in recent]
+
+
 def _verify_stored(workspace: str, heads: list[notes.TreeHead]) -> verify.Report:
     if absent := triggers.missing(connection):
         click.echo(f"Warning: missing triggers: {', '.join(absent)}. Run `migrate`.", err=True)
-    # The latest covers every event; those before it only narrow down where a rewrite began.
-    recent = Checkpoint.objects.filter(workspace=workspace).order_by("-size")[:10_000]
-    key = checkpoints.signer(workspace).public
-    heads = heads + [checkpoints.open_stored(own, key) for own in recent]
     with _bar(stored.size(workspace), " events", stored.checked_lines(stored.of(workspace))) as bar:
         return verify.verify(bar, heads)
 
