@@ -11,7 +11,7 @@ from gateway.operations.checks import visibility
 from gateway.operations.intake import gate
 from gateway.operations.process import database
 from gateway.operations.records import rate_limit, recording
-from gateway.operations.reports import envelope, listing
+from gateway.operations.reports import envelope, listing, shortening
 from gateway.policy import values
 from gateway.policy.refusals import Refusal
 
@@ -34,13 +34,19 @@ DEFINITIONS = [
     _tool(
         "get_operation",
         "How an operation stands: whether it ran, its result, and what to do next. "
-        "Use this to follow a pending call, instead of making the call again.",
+        "Use this to follow a pending call, instead of making the call again. "
+        "Pass brief: true, unless you need long values whole.",
         {
             **_ID,
             "wait_seconds": {
                 "type": "number",
                 "default": 0,
                 "description": "Wait up to this long (at most 25) for it to end or need you.",
+            },
+            "brief": {
+                "type": "boolean",
+                "default": False,
+                "description": "Summarise long values, to keep the answer small. Recommended.",
             },
         },
         ["operation_id"],
@@ -106,7 +112,8 @@ async def _refused(exchange: Exchange, refusal: Refusal) -> Json:
 async def _get(exchange: Exchange, given: Json) -> Json:
     operation = await database.run(visibility.find, exchange.caller, given["operation_id"])
     seconds = min(given.get("wait_seconds", 0), exchange.seconds_left)
-    return await following.follow(exchange.caller, operation, seconds)
+    told = await following.follow(exchange.caller, operation, seconds)
+    return shortening.shortened(told) if given.get("brief") else told
 
 
 async def _list(exchange: Exchange, given: Json) -> Json:

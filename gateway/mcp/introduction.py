@@ -8,7 +8,8 @@ from gateway.operations.intake import gate
 INSTRUCTIONS = (
     "These tools pass through Counterseal, an approval gateway. Reads answer at once. A call that "
     "changes something may answer with status pending and an approval_url: nothing has run yet. "
-    "Show the link to the user, then follow it with get_operation. Never resubmit such a call. "
+    "Show the link to the user, then follow it with get_operation, passing brief: true. "
+    "Never resubmit such a call. "
     "Every answer says whether it ran (executed) and what to do next (next)."
 )
 _CAPABILITIES = {"resources": "resources", "prompts": "prompts", "completion": "completions"}

@@ -15,7 +15,7 @@ from gateway.operations.call.stored import Frozen
 from gateway.operations.checks import permissions, visibility
 from gateway.policy.refusals import Code, Refusal
 
-_WAIT = "Call get_operation with wait_seconds to follow it. Do not resubmit."
+_WAIT = "Call get_operation with wait_seconds and brief: true to follow it. Do not resubmit."
 _TOO_MUCH = (
     "This call was not taken; that says nothing of an earlier one like it. "
     "Keep within the limit in `reason`, then try again."
@@ -23,8 +23,8 @@ _TOO_MUCH = (
 _AFRESH = "Not run. Ask again only if it is still wanted."
 NEXT: dict[str, str] = {
     Status.DENIED: "Not run. Tell the user why. The same call will be refused again.",
-    Status.PENDING: "Not run yet. Show the link to the user, then call get_operation. "
-    "Do not resubmit.",
+    Status.PENDING: "Not run yet. Show the link to the user, then call get_operation with "
+    "brief: true. Do not resubmit.",
     Status.APPROVED: "Approved, but not run yet. Call execute_operation with the handle before "
     "it expires.",
     Status.REJECTED: "Not run: a person refused. Tell the user why. Do not resubmit.",
@@ -38,7 +38,7 @@ NEXT: dict[str, str] = {
     Status.VERIFYING: f"It ran, and is being read back. {_WAIT}",
     Status.FAILED: "Not run: the target did nothing. Mend the cause before asking again.",
     Status.UNKNOWN: "It may have run. Do NOT resubmit. The gateway is finding out, or a person "
-    "will: tell the user, and call get_operation later.",
+    "will: tell the user, and call get_operation later, with brief: true.",
     Status.VERIFIED: "Done, and confirmed by reading the target. Do not resubmit.",
     Status.MISMATCH: "It ran, but the target's state is not what was expected. Do not resubmit. "
     "Tell the user.",
