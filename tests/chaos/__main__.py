@@ -1,4 +1,5 @@
 import contextlib
+import json
 import random
 import shutil
 import sys
@@ -6,6 +7,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import click
@@ -17,8 +19,9 @@ from tests.support.servers import PostgreSQL, Redis
 from tests.support.stack import Stack
 from tests.support.waiting import free_port, wait_for
 
+from .outage import outage
 from .sabotage import Saboteur
-from .verdict import judge
+from .verdict import OUT_OF_ORDER, judge, overtaken
 from .workload import FREE_RULE, Driver, plan
 
 JOBS_A_KILL = 12
@@ -56,13 +59,21 @@ def main(operations, seed):
         jobs, saboteur = plan(operations, rng), Saboteur(bank, victims, rng)
         started = time.monotonic()
         urls = [web.url for web in victims["web"]]
-        storm(jobs, Driver(stack.agent(), stack.person(), urls, bank), saboteur)
+        driver = Driver(stack.agent(), stack.person(), urls, bank)
+        if backlog := [job for job in jobs if job.in_backlog]:
+            listed = partial(every_status, stack.agent())
+            outage(backlog, driver, victims["worker"], bank.process, listed)
+            click.echo(f"A backlog of {len(backlog)} took {time.monotonic() - started:.0f} s")
+        storm([job for job in jobs if not job.in_backlog], driver, saboteur)
         bank.heal()
         statuses = settle(jobs, stack.agent(), bank)
         broken = judge(jobs, statuses, bank.effects())
+        events = map(json.loads, stack.cli("audit", "export").stdout.splitlines())
+        broken[OUT_OF_ORDER], compared = overtaken(jobs, statuses, bank.effects(), events)
         audit = stack.cli("audit", "verify", check=False)
 
         click.echo(f"Took {time.monotonic() - started:.0f} s; {len(bank.effects())} effects")
+        click.echo(f"Checked for order: {compared} effects that followed another on their account")
         click.echo(f"Killed: {tally(saboteur.kills)}")
         click.echo(f"Spoiled replies: {tally(spoiled(bank))}")
         click.echo(f"Outcomes: {tally(Counter(statuses.values()))}")
@@ -118,17 +129,22 @@ def settle(jobs, agent, bank):
 
     def calm():
         statuses.clear()
-        page = {"next_cursor": None}
-        while True:
-            cursor = {"cursor": page["next_cursor"]} if page["next_cursor"] else {}
-            page = agent.result("list_operations", cursor)["structuredContent"]
-            statuses.update({each["operation_id"]: each["status"] for each in page["operations"]})
-            if not page["next_cursor"]:
-                return not any(judge(jobs, statuses, bank.effects()).values())
+        statuses.update(every_status(agent))
+        return not any(judge(jobs, statuses, bank.effects()).values())
 
     with contextlib.suppress(AssertionError):
         wait_for(calm, timeout=SETTLE_SECONDS, every=3)
     return statuses
+
+
+def every_status(agent):
+    statuses, cursor = {}, {}
+    while True:
+        page = agent.result("list_operations", cursor)["structuredContent"]
+        statuses.update({each["operation_id"]: each["status"] for each in page["operations"]})
+        if not page["next_cursor"]:
+            return statuses
+        cursor = {"cursor": page["next_cursor"]}
 
 
 def spoiled(bank):

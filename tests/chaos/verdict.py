@@ -14,7 +14,9 @@ CHECKS = [
     "verified but not in the ledger",
     "in the ledger but reported as not run",
     "payments made but left unknown",
+    "queued in an outage and never verified",
 ]
+OUT_OF_ORDER = "took effect after a later write to the same resource"
 
 
 def judge(jobs, statuses, effects):
@@ -41,4 +43,32 @@ def _checks(job, statuses, effects):
         "verified" in said and not as_asked,
         effects and not said & MAY_HAVE_RUN,
         "unknown" in said and as_asked and "cents" in job.arguments,
+        job.in_backlog and said != {"verified"},
     ]
+
+
+def overtaken(jobs, statuses, effects, events):
+    """The numbers of the jobs that are OUT_OF_ORDER, and how many effects followed another.
+
+    An operation became ready at its first `queued` audit event. One that was ever `unknown` may
+    land late, so it is left out.
+    """
+    ready, doubted = {}, set()
+    for position, event in enumerate(events):
+        if event.get("status") == "queued":
+            ready.setdefault(event["operation"], position)
+        elif event.get("status") == "unknown":
+            doubted.add(event["operation"])
+    latest, late, compared = {}, [], 0
+    for effect in effects:
+        job = jobs[job_of(effect)]
+        ran = [each for each in job.acknowledged if statuses.get(each) in MAY_HAVE_RUN]
+        # The ledger names the job. Of several operations, it cannot say which took effect.
+        if len(ran) != 1 or ran[0] in doubted:
+            continue
+        account, turn = job.arguments["account"], ready[ran[0]]
+        compared += account in latest
+        if turn < latest.setdefault(account, turn):
+            late.append(job.number)
+        latest[account] = max(latest[account], turn)
+    return late, compared

@@ -8,6 +8,7 @@ import httpx2
 from tests.support.waiting import wait_for
 
 ACCOUNTS = 40
+BACKLOG_ACCOUNTS = 3  # few, so that each has a long line
 TOOLS = {"send_payment": 40, "pay_once": 20, "set_limit": 25, "create_note": 15}
 FATES = {"approve": 85, "reject": 7, "cancel": 4, "ignore": 4}
 # Writes need no approval on these accounts.
@@ -28,6 +29,7 @@ class Job:
     keyed: bool = False
     repeats: int = 0
     fate: str = "approve"  # or "free", where a rule allows it
+    in_backlog: bool = False  # it meets an outage and no other fault, so it must be verified
     # Filled in by the run.
     acknowledged: set = field(default_factory=set)
     approval_sent: bool = False
@@ -36,7 +38,16 @@ class Job:
 
 
 def plan(count, rng):
-    return [_job(number, rng) for number in range(count)]
+    """The first quarter is the backlog."""
+    return [(_waiting_job if n < count // 4 else _job)(n, rng) for n in range(count)]
+
+
+def _waiting_job(number, rng):
+    account = f"acme-petty-backlog-{rng.randrange(BACKLOG_ACCOUNTS)}"
+    tool, arguments, fate = "set_limit", {"limit": 10_000 + 10 * number}, "free"
+    if rng.random() < 0.3:
+        tool, arguments, fate = "send_payment", {"to": f"payee-{number}", "cents": 100}, "approve"
+    return Job(number, tool, {"account": account, **arguments}, True, fate=fate, in_backlog=True)
 
 
 def _job(number, rng):
