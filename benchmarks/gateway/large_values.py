@@ -1,5 +1,6 @@
 """What a large write costs: in a model's context, and in the web process's memory."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Callable
 from html import unescape
@@ -67,7 +68,7 @@ async def _growth(contender: Contender, shape: str) -> float:
     baseline = rig.status(web, "VmRSS")
     await _write_and_review(contender, shape, 3 * MEGABYTE)
     peak = rig.status(web, "VmHWM")
-    web.stop()
+    await asyncio.to_thread(web.stop)  # meanwhile the client sees its connections close
     return (peak - baseline) * 1024 / MEGABYTE
 
 
