@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from . import lines, values
 from .lines import Piece, TextDiff
@@ -11,6 +10,9 @@ from .matching import Allowance
 
 LONG = 200
 _ABSENT: Any = object()
+# Characters in all names together: a long key is repeated in the name of everything under it.
+_MOST_IN_NAMES = 400_000
+_Row = TypeVar("_Row", bound=tuple[Any, ...])
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,7 @@ def compare(before: Any, after: Any, *, partial: bool = False) -> Comparison:
         if rest := {key: value for key, value in before.items() if key not in after}:
             comparison.unnamed = rows(rest)
         before = {key: value for key, value in before.items() if key in after}
-    pairs = list(islice(_pairs(before, after, ""), values.MOST_ROWS + 1))
-    if len(pairs) > values.MOST_ROWS:
-        pairs = [("", before, after)]
+    pairs = _if_few(_pairs(before, after, "")) or [("", before, after)]
     for path, old, new in pairs:
         if values.same(old, new):
             comparison.unchanged.append((path, values.text(old)))
@@ -62,10 +62,18 @@ def compare(before: Any, after: Any, *, partial: bool = False) -> Comparison:
 
 def rows(value: Any, path: str = "") -> list[tuple[str, str]]:
     """All of one value, flattened."""
-    found = list(islice(values.leaves(value, path), values.MOST_ROWS + 1))
-    if len(found) > values.MOST_ROWS:
-        found = [(path, value)]
+    found = _if_few(values.leaves(value, path)) or [(path, value)]
     return [(name, values.text(leaf)) for name, leaf in found]
+
+
+def _if_few(named: Iterator[_Row]) -> list[_Row] | None:
+    found, characters = [], 0
+    for row in named:
+        found.append(row)
+        characters += len(row[0])
+        if len(found) > values.MOST_ROWS or characters > _MOST_IN_NAMES:
+            return None
+    return found
 
 
 def _whole(text: str | None) -> list[Piece] | None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from .matching import Allowance, Span, spans
+from .line_index import LineIndex
+from .matching import Allowance, Span, each_span, shared_end, shared_start, spans
 
 CONTEXT = 3
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_LONGEST_BY_WORDS = 80_000  # characters in both lines; each word costs some hundred bytes
 _WORD = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
 
 
@@ -54,8 +55,15 @@ def diff(before: str, after: str, allowance: Allowance | None = None) -> TextDif
     if set(styles) <= {"CRLF", ""}:
         # Nothing about them changes, so a mark on every line would only be noise.
         before, after = before.replace("\r\n", "\n"), after.replace("\r\n", "\n")
-    old, new = _LINE.findall(before), _LINE.findall(after)
-    found = spans(old, new, allowance)
+    old, new = LineIndex(before), LineIndex(after)
+    found: list[Span] = []
+    added = removed = 0
+    for span in each_span(old, new, allowance):
+        # The rows run out before this many spans are laid out, so later ones are only counted.
+        if len(found) < allowance.rows + 3:
+            found.append(span)
+        if not span.same:
+            added, removed = added + len(span.new), removed + len(span.old)
     blocks = list(_blocks(old, new, found, allowance))
     coarse = any(block.kind in ("removed", "added") for block in blocks)
     final_newline = ""
@@ -63,8 +71,8 @@ def diff(before: str, after: str, allowance: Allowance | None = None) -> TextDif
         final_newline = "added" if after.endswith("\n") else "removed"
     return TextDiff(
         blocks=blocks,
-        added=sum(len(span.new) for span in found if not span.same),
-        removed=sum(len(span.old) for span in found if not span.same),
+        added=added,
+        removed=removed,
         endings=styles if all(styles) and styles[0] != styles[1] else None,
         final_newline=final_newline,
         coarse=coarse,
@@ -75,6 +83,8 @@ def diff(before: str, after: str, allowance: Allowance | None = None) -> TextDif
 def words(before: str, after: str, allowance: Allowance) -> tuple[list[Piece], list[Piece]]:
     """Both texts with the words that differ marked, unless they have little in common."""
     whole = [Piece(before)], [Piece(after)]
+    if len(before) + len(after) > _LONGEST_BY_WORDS:
+        return _between_shared_ends(before, after)
     if not allowance.spend(20 + (len(before) + len(after)) // 4):
         return whole
     old, new = _WORD.findall(before), _WORD.findall(after)
@@ -86,6 +96,19 @@ def words(before: str, after: str, allowance: Allowance) -> tuple[list[Piece], l
     if shared * 3 < min(len(before.strip()), len(after.strip())):
         return whole
     return [piece for piece in left if piece.text], [piece for piece in right if piece.text]
+
+
+def _between_shared_ends(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
+    """Marks all from the first difference to the last."""
+    head = shared_start(before, after)
+    tail = shared_end(before[head:], after[head:])
+
+    def pieces(text: str) -> list[Piece]:
+        end = len(text) - tail
+        found = Piece(text[:head]), Piece(text[head:end], bool(head or tail)), Piece(text[end:])
+        return [piece for piece in found if piece.text]
+
+    return pieces(before), pieces(after)
 
 
 def _endings(text: str) -> str:
@@ -100,7 +123,7 @@ def _join(items: list[str], where: range) -> str:
 
 
 def _blocks(
-    old: list[str], new: list[str], found: list[Span], allowance: Allowance
+    old: LineIndex, new: LineIndex, found: list[Span], allowance: Allowance
 ) -> Iterator[Block]:
     for span in found:
         if span.same:
@@ -115,11 +138,11 @@ def _blocks(
             continue
         for kind, rest in (("removed", old[span.old.start :]), ("added", new[span.new.start :])):
             if rest:
-                yield Block(kind, text="".join(rest), count=len(rest))
+                yield Block(kind, text=rest.joined(0, len(rest)), count=len(rest))
         return
 
 
-def _context(old: list[str], span: Span, lead: int, trail: int) -> Iterator[Block]:
+def _context(old: LineIndex, span: Span, lead: int, trail: int) -> Iterator[Block]:
     def shown(part: slice) -> Block:
         pairs = zip(span.old[part], span.new[part], strict=True)
         return Block(
@@ -132,11 +155,12 @@ def _context(old: list[str], span: Span, lead: int, trail: int) -> Iterator[Bloc
         yield shown(slice(None))
         return
     yield shown(slice(lead))
-    yield Block("folded", text=_join(old, span.old[lead:end]), count=end - lead)
+    folded = span.old[lead:end]
+    yield Block("folded", text=old.joined(folded.start, folded.stop), count=len(folded))
     yield shown(slice(end, None))
 
 
-def _changed(old: list[str], new: list[str], span: Span, allowance: Allowance) -> list[Line]:
+def _changed(old: LineIndex, new: LineIndex, span: Span, allowance: Allowance) -> list[Line]:
     left = {i: [Piece(old[i].removesuffix("\n"))] for i in span.old}
     right = {j: [Piece(new[j].removesuffix("\n"))] for j in span.new}
     for i, j in zip(span.old, span.new, strict=False):

@@ -4,12 +4,18 @@ difflib alone is cubic on repetitive input, and an agent chooses the input. When
 runs out, the rest is reported as replaced: less precise, and still true.
 """
 
+from array import array
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import Match, SequenceMatcher
+from itertools import chain, takewhile
+from operator import eq
 from typing import NamedTuple
+
+# difflib keeps several objects for each item, so a wider gap between anchors counts as replaced.
+_WIDEST_GAP = 60_000
 
 
 @dataclass
@@ -34,32 +40,35 @@ class Span(NamedTuple):
 
 def spans(old: Sequence[str], new: Sequence[str], allowance: Allowance) -> list[Span]:
     """Both sequences from end to end, in spans that are alternately the same and different."""
-    found: list[Span] = []
-    i = j = 0
-    for a, b, size in [*_matches(old, new, allowance), (len(old), len(new), 0)]:
+    return list(each_span(old, new, allowance))
+
+
+def each_span(old: Sequence[str], new: Sequence[str], allowance: Allowance) -> Iterator[Span]:
+    from_i = from_j = i = j = 0  # the run of matches that is still growing
+    for a, b, size in chain(_matches(old, new, allowance), [(len(old), len(new), 0)]):
         if (a, b) != (i, j):
-            found.append(Span(False, range(i, a), range(j, b)))
+            if i > from_i:
+                yield Span(True, range(from_i, i), range(from_j, j))
+            yield Span(False, range(i, a), range(j, b))
+            from_i, from_j = a, b
         i, j = a + size, b + size
-        if size:
-            if found and found[-1].same:
-                last = found.pop()
-                a, b = last.old.start, last.new.start
-            found.append(Span(True, range(a, i), range(b, j)))
-    return found
+    if i > from_i:
+        yield Span(True, range(from_i, i), range(from_j, j))
 
 
 def _matches(
     old: Sequence[str], new: Sequence[str], allowance: Allowance
 ) -> Iterator[tuple[int, int, int]]:
     head = shared_start(old, new)
-    tail = shared_start(old[head:][::-1], new[head:][::-1])
+    tail = shared_end(old[head:], new[head:])
     a, b = old[head : len(old) - tail], new[head : len(new) - tail]
     yield 0, 0, head
     if a and b and allowance.spend(4 * (len(a) + len(b))):
         i = j = 0
-        for next_i, next_j in [*_anchors(a, b), (len(a), len(b))]:
-            if next_i > i and next_j > j and allowance.spend(50):
-                matcher = _Matcher(a[i:next_i], b[j:next_j], allowance)
+        for next_i, next_j in chain(_anchors(a, b), [(len(a), len(b))]):
+            narrow = (next_i - i) + (next_j - j) <= _WIDEST_GAP
+            if next_i > i and next_j > j and narrow and allowance.spend(50):
+                matcher = _Matcher(list(a[i:next_i]), list(b[j:next_j]), allowance)
                 for x, y, size in matcher.get_matching_blocks()[:-1]:
                     yield head + i + x, head + j + y, size
             if next_i < len(a):
@@ -69,27 +78,52 @@ def _matches(
 
 
 def shared_start(a: Sequence[str], b: Sequence[str]) -> int:
-    differing = (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
-    return next(differing, min(len(a), len(b)))
+    return _shared(a, b)
 
 
-def _anchors(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
-    """The longest ordered run of items that occur once on each side, as in a patience diff."""
-    in_a, in_b = Counter(a), Counter(b)
-    place = {item: j for j, item in enumerate(b) if in_b[item] == 1 == in_a[item]}
-    ends: list[int] = []
-    previous: dict[int, tuple[int, int]] = {}
-    for i, item in enumerate(a):
-        if (j := place.get(item)) is not None:
+def shared_end(a: Sequence[str], b: Sequence[str]) -> int:
+    return _shared(reversed(a), reversed(b))
+
+
+def _shared(a: Iterable[str], b: Iterable[str]) -> int:
+    return sum(takewhile(bool, map(eq, a, b)))
+
+
+def _anchors(a: Sequence[str], b: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The longest ordered run of items that occur once on each side, as in a patience diff.
+
+    In arrays, since a file of a few megabytes has hundreds of thousands.
+    """
+    partner = _partners(a, b)
+    ends, end_items = array("i"), array("i")  # for each length of run, its last j and its last i
+    previous = array("i", [-1]) * len(a)
+    for i, j in enumerate(partner):
+        if j >= 0:
             pile = bisect_left(ends, j)
-            previous[j] = (i, ends[pile - 1] if pile else -1)
-            ends[pile : pile + 1] = [j]
-    run = []
-    j = ends[-1] if ends else -1
-    while j >= 0:
-        run.append((previous[j][0], j))
-        j = previous[j][1]
-    return run[::-1]
+            previous[i] = end_items[pile - 1] if pile else -1
+            if pile == len(ends):
+                ends.append(j)
+                end_items.append(i)
+            ends[pile], end_items[pile] = j, i
+    run = array("i")
+    i = end_items[-1] if end_items else -1
+    while i >= 0:
+        run.append(i)
+        i = previous[i]
+    return ((i, partner[i]) for i in reversed(run))
+
+
+def _partners(a: Sequence[str], b: Sequence[str]) -> "array[int]":
+    """For each item of `a`, its place in `b` if it occurs once on each side, or else -1."""
+    place: dict[str, int] = {}
+    for j, item in enumerate(b):
+        place[item] = -1 if item in place else j
+    partner = array("i", (place.get(item, -1) for item in a))
+    claims = array("i", [0]) * len(b)
+    for j in partner:
+        if j >= 0:
+            claims[j] += 1
+    return array("i", (j if j >= 0 and claims[j] == 1 else -1 for j in partner))
 
 
 class _Matcher(SequenceMatcher[str]):

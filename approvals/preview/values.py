@@ -1,5 +1,6 @@
 """JSON values as named rows of text."""
 
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -22,7 +23,10 @@ def text(value: Any) -> str:
 
 
 def indented(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2, sort_keys=True)
+    # `dumps` would first hold a string for every token.
+    written = io.StringIO()
+    json.dump(value, written, ensure_ascii=False, indent=2, sort_keys=True)
+    return written.getvalue()
 
 
 def same(a: Any, b: Any) -> bool:
@@ -36,6 +40,8 @@ def same(a: Any, b: Any) -> bool:
 
 def parts(value: Any) -> dict[Any, Any] | None:
     """The members of a value that is worth taking apart."""
+    if isinstance(value, dict | list) and len(value) > MOST_ROWS:
+        return None
     if isinstance(value, dict) and value:
         return {key: value[key] for key in in_order(value)}
     if isinstance(value, list) and any(isinstance(item, dict) for item in value):

@@ -1,7 +1,9 @@
 """Similar requests on one page. Each is still its own decision, on its own digest."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
@@ -13,7 +15,7 @@ from django.utils.translation import ngettext
 
 from approvals import ids
 from approvals.models import Operation
-from approvals.preview import Comparison
+from approvals.preview import Comparison, parts
 from approvals.states import Status
 from gateway.console.access import member
 from gateway.identity.callers import Caller
@@ -24,7 +26,7 @@ from gateway.operations.reports.review import Review
 from gateway.operations.reports.review_context import Context
 from gateway.policy.refusals import Code, Refusal
 
-from . import guards, layout, queues
+from . import guards, queues, sections
 from .layout import Row, Shown
 
 MOST = 25
@@ -72,12 +74,24 @@ def batch(request: HttpRequest, caller: Caller) -> HttpResponse:
         review.of_each(caller, operations),
         review_context.of_each(caller, operations),
     )
-    arguments = [layout.arguments(seen) for seen in reviews]
-    everywhere = Counter(row for each in arguments for shown in each for row in shown.rows)
-    shared = dict.fromkeys(row for row, times in everywhere.items() if times == len(operations))
+    both = list(zip(operations, reviews, strict=True))
+    room = parts.ROOM // 4
+    arguments = [sections.of_review("arguments", each, seen) for each, seen in both]
+    # Whole values are compared: two that only begin alike are not the same.
+    everywhere = Counter(row for each in arguments for shown in each.whole for row in shown.rows)
+    common = {row for row, times in everywhere.items() if times == len(operations)}
     items = [
-        Item(each, seen, around, layout.change(seen), _without(shown, shared))
-        for each, seen, around, shown in zip(operations, reviews, contexts, arguments, strict=True)
+        Item(
+            each,
+            seen,
+            around,
+            sections.of_review("change", each, seen).first(room),
+            _chosen(section, room, lambda row: row not in common),
+        )
+        for (each, seen), around, section in zip(both, contexts, arguments, strict=True)
+    ]
+    shared = [
+        row for shown in _chosen(arguments[0], room, common.__contains__) for row in shown.rows
     ]
     totals: Counter[str] = Counter()
     for operation in operations:
@@ -85,7 +99,7 @@ def batch(request: HttpRequest, caller: Caller) -> HttpResponse:
     page = {
         "items": items,
         "first": items[0],
-        "shared": [Shown("", list(shared), folded=False)] if shared else [],
+        "shared": [Shown("", shared, folded=False)] if shared else [],
         "one_consequence": len({seen.consequence for seen in reviews}) == 1,
         "totals": [(minor, currency) for currency, minor in totals.items() if currency],
         "left_out": len(set(asked)) - len(items),
@@ -94,9 +108,13 @@ def batch(request: HttpRequest, caller: Caller) -> HttpResponse:
     return render(request, "inbox/batch.html", page)
 
 
-def _without(arguments: list[Shown], shared: dict[Row, None]) -> list[Shown]:
-    rest = [(shown, [row for row in shown.rows if row not in shared]) for shown in arguments]
-    return [Shown(shown.name, rows, shown.folded) for shown, rows in rest if rows]
+def _chosen(arguments: sections.Section, room: int, wanted: Callable[[Row], bool]) -> list[Shown]:
+    """The first part of each row that is wanted."""
+    chosen = []
+    for whole, shown in zip(arguments.whole, arguments.first(room), strict=True):
+        if rows := list(compress(shown.rows, map(wanted, whole.rows))):
+            chosen.append(Shown(shown.name, rows, shown.folded))
+    return chosen
 
 
 def _at_most(chosen: list[str]) -> list[str]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from approvals.models import Operation
 from approvals.preview import Comparison, compare, fields, values
 from approvals.states import Status
@@ -10,6 +12,8 @@ from gateway.operations.reports.review import Argument, Review
 
 # Past this, an argument that the comparison already shows starts folded.
 _BRIEF_LINES, _BRIEF_CHARACTERS = 12, 800
+# Past this many rows, the remaining arguments are one JSON text.
+_MOST_ROWS = 3 * values.MOST_ROWS
 
 
 @dataclass(frozen=True)
@@ -54,9 +58,14 @@ def state(value: Any) -> list[tuple[str, str]]:
 
 def arguments(review: Review) -> list[Shown]:
     compared = review.expected if review.before is not None else None
-    shown = []
+    shown, count, remaining = [], 0, {}
     for argument in review.arguments:
+        badged = argument.defaulted or argument.injected or argument.sensitive
+        if count >= _MOST_ROWS and not badged:
+            remaining[argument.name] = argument.value
+            continue
         rows = _rows(argument)
+        count += len(rows)
         bulky = (
             sum(row.text.count("\n") + 1 for row in rows) > _BRIEF_LINES
             or sum(len(row.text) for row in rows) > _BRIEF_CHARACTERS
@@ -65,6 +74,9 @@ def arguments(review: Review) -> list[Shown]:
             values.same(argument.value, part) for part in (compared, *compared.values())
         )
         shown.append(Shown(argument.name, rows, folded=bulky and repeated))
+    if remaining:
+        name = _("(%(n)d more arguments)") % {"n": len(remaining)}
+        shown.append(Shown(name, [Row(name, values.indented(remaining))], folded=False))
     # A long one must not push a short one out of sight.
     return sorted(shown, key=lambda each: each.folded or _size(each) > _BRIEF_CHARACTERS)
 

@@ -18,7 +18,7 @@ from gateway.operations.checks import visibility
 from gateway.operations.reports import envelope, review, review_context
 from gateway.operations.reports.review import Review
 
-from . import cards, layout, queues
+from . import cards, queues, sections
 from .guards import operation_view
 
 
@@ -43,11 +43,11 @@ def show(
     seen = review.of(caller, operation, revealed=revealed)
     around = review_context.of(caller, operation)
     page = {
-        **_moving_parts(caller, operation, seen),
-        "change": layout.change(seen),
-        "before": layout.state(seen.before) if not seen.expected else [],
-        "expected": layout.state(seen.expected) if seen.before is None else [],
-        "arguments": layout.arguments(seen),
+        **_moving_parts(caller, operation, seen, revealed=revealed),
+        **{
+            name: sections.of_review(name, operation, seen, revealed=revealed).first()
+            for name in ("change", "before", "expected", "arguments")
+        },
         "around": around,
         "recent": cards.of(caller, around.recent),
         "revealed": revealed,
@@ -72,7 +72,9 @@ def live(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRespons
     return render(request, "inbox/review/live.html", parts)
 
 
-def _moving_parts(caller: Caller, operation: Operation, seen: Review) -> dict[str, Any]:
+def _moving_parts(
+    caller: Caller, operation: Operation, seen: Review, *, revealed: bool = False
+) -> dict[str, Any]:
     can, told = review.actions(caller, operation), envelope.of(caller, operation)
     deciding = can.decide and not can.voted
     position = {"shown": _shown(operation), "version": _version(operation)}
@@ -85,10 +87,15 @@ def _moving_parts(caller: Caller, operation: Operation, seen: Review) -> dict[st
         "waiting": operation.status in (Status.PENDING, Status.APPROVED),
         "ran": operation.status in states.RAN,
         "not_run": operation.status in states.NOT_RUN,
-        "reason": told["reason"],
-        "reply": layout.reply(told["result"]),
-        "discrepancy": layout.discrepancy(operation, seen),
-        "observed": layout.state(seen.observed),
+        **{
+            name: sections.of_envelope(name, operation, told).first()
+            for name in ("reason", "reply")
+        },
+        **{
+            name: sections.of_review(name, operation, seen, revealed=revealed).first()
+            for name in ("discrepancy", "observed")
+        },
+        "sides": sections.sides(operation),
         "undos": visibility.visible(caller)
         .filter(undo_of=operation)
         .only("status", "maybe_sent")[:5],

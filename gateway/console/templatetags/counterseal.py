@@ -1,6 +1,7 @@
 """{% load counterseal %}
 
-text|visible        someone else's text, escaped, with invisible characters shown
+text|visible        someone else's text, escaped, with invisible characters shown; an Excerpt
+                    ends with the way to its rest
 text|untrusted      the same in a box of its own that keeps line breaks and direction
 text|plain          the same without markup, for <title> and attributes
 value|pretty        any JSON value, indented, as `visible` text
@@ -15,14 +16,17 @@ from typing import Any
 
 from babel import Locale, UnknownLocaleError, dates
 from django import template
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils import timezone, translation
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
-from approvals.preview import invisible, money
+from approvals.preview import invisible, money, parts
 from approvals.preview.lines import Line, Piece
 from approvals.states import Status
+from gateway.console.inbox.sections import Link
 from gateway.console.navigation import menu
 
 register = template.Library()
@@ -58,6 +62,11 @@ def _locale() -> Locale:
 
 @register.filter
 def visible(text: object) -> SafeString:
+    if isinstance(text, parts.Excerpt):
+        said = ngettext("%(n)s more character.", "%(n)s more characters.", text.left)
+        return format_html(
+            "{}{}", visible(text.text), _rest(said % {"n": intcomma(text.left)}, text.link)
+        )
     text = "" if text is None else str(text)
     labels = invisible.labels(text)
     if len(labels) > _MOST_GLYPHS or sum(map(text.count, labels)) > _MOST_GLYPHS:
@@ -82,8 +91,44 @@ def pretty(value: Any) -> SafeString:
 
 
 @register.filter
-def line_count(text: str) -> int:
-    return text.count("\n") + (not text.endswith("\n"))
+def line_count(text: str | parts.Excerpt) -> int:
+    return text.lines if isinstance(text, parts.Excerpt) else parts.line_count(text)
+
+
+@register.filter
+def characters(text: str | parts.Excerpt) -> int:
+    return text.characters if isinstance(text, parts.Excerpt) else len(text)
+
+
+@register.filter
+def rest_of_diff(diff: parts.DiffPart) -> str:
+    said = ngettext(
+        "%(n)s more line, %(changed)s changed.",
+        "%(n)s more lines, %(changed)s of them changed.",
+        diff.left,
+    )
+    return _rest(
+        said % {"n": intcomma(diff.left), "changed": intcomma(diff.changed_left)}, diff.link
+    )
+
+
+def _rest(said: str, link: Link | None) -> str:
+    """The next part takes its place. In Python, as it stands where white space would show."""
+    if link is None:
+        return ""
+    swap = mark_safe('hx-target="closest .rest" hx-swap="outerHTML"')
+    if link.reveals:
+        control = format_html(
+            '<button class="small" form="revealing" formaction="{0}" hx-post="{0}" '
+            'hx-include="#revealing" {1}>{2}</button>',
+            link.url,
+            swap,
+            _("Reveal the next part (recorded)"),
+        )
+    else:
+        html = '<a class="button small" href="{0}" hx-get="{0}" {1}>{2}</a>'
+        control = format_html(html, link.url, swap, _("Show the next part"))
+    return format_html('<span class="rest">{} {}</span>', said, control)
 
 
 @register.filter
