@@ -6,3 +6,7 @@ from django.dispatch import Signal
 transitioned = Signal()
 # `operation`, and `why`: "previewed", "edited" or "escalated". Its status is still pending.
 amended = Signal()
+
+
+# `operation_id`: a queued operation that waited behind another is now due.
+turn_came = Signal()

@@ -40,7 +40,8 @@ NEXT: dict[str, frozenset[Status]] = {
     S.APPROVED: STOPPED | {S.QUEUED, S.UNKNOWN},
     S.QUEUED: STOPPED | {S.EXECUTING, S.UNKNOWN},
     S.EXECUTING: frozenset({S.VERIFYING, S.FAILED, S.QUEUED, S.UNKNOWN}),
-    S.UNKNOWN: frozenset({S.VERIFIED, S.UNVERIFIED, S.FAILED}),
+    # To `verifying` when the answer comes after the timeout.
+    S.UNKNOWN: frozenset({S.VERIFYING, S.VERIFIED, S.UNVERIFIED, S.FAILED}),
     S.VERIFYING: RAN,
 }
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from audit import chain, events
 
-from . import signals, states
+from . import signals, states, turns
 from .models import Operation, Reservation
 from .states import Status
 
@@ -16,11 +16,18 @@ class Overtaken(Exception):
 
 
 def begin(operation: Operation, *, actor: str, announce: bool = True) -> None:
-    """Save a new operation. One that is approved in the same breath need not be announced."""
+    """Save a new operation. One that is approved in the same breath need not be announced.
+
+    Save its touches first, so that a queued one can join their lines.
+    """
     assert operation.status in states.FIRST
     with chain.writing(operation.workspace):
         if operation.status in states.ENDED:
             operation.finished_at = timezone.now()
+        if operation.status == Status.QUEUED:
+            operation.turn = turns.join(operation)
+            if turns.must_wait(operation.pk, operation.turn):
+                operation.due_at = None
         operation.save(force_insert=True)
         operation.payload.save(force_insert=True)
         record(operation, "operation.filed", actor=actor)
@@ -50,7 +57,6 @@ def move(
         "status": to,
         "code": code,
         "reads": 0,
-        "published_at": None,
         "escalates_at": None,
         "due_at": now if to in states.NEEDS_WORKER else None,
         "finished_at": now if to in states.ENDED else None,
@@ -58,7 +64,13 @@ def move(
     if to not in states.WORKING:
         changes |= {"lease": "", "lease_until": None}
     with chain.writing(operation.workspace):
+        if to in states.NEEDS_WORKER and operation.turn is None:
+            changes["turn"] = turns.join(operation)
+            if to == Status.QUEUED and turns.must_wait(operation.pk, changes["turn"]):
+                changes["due_at"] = None
         update(operation, payload={"reason": reason, **(payload or {})}, **{**changes, **fields})
+        if to in states.ENDED:
+            turns.leave(operation)
         if to in states.NOT_RUN:
             Reservation.objects.filter(operation=operation).delete()
         record(operation, "operation.moved", actor=actor, previous=previous, **(audit or {}))
@@ -84,7 +96,8 @@ def update(operation: Operation, *, payload: dict[str, Any] | None = None, **fie
 
 
 def record(operation: Operation, kind: str, **fields: Any) -> None:
-    request = operation.payload.request or {}
+    # A revocation must be recorded even for an operation whose content is damaged.
+    request = operation.payload.readable("request") or {}
     matched = [verdict for verdict in operation.verdicts if verdict["matched"]]
     decision = "approve" if operation.demands else "allow"
     described = {

@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 import sys
 from collections.abc import Sequence
+from datetime import timedelta
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any, TypeVar
@@ -87,6 +88,7 @@ MOVED = {
     ".standing:covering": ".intake.standing_cover:covering",
     ".standing:used": ".intake.standing_cover:used",
     ".suspensions:saw": ".upstream.suspensions:record_definitions",
+    ".sweep:REPUBLISH_AFTER": "gateway.old_names:REPUBLISH_AFTER",
     "gateway.catalog.scanner.letters:BLANKS": "approvals.preview.invisible:BLANKS",
     "gateway.catalog.scanner.letters:DIRECTION": "approvals.preview.invisible:DIRECTION",
     "gateway.catalog.scanner.letters:SELECTORS": "approvals.preview.invisible:SELECTORS",
@@ -95,6 +97,10 @@ MOVED = {
     "gateway.site.imports:models_built_on_use": "contextlib:nullcontext",
     "gateway.site.urls:add_api": "gateway.old_names:no_middleware",
 }
+
+
+# Stand-ins for what is no longer used.
+REPUBLISH_AFTER = timedelta(seconds=5)
 
 
 def no_middleware(get_response: T) -> T:

@@ -1,4 +1,7 @@
+from typing import Any
+
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 from django.utils import timezone
 
@@ -63,13 +66,17 @@ class Operation(models.Model):
     finished_at = models.DateTimeField(null=True)
 
     # The row is the queue: a worker is wanted from `due_at`, and holds it by a lease.
+    # A queued operation has no `due_at` while it waits for its turn: see approvals.turns.
     due_at = models.DateTimeField(null=True)
-    published_at = models.DateTimeField(null=True)
+    published_at = models.DateTimeField(null=True)  # unused, but part of a released model
     lease = models.CharField(max_length=32, blank=True)
     lease_until = models.DateTimeField(null=True)
     sends = models.IntegerField(default=0)
     reads = models.IntegerField(default=0)  # fruitless reads in this status, for back-off
     maybe_sent = models.BooleanField(default=False)
+    turn = models.BigIntegerField(null=True)  # lower for one that became ready earlier
+    # Its call timed out, and until then a worker still listens for the answer.
+    listening_until = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -116,6 +123,7 @@ class Payload(models.Model):
     reply_sealed = models.BinaryField(null=True)
     observed_sealed = models.BinaryField(null=True)
     reason_sealed = models.BinaryField(null=True)
+    unmasked_sealed = models.BinaryField(null=True)
 
     # {summary, consequence, resources, agent_reason, blind_summary}: small and masked, for lists.
     card = Sealed(Format("card"))
@@ -128,6 +136,17 @@ class Payload(models.Model):
     reply = Sealed(Format("reply"))
     observed = Sealed()  # the state read back, or the one that made the operation stale
     reason = Sealed()  # why it has its status, in words
+    # The parts above have the workspace's secrets masked, and are for showing. These are their
+    # true values, for comparing and restoring: {arguments, before, reply, observed}. A part is null
+    # where nothing was masked, and absent where the first release stored it.
+    unmasked = Sealed(Format("unmasked state"))
+
+    def readable(self, part: str) -> Any:
+        """The part, or None if it cannot be decrypted. For what must go on without it."""
+        try:
+            return getattr(self, part)
+        except ImproperlyConfigured:
+            return None
 
 
 class Touch(models.Model):
@@ -136,9 +155,17 @@ class Touch(models.Model):
     workspace = models.CharField(max_length=64)
     operation = models.ForeignKey(Operation, models.CASCADE, related_name="touches")
     resource = models.CharField(max_length=64)
+    turn = models.BigIntegerField(null=True)  # the operation's, while it is in this resource's line
 
     class Meta:
-        indexes = [models.Index(fields=["resource", "id"])]
+        indexes = [
+            models.Index(fields=["resource", "id"]),
+            models.Index(
+                fields=["resource", "turn"],
+                condition=models.Q(turn__isnull=False),
+                name="resource_line",
+            ),
+        ]
 
 
 class Reservation(models.Model):

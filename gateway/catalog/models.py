@@ -37,5 +37,10 @@ class TargetState(models.Model):
         constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_target")]
 
     @property
+    def has_newer_definitions(self) -> bool:
+        """The target is as it was pinned, and this release reads more of it, or reads it better."""
+        return not self.suspended_at and self.pinned_hash not in ("", self.seen_hash)
+
+    @property
     def changed_back(self) -> bool:
         return bool(self.deviation) and self.seen_hash == self.pinned_hash

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import asdict
 from typing import Any
 
 from approvals.formats import Format
@@ -11,6 +10,7 @@ from gateway.connectors.base import Listing
 _STORED = Format("listing")
 # A part that is added later counts only where it is not empty, so that stored pins keep their hash.
 _ALWAYS_HASHED = ("tools", "instructions", "prompts", "resources", "resource_templates")
+_ABOUT_THE_READING = ("importer", "earlier")
 
 
 def hash_of(value: Any) -> str:
@@ -25,13 +25,19 @@ def listing_hash(listing: Listing) -> str:
         {
             part: sorted(map(hash_of, value)) if isinstance(value, list) else value
             for part, value in vars(listing).items()
-            if part in _ALWAYS_HASHED or (value and part != "importer")
+            if part in _ALWAYS_HASHED or (value and part not in _ABOUT_THE_READING)
         }
     )
 
 
+def hashes(listing: Listing) -> set[str]:
+    """A pin with any of these hashes still describes the target."""
+    return {listing_hash(each) for each in (listing, listing.earlier) if each}
+
+
 def dump(listing: Listing) -> str:
-    return json.dumps(_STORED.dump(asdict(listing)))
+    parts = {part: value for part, value in vars(listing).items() if part != "earlier"}
+    return json.dumps(_STORED.dump(parts))
 
 
 def load(text: str) -> Listing:

@@ -30,7 +30,7 @@ class Served:
     @cached_property
     def changed_tools(self) -> frozenset[str]:
         """The pinned tools that the target now describes differently, or not at all."""
-        if not self.state.seen or self.state.seen_hash == self.state.pinned_hash:
+        if not self.state.suspended_at or self.state.seen_hash == self.state.pinned_hash:
             return frozenset()
         seen = set(map(pins.hash_of, pins.load(self.state.seen).tools))
         return frozenset(name for name, t in self.tools.items() if t.definition_hash not in seen)

@@ -52,6 +52,7 @@ class Access:
         body: bytes | None = None,
         max_bytes: int | None = None,
         authenticated: bool = True,
+        linger: float = 0,
     ) -> Response:
         """Any status but 401 is returned, and the reply is not masked yet."""
         async with self.stream(
@@ -64,6 +65,7 @@ class Access:
             body=body,
             max_bytes=max_bytes or self.endpoint.result_bytes,
             authenticated=authenticated,
+            linger=linger,
         ) as stream:
             return await stream.whole()
 
@@ -80,6 +82,7 @@ class Access:
         headers: Mapping[str, str] | None = None,
         body: bytes | None = None,
         authenticated: bool = True,
+        linger: float = 0,
     ) -> AsyncIterator[Stream]:
         """`read_only` chooses the identity; `repeatable` says that sending twice is harmless."""
         started = time.monotonic()
@@ -97,6 +100,7 @@ class Access:
                     timeout=timeout and timeout - (time.monotonic() - started),
                     max_bytes=max_bytes,
                     repeatable=repeatable,
+                    linger=linger,
                 ) as stream:
                     if stream.status != 401:
                         yield stream

@@ -31,9 +31,19 @@ def new_generation() -> int:
 class TargetError(Exception):
     """The message is safe to show and to log: it holds no credential."""
 
+    retry_after: float | None = None  # as in Result
+
 
 class NotSent(TargetError):
     """The call provably never reached the target, so trying again is safe."""
+
+
+class Throttled(NotSent):
+    """The target answered HTTP 429, and so did nothing."""
+
+    def __init__(self, retry_after: float) -> None:
+        super().__init__("The target is limiting the rate of requests (HTTP 429).")
+        self.retry_after = retry_after
 
 
 class SessionExpired(NotSent):
@@ -56,7 +66,7 @@ class Endpoint:
     result_bytes: int
     # Every secret of the workspace, still sealed. Only connectors open them.
     secrets: Mapping[str, Secret] = field(repr=False)
-    # The importer of its pinned listing, to compare like with like. None: the newest.
+    # The importer of its pinned listing, to compare like with like.
     importer: int | None = None
 
 
@@ -75,6 +85,8 @@ class Listing:
     resource_templates: list[Json] = field(default_factory=list)
     # For an `http` target: the version of our importer that derived the tools.
     importer: int = 1
+    # The same answer as an earlier release read it, where that differs. A pin may be of this one.
+    earlier: "Listing | None" = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,8 @@ class ToolCall:
     on_progress: Progress | None = None
     # Any other MCP method takes `arguments` as its parameters, and gives its own kind of body.
     method: str = TOOLS_CALL
+    # Seconds beyond the target's timeout for which a call that has left is still listened to.
+    linger: float = 0
 
 
 @dataclass(frozen=True)
@@ -98,6 +112,15 @@ class Result:
     # The protocol itself says that nothing was done: a 4xx, an unknown method, invalid params.
     rejected: bool = False
     error_code: int | None = None  # when `body` stands for a JSON-RPC error
+    # For HTTP 429: the seconds that the target asks us to wait, 0 if it names none.
+    retry_after: float | None = None
+    # The answer as it came, where a secret was masked in it. Never for showing.
+    unmasked: "Result | None" = field(default=None, repr=False, compare=False)
+
+    def stored(self) -> Json:
+        """`Result(**stored)` gives it back, without what is unmasked."""
+        kept = ("body", "status", "headers", "rejected", "error_code")
+        return {name: getattr(self, name) for name in kept}
 
     @property
     def is_error(self) -> bool:

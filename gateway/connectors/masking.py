@@ -6,15 +6,19 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, quote_plus
+from weakref import WeakKeyDictionary
 
 import orjson
+from django.core.exceptions import ImproperlyConfigured
 
 from approvals.preview.invisible import TAGS
 from approvals.types import Json
 
-from .base import MASKED, Ambiguous
+from .base import MASKED, Ambiguous, Endpoint, Result
 
 PLACEHOLDER = "[masked]"
 # Anything shorter occurs by chance, and masking it would both garble results and reveal it.
@@ -71,6 +75,21 @@ class Masker:
             return {**masked, "_meta": {**(masked.get("_meta") or {}), MASKED: True}}
         return masked
 
+    def answer(self, true: Result, body: Json | None = None) -> Result:
+        """`true` as it may be shown. `body` is its body, if the caller has masked that already."""
+        body = self.result(true.body) if body is None else body
+        headers = {name: self.text(value) for name, value in true.headers.items()}
+        shown = replace(true, body=body, headers=headers)
+        if MASKED not in (body.get("_meta") or {}) and headers == true.headers:
+            return shown
+        return replace(
+            shown, unmasked=replace(true, body=_strip(true.body)) if self._strip_escapes else true
+        )
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._forms)
+
     def message(self, text: str, limit: int = 2000) -> str:
         """A target's words, fit for a log line or an error. Masked first: a cut could hide one."""
         return self.text(_ESCAPES.sub("", self.text(text)))[:limit]
@@ -100,9 +119,30 @@ class Masker:
         except ValueError:
             return None
         for form in self._forms:
-            data = data.replace(form.encode(), PLACEHOLDER.encode())
+            for spelt in _bytes(form):
+                data = data.replace(spelt, PLACEHOLDER.encode())
         masked = base64.b64encode(data).decode()
         return masked if self.text(masked) == masked else None
+
+
+_by_endpoint: WeakKeyDictionary[Endpoint, Masker] = WeakKeyDictionary()
+
+
+def of(endpoint: Endpoint) -> Masker:
+    """For what is made from unmasked answers, before it is shown."""
+    if endpoint not in _by_endpoint:
+        secrets = []
+        for secret in endpoint.secrets.values():
+            with suppress(ImproperlyConfigured):  # The connector cannot send that one either.
+                secrets.append(secret.reveal())
+        _by_endpoint[endpoint] = Masker(secrets)
+    return _by_endpoint[endpoint]
+
+
+def placeholders(value: Any) -> int:
+    """How often the mask occurs in a value, in any spelling that a client might send it back in."""
+    serialised = json.dumps(value)
+    return sum(serialised.count(form) for form in set(_forms(PLACEHOLDER)))
 
 
 def _strip(value: Any) -> Any:
@@ -117,9 +157,8 @@ def _strip(value: Any) -> Any:
 
 def _forms(secret: str) -> Iterator[str]:
     """The ways in which a careless server might repeat a secret."""
-    for part in _parts(secret):
-        if len(part) < SHORTEST:
-            continue
+    whole = [part for part in _parts(secret) if len(part) >= SHORTEST]
+    for part in {spelling for each in whole for spelling in _misreadings(each)}:
         escaped = json.dumps(part)[1:-1]
         yield from (part, escaped, escaped.replace("/", "\\/"), repr(part)[1:-1])
         yield json.dumps(part, ensure_ascii=False)[1:-1]
@@ -127,12 +166,24 @@ def _forms(secret: str) -> Iterator[str]:
         yield re.sub("[<>&]", lambda match: f"\\u{ord(match[0]):04x}", escaped)
         # As .NET does.
         yield re.sub("[+'<>&`]", lambda match: f"\\u{ord(match[0]):04X}", escaped)
-        yield from (quote(part), quote(part, safe=""), quote_plus(part), html.escape(part))
-        data = part.encode()
-        if len(data) >= SHORTEST_ENCODED:
-            yield from (data.hex(), data.hex().upper())
-            for encoded in _base64(data):
-                yield from (encoded, encoded.replace("+", "-").replace("/", "_"))
+        yield html.escape(part)
+        for data in _bytes(part):
+            yield from (quote(data), quote(data, safe=""), quote_plus(data))
+            if len(data) >= SHORTEST_ENCODED:
+                yield from (data.hex(), data.hex().upper())
+                for encoded in _base64(data):
+                    yield from (encoded, encoded.replace("+", "-").replace("/", "_"))
+
+
+def _bytes(text: str) -> set[bytes]:
+    latin = [text.encode("latin-1")] if max(text) <= "\xff" else []
+    return {text.encode(), *latin}
+
+
+def _misreadings(text: str) -> set[str]:
+    """As it is, and as it reads when one side takes UTF-8 for Latin-1, or Latin-1 for UTF-8."""
+    readings = ("utf-8", "latin-1", "cp1252")
+    return {data.decode(encoding, "replace") for data in _bytes(text) for encoding in readings}
 
 
 def _parts(secret: str) -> Iterator[str]:

@@ -5,6 +5,7 @@ import atexit
 import os
 import threading
 from collections.abc import Coroutine
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from . import pool
@@ -27,6 +28,11 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
         return future.result()
     finally:
         future.cancel()  # when the wait was interrupted
+
+
+def start(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    """The same, without waiting."""
+    return asyncio.run_coroutine_threadsafe(coroutine, _loop())
 
 
 def adopt(loop: asyncio.AbstractEventLoop | None) -> None:

@@ -59,9 +59,13 @@ def standing_now(workspace: str, user_id: str, token_id: str) -> Caller | None:
 
 
 def refreshed(caller: Caller) -> Caller | None:
-    now = standing_now(caller.workspace, caller.user_id, caller.token_id)
+    return limited_to(caller, standing_now(caller.workspace, caller.user_id, caller.token_id))
+
+
+def limited_to(earlier: Caller, now: Caller | None) -> Caller | None:
+    """A request never gains classes, or a better sign-in, on its way."""
     return now and replace(
-        now, classes=now.classes & caller.classes, authentication=caller.authentication
+        now, classes=now.classes & earlier.classes, authentication=earlier.authentication
     )
 
 

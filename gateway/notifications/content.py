@@ -116,7 +116,7 @@ def _still_wanted(notice: Notice, operation: Operation) -> bool:
 
 
 def _about(notice: Notice, operation: Operation, reader: Caller | None) -> Item:
-    card = operation.payload.card or {}
+    card = operation.payload.readable("card") or {}
     # Nobody knows who reads a shared channel, so it gets no words that quote the target's state.
     shared = card.get("blind_summary") or card.get("summary") or f"Run {operation.tool}"
     summary = inert(review.summary(reader, operation) if reader else shared)

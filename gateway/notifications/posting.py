@@ -1,6 +1,6 @@
 """Posting JSON, plain or signed as Standard Webhooks."""
 
-import re
+import math
 from collections.abc import Mapping
 
 from django.utils import timezone
@@ -9,6 +9,7 @@ from standardwebhooks.webhooks import EmptyWebhookSecretError
 
 from gateway.config.fields import SecretRef, check_url
 from gateway.config.targets import Network
+from gateway.outbound import retry_after
 from gateway.outbound.client import Response, fetch
 from gateway.outbound.errors import OutboundError
 
@@ -64,9 +65,8 @@ def post(
 
 def require_success(response: Response, who: str, *, final: bool = False, why: str = "") -> None:
     if not 200 <= response.status < 300:
-        wait = response.headers.get("Retry-After", "")
         raise Undelivered(
             f"{who} answered {response.status}{f' ({why})' if why else ''}.",
             final=final,
-            retry_after=int(wait) if re.fullmatch("[0-9]{1,6}", wait) else 0,
+            retry_after=math.ceil(retry_after.seconds(response.headers)),
         )

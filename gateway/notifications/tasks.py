@@ -4,12 +4,10 @@ import logging
 from collections.abc import Callable
 
 from celery import shared_task
-from django.conf import settings
-from django.utils.module_loading import import_string
 
 from gateway.identity.models import Workspace
 from gateway.operations.control import retention
-from gateway.operations.process import database
+from gateway.operations.process import database, dispatch
 from gateway.operations.process.periodic import every
 
 from . import audit_delivery, delivery, outbox, reminders
@@ -29,7 +27,7 @@ def deliver(workspace: str, channel: str) -> None:
 def wake_channels() -> None:
     """A task for each channel, so that a dead one delays no other."""
     for pair in outbox.due_channels():
-        import_string(settings.CELERY_APP).send_task(DELIVER, pair, retry=False, expires=10)
+        dispatch.send_task(DELIVER, pair, expires=10)
 
 
 @every(10)

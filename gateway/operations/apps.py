@@ -5,7 +5,7 @@ class OperationsConfig(AppConfig):
     name = "gateway.operations"
 
     def ready(self) -> None:
-        from approvals.signals import transitioned
+        from approvals.signals import transitioned, turn_came
         from gateway.connectors.base import ON_LIST_CHANGED
 
         from .process import dispatch
@@ -13,6 +13,7 @@ class OperationsConfig(AppConfig):
         from .upstream import pinning, suspensions
 
         transitioned.connect(dispatch.after_transition)
+        turn_came.connect(dispatch.after_turn_came)
         transitioned.connect(metrics.filed)
         transitioned.connect(suspensions.suspend_after_failed_probe)
         ON_LIST_CHANGED.append(pinning.reread_after_list_changed)

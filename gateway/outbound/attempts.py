@@ -1,6 +1,7 @@
 """Whether a request ever left, and what to say when it failed."""
 
 import os
+from collections.abc import Callable
 
 import aiohttp
 from aiohttp.connector import Connection
@@ -20,6 +21,8 @@ class Request(aiohttp.ClientRequest):
 
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
         self.attempt.left = True
+        if self.attempt.on_leaving:
+            self.attempt.on_leaving()
         try:
             return await super().send(conn)
         except ValueError:
@@ -30,6 +33,7 @@ class Attempt:
     """Remembers whether a connection was ever handed the request."""
 
     left = False
+    on_leaving: Callable[[], None] | None = None
 
     async def __call__(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType

@@ -98,8 +98,11 @@ class Client:
         max_bytes: int = MAX_BYTES,
         repeatable: bool = False,
         redirects: bool = True,
+        linger: float = 0,
     ) -> AsyncIterator[Stream]:
         """Send a request to an already percent-encoded URL. The timeout covers the block too.
+
+        Once the request has left, the timeout is `linger` seconds longer.
 
         A `repeatable` request uses a kept connection, and is sent again if that turns out dead.
         Any other gets a connection of its own, so that a server which has gone away is seen
@@ -109,7 +112,9 @@ class Client:
         if any(_CONTROL.search(name + value) for name, value in (headers or {}).items()):
             raise NotDelivered("A header holds a line break or another control character.")
         try:
-            async with asyncio.timeout(timeout):
+            async with asyncio.timeout(timeout) as limit:
+                if linger and (deadline := limit.when()):
+                    attempt.on_leaving = lambda: _postpone(limit, deadline + linger)
                 response = await self._follow(
                     attempt, method, target, headers, body, repeatable, redirects
                 )
@@ -237,6 +242,11 @@ def fetch(
             await client.close()
 
     return asyncio.run(once())
+
+
+def _postpone(limit: asyncio.Timeout, deadline: float) -> None:
+    if not limit.expired():
+        limit.reschedule(deadline)
 
 
 @functools.lru_cache(maxsize=256)

@@ -59,7 +59,10 @@ def web(host: str, port: int) -> None:
 def worker() -> None:
     """On SIGTERM it finishes what it holds, so that a restart leaves nothing unknown."""
     from celery.exceptions import SecurityWarning
-    from celery.signals import worker_ready
+    from celery.signals import worker_ready, worker_shutting_down
+
+    from gateway.operations.execution import late_answers
+    from gateway.operations.execution.worker import stopping
 
     from .celery import app
 
@@ -67,6 +70,7 @@ def worker() -> None:
     # Celery warns root against running pickled messages; this worker accepts only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
     worker_ready.connect(lambda **_: _keep_beating("worker"), weak=False)
+    worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
     app.Worker(
         pool="threads",
         concurrency=settings.WORKER_THREADS,
@@ -75,6 +79,7 @@ def worker() -> None:
         without_heartbeat=True,
         quiet=True,
     ).start()
+    late_answers.wait_for_all()
     with suppress(*database.UNAVAILABLE), database.kept_connection():
         heartbeats.stop()
 

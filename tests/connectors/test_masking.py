@@ -7,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.connectors.base import MASKED
+from gateway.connectors.http import replies
 from gateway.connectors.masking import Masker
 from gateway.connectors.mcp.sse import Events
+from gateway.outbound.client import Response
 
 from .support import text
 
@@ -81,3 +83,31 @@ def test_events_are_the_same_however_their_bytes_arrive(newline, size):
     chunks = [stream[start : start + size] for start in range(0, len(stream), size)]
     assert [data for chunk in chunks for data in events.feed(chunk)] == [b"a\nb", b"c"]
     assert events.last_id == "7"
+
+
+ACCENTED = "pässwört-9f27c1"
+
+
+@pytest.mark.parametrize(
+    ("body", "charset"),
+    [
+        (ACCENTED.encode("latin-1"), ""),
+        (ACCENTED.encode("latin-1"), "; charset=iso-8859-1"),
+        (ACCENTED.encode(), "; charset=iso-8859-1"),
+        (json.dumps(ACCENTED.encode().decode("latin-1")).encode(), ""),
+        (quote(ACCENTED, encoding="latin-1").encode(), ""),
+        (base64.b64encode(ACCENTED.encode("latin-1")), ""),
+    ],
+)
+def test_a_secret_that_is_echoed_in_latin_1_is_masked(body, charset):
+    response = Response(200, {"content-type": f"text/plain{charset}"}, b"key " + body, "")
+
+    assert replies.as_result(response, Masker([ACCENTED])).text.replace('"', "") == "key [masked]"
+
+
+def test_a_latin_1_secret_is_masked_inside_a_binary_reply():
+    response = Response(200, {}, b"\xff " + ACCENTED.encode("latin-1"), "")
+
+    [block] = replies.as_result(response, Masker([ACCENTED])).body["content"]
+
+    assert base64.b64decode(block["resource"]["blob"]) == b"\xff [masked]"

@@ -22,7 +22,8 @@ DEFAULTS = {"body": {"name": "Item at ${{ args.body.price }}"}}
 def test_a_nested_default_stays_a_default_until_it_is_edited(
     gateway, shop, changes, name, defaulted
 ):
-    agent = install(gateway, "shop", shop.target(tools={"editItem": {"defaults": DEFAULTS}}))
+    contract = {"defaults": DEFAULTS, "editable": ["id"]}
+    agent = install(gateway, "shop", shop.target(tools={"editItem": contract}))
     held, approver = (
         agent.call("shop_editItem", id="1", body={"price": 5}),
         gateway.caller("approver"),

@@ -234,7 +234,7 @@ class Life(RuleBasedStateMachine):
         busy = Operation.objects.filter(agent=self.name, status__in={"queued", *states.WORKING})
         for _ in range(30):
             self.leases_and_back_offs_run_out()
-            for operation in busy.all():
+            for operation in Operation.objects.filter(agent=self.name).exclude(due_at=None):
                 worker.work(operation.id)
             if not busy.exists():
                 break

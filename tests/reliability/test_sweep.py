@@ -5,7 +5,7 @@ from gateway.operations.execution import sweep
 from tests.support.bank import SECRETS
 
 
-def test_one_damaged_operation_does_not_stop_the_sweep(gateway, bank, caplog):
+def test_one_damaged_operation_does_not_stop_the_sweep(gateway, bank):
     gateway.worker.close()
     gateway.install(bank.configuration(), SECRETS)
     ids = [gateway.agent().call("bank_set_limit", account="acme-1", limit=n).id for n in (1, 2, 3)]
@@ -14,5 +14,4 @@ def test_one_damaged_operation_does_not_stop_the_sweep(gateway, bank, caplog):
 
     sweep.run()
 
-    assert [gateway.operation(each).status for each in ids] == ["expired", "pending", "expired"]
-    assert f"could not deal with {ids[1]}" in caplog.text
+    assert [gateway.operation(each).status for each in ids] == ["expired"] * 3

@@ -111,6 +111,15 @@ def server(ledger):
         fault, seconds = ledger.record_call(tool, arguments)
         if fault in ("error_before", "text_failure"):
             return failure("Error: declined", is_error=fault == "error_before")
+        if fault == "missing_capability":
+            raise MCPError(code=-32021, message="This result needs the elicitation capability")
+        if fault == "http_429":
+            context.request.scope["bank"].update(fault=fault, seconds=seconds)
+            return answer({})
+        if fault in ("cancellable", "hang_then_error"):
+            await hang(ledger, tool)
+        if fault == "hang_then_error":
+            return failure("Error: declined")
         if fault == "drop_request":
             break_transport(context, fault)
             return answer({})
@@ -153,6 +162,9 @@ def http_server(ledger, port):
         await inner(scope, receive, send_unless_broken)
         if marks.get("fault") == "http_500":
             await PlainTextResponse("Internal Server Error", 500)(scope, receive, send)
+        elif marks.get("fault") == "http_429":
+            wait = {"Retry-After": f"{marks['seconds']:g}"} if marks["seconds"] else {}
+            await PlainTextResponse("Too Many Requests", 429, wait)(scope, receive, send)
         elif marks:
             send.__self__.transport.abort()  # ASGI has no message that breaks a connection.
             await anyio.sleep(0.01)

@@ -8,6 +8,7 @@ gateway.settled(held.id)["status"]
 
 import json
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -94,24 +95,29 @@ class Worker:
         from gateway.operations.execution import worker
 
         if not (self.paused or self._stopping.is_set()):
-            self._threads.submit(self._run, worker.work, operation_id)
+            self._threads.submit(self._run, worker.drain)
 
     @contextmanager
     def stopped(self):
         """Messages are lost meanwhile, as with a broker that is down."""
-        from approvals.models import Operation
+        from gateway.operations.execution import worker
 
         self.paused = True
+        worker.stopping.set()
         try:
             yield
         finally:
             self.paused = False
-            Operation.objects.update(published_at=None)
+            worker.stopping.clear()
 
     def close(self):
-        self._stopping.set()
-        self._sweeper.join()
-        self._threads.shutdown(cancel_futures=True)
+        with self.stopped():
+            self._stopping.set()
+            self._sweeper.join()
+            self._threads.shutdown(cancel_futures=True)
+
+    def note_error(self, *_):
+        self.errors.append(sys.exc_info()[1])
 
     def _sweep(self):
         from gateway.operations.execution import sweep
@@ -271,7 +277,7 @@ def _http_client():
 @pytest.fixture
 def gateway(transactional_db, settings, monkeypatch, _http_client):
 
-    from gateway.operations.execution import backoff
+    from gateway.operations.execution import backoff, late_answers, worker
     from gateway.operations.process import dispatch, waiting
     from gateway.site.router import Router
 
@@ -293,6 +299,8 @@ def gateway(transactional_db, settings, monkeypatch, _http_client):
     thread = threading.Thread(target=server.run, args=([listener],))
     running = Gateway(url, _http_client)
     monkeypatch.setattr(dispatch, "send", running.worker.send)
+    # The worker logs an operation's error and goes on. A test must fail on it.
+    monkeypatch.setattr(worker.logger, "exception", running.worker.note_error)
     thread.start()
     try:
         cast.add_everyone(running)
@@ -304,5 +312,6 @@ def gateway(transactional_db, settings, monkeypatch, _http_client):
         server.should_exit = True
         thread.join()
         listener.close()
+        late_answers.wait_for_all(10)
     if running.worker.errors:
         raise running.worker.errors[0]

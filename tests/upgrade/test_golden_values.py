@@ -104,6 +104,9 @@ def shop(gateway, monkeypatch):
         yield running
 
 
+EVERYTHING = {"to": "group:staff", "target": "shop", "classes": steps.CLASSES, "resources": ["*"]}
+
+
 def reconnect(gateway, shop, **more_targets):
     """Another timeout gives new connectors, as a restart would, and moves no hash."""
     grant = {"to": "group:staff", "target": "shop", "classes": ["read"], "resources": ["*"]}
@@ -120,8 +123,24 @@ def test_a_better_importer_does_not_suspend_a_pinned_target(gateway, shop):
 
     state = pinning.refresh("default", "shop")
 
-    assert (state.error, state.suspended_at, state.seen_hash) == ("", None, state.pinned_hash)
+    assert (state.error, state.suspended_at, titles(state)) == ("", None, {None})
     assert gateway.agent().call("shop_getItem", id="1").data["name"] == "Lamp"
+
+
+def test_an_admin_is_told_of_the_better_tools_and_can_approve_them(gateway, shop):
+    gateway.apply({"targets": {"shop": shop.target(timeout="29s")}, "grants": [EVERYTHING]})
+    held = gateway.agent().call("shop_editItem", id="1", body={"price": 25})
+    seen = pinning.refresh("default", "shop").seen_hash
+    admin = gateway.client("admin")
+
+    assert "newer definitions" in admin.get("/targets/shop/").content.decode()
+    gateway.approve(held.id)
+    assert gateway.settled(held.id)["status"] == "verified"
+    assert seen in admin.get("/targets/shop/review/").content.decode()
+    admin.post("/targets/shop/review/", {"hash": seen})
+
+    state = pinning.refresh("default", "shop")
+    assert (titles(state), state.has_newer_definitions) == ({"Better"}, False)
 
 
 def test_a_new_target_gets_the_better_importer_and_stays_with_it(gateway, shop):

@@ -105,8 +105,8 @@ def test_the_project_imports_no_old_module():
         name
         for folder in (*PACKAGES, "tests", "benchmarks")
         for path in (programs.ROOT / folder).rglob("*.py")
-        # The script that makes a release's data runs on that release's code.
-        if "upgrade" not in path.parts
+        # These also run on a release's code.
+        if "upgrade" not in path.parts and path != programs.ROOT / "benchmarks/gateway/filing.py"
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.ImportFrom)
         for name in (node.module, *(f"{node.module}.{each.name}" for each in node.names))

@@ -6,6 +6,7 @@ import json
 import stat
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from urllib.parse import urlsplit
@@ -21,15 +22,17 @@ from gateway.connectors.base import (
     Listing,
     NotSent,
     Result,
+    Throttled,
     ToolCall,
     new_generation,
 )
+from gateway.outbound import retry_after
 
 from . import requests
 from .definitions import definitions
 from .document import MAX_BYTES, BadDocument
 from .paths import BadRequest
-from .replies import as_tool_result
+from .replies import as_result
 
 _CONDITIONAL = ("PUT", "PATCH", "DELETE")
 # What an importer derives is pinned, so a released one never changes: a better one is added.
@@ -50,7 +53,7 @@ class HttpConnector:
         self.source = self.target.openapi or _source_of(self.pack, self.target.url or "")
         url = urlsplit(self.target.url or "")
         self.origin = f"{url.scheme}://{url.netloc}"
-        self._importer = endpoint.importer or max(IMPORTERS)
+        self._pinned_importer = endpoint.importer
         self._generation = new_generation()
         self._parsed: tuple[bytes, Listing] | None = None
         self._tags: deque[tuple[str, str]] = deque(maxlen=1024)
@@ -73,7 +76,7 @@ class HttpConnector:
         binding = call.definition["_meta"][HTTP_BINDING]
         if "composite" in binding:
             return await self._gather(call, binding["composite"])
-        return await self._send(binding, call.arguments, call.read_only, call.headers)
+        return await self._send(binding, call.arguments, call.read_only, call.headers, call.linger)
 
     async def close(self) -> None:
         await self.access.close()
@@ -91,18 +94,32 @@ class HttpConnector:
             headers=self._fixed_headers() if ours else {},
             max_bytes=MAX_BYTES,
         )
+        if response.status == 429:
+            raise Throttled(retry_after.seconds(response.headers))
         if response.status != 200:
             raise BadDocument(f"its address answered HTTP {response.status}")
         return response.body
 
     def _import(self, data: bytes | None) -> Listing:
-        tools = IMPORTERS[self._importer](data, self.target)
+        newest, pinned = max(IMPORTERS), self._pinned_importer
+        if pinned and pinned not in IMPORTERS:
+            raise NotSent("Its tools were approved in a newer Counterseal. Run that version.")
+        earlier = self._derive(data, pinned) if pinned and pinned != newest else None
+        return replace(self._derive(data, newest), earlier=earlier)
+
+    def _derive(self, data: bytes | None, importer: int) -> Listing:
+        tools = IMPORTERS[importer](data, self.target)
         if names_a_url(self.source or ""):
             tools = self.access.mask.value(tools)
-        return Listing(tools, importer=self._importer)
+        return Listing(tools, importer=importer)
 
     async def _send(
-        self, binding: Json, arguments: Json, read_only: bool, extra: Mapping[str, str]
+        self,
+        binding: Json,
+        arguments: Json,
+        read_only: bool,
+        extra: Mapping[str, str],
+        linger: float = 0,
     ) -> Result:
         try:
             request = requests.build(binding, arguments)
@@ -116,23 +133,13 @@ class HttpConnector:
             read_only=read_only,
             headers=self._headers(request, extra),
             body=request.body,
+            linger=linger,
         )
         if "etag" in response.headers:
             self._tags.append((response.headers["etag"], request.path))
-        status, mask = response.status, self.access.mask
-        result = Result(
-            as_tool_result(response, mask),
-            status,
-            {
-                n: mask.text(response.headers[n])
-                for n in ("etag", "location")
-                if n in response.headers
-            },
-            rejected=400 <= status < 500 and status != 408,
-        )
-        if not read_only and (status >= 500 or status == 408):
-            raise Ambiguous(f"The target answered HTTP {status}.")
-        return result
+        if not read_only and (response.status >= 500 or response.status == 408):
+            raise Ambiguous(f"The target answered HTTP {response.status}.")
+        return as_result(response, self.access.mask)
 
     def _fixed_headers(self) -> dict[str, str]:
         return {
@@ -163,19 +170,22 @@ class HttpConnector:
             result = await self._send(binding, arguments, True, {})
             if result.is_error or "structuredContent" not in result.body:
                 raise _ReadFailed(result)
-            return dict(result.body["structuredContent"])
+            return dict((result.unmasked or result).body["structuredContent"])
 
         try:
             async with asyncio.timeout(self.target.timeout.total_seconds()):
                 found = await self.pack.gather(call.arguments, read)
         except _ReadFailed as error:
-            return Result(error.result.body | {"isError": True}, error.result.status)
+            failed = error.result
+            body = failed.body | {"isError": True}
+            return Result(body, failed.status, retry_after=failed.retry_after)
         except TimeoutError:
             raise Ambiguous("The target did not answer in time.") from None
         except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError):
             raise Ambiguous("The target's reply is not of the form that its pack knows.") from None
         content = [{"type": "text", "text": json.dumps(found, ensure_ascii=False)}]
-        return Result({"content": content, "structuredContent": found, "isError": False}, 200)
+        body = {"content": content, "structuredContent": found, "isError": False}
+        return self.access.mask.answer(Result(body, 200))
 
 
 def _source_of(pack: ModuleType | None, url: str) -> str | None:

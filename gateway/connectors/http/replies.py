@@ -7,7 +7,9 @@ from typing import Any
 import orjson
 
 from approvals.types import Json
+from gateway.connectors.base import Result
 from gateway.connectors.masking import Masker
+from gateway.outbound import retry_after
 from gateway.outbound.client import Response
 
 
@@ -15,7 +17,20 @@ def as_tool_result(response: Response, mask: Masker) -> Json:
     return mask.result(_unmasked(response, mask))
 
 
-def _unmasked(response: Response, mask: Masker) -> Json:
+def as_result(response: Response, mask: Masker) -> Result:
+    status, headers = response.status, response.headers
+    true = _unmasked(response, None)
+    result = Result(
+        true,
+        status,
+        {name: headers[name] for name in ("etag", "location") if name in headers},
+        rejected=400 <= status < 500 and status != 408,
+        retry_after=retry_after.seconds(headers) if status == 429 else None,
+    )
+    return mask.answer(result, as_tool_result(response, mask) if "\\u" in result.text else None)
+
+
+def _unmasked(response: Response, mask: Masker | None) -> Json:
     header = Message()
     header["content-type"] = response.headers.get("content-type", "application/octet-stream")
     failed = response.status >= 300 and response.status != 303
@@ -25,7 +40,7 @@ def _unmasked(response: Response, mask: Masker) -> Json:
     result: Json = {"isError": failed}
     parsed = _json(text)
     # JSON may escape any character, as .NET does a `+`. Written afresh, the mask finds a secret.
-    if "\\u" in text and mask.value(parsed) is not parsed:
+    if mask and "\\u" in text and mask.value(parsed) is not parsed:
         text = orjson.dumps(parsed).decode()
     if not failed and isinstance(parsed, dict):
         result["structuredContent"] = parsed

@@ -102,6 +102,7 @@ class McpConnector:
             repeatable=call.read_only,
             headers=headers,
             on_progress=self._masked(call.on_progress) if call.on_progress else None,
+            linger=call.linger,
         )
         result = results.interpret(reply, self._access.mask)
         if call.method == TOOLS_CALL:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from ..access import Access
-from ..base import ON_LIST_CHANGED, NotSent, TargetError
+from ..base import ON_LIST_CHANGED, NotSent, TargetError, Throttled
 from .session import Session
 from .stdio import StdioTransport
 from .streamable import HttpTransport
@@ -66,6 +66,8 @@ class Link:
         try:
             async with asyncio.timeout(timeout):
                 self.session = await self._negotiate(timeout)
+        except Throttled:
+            raise
         except (TargetError, TimeoutError) as error:
             self._next_start = loop.time() + RESTART_PAUSE
             message = str(error) or f"The target did not introduce itself within {timeout:g} s."

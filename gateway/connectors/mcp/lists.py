@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from dataclasses import replace
 
 from approvals.types import Json
 
@@ -13,6 +14,8 @@ from .streamable import HttpTransport
 
 MAX_PAGES = 1000
 MAX_ENTRIES = 10_000
+_PARTS = {key: key for key in ("tools", "prompts", "resources")}
+_PARTS["resourceTemplates"] = "resource_templates"
 
 
 class Lister:
@@ -21,6 +24,8 @@ class Lister:
         self._mask = mask
         self._deadline = time.monotonic() + timeout
         self._bytes = 0
+        # By list: how many entries came before an empty cursor, where the first release stopped.
+        self._cut: dict[str, int] = {}
 
     async def read(self, relay: Collection[str]) -> Listing:
         session, transport = self._session, self._session.transport
@@ -34,7 +39,7 @@ class Lister:
             kind in relay and kind in session.capabilities for kind in ("prompts", "resources")
         )
         listed = await self._all("resources/list", "resources", "uri") if resources else []
-        return Listing(
+        listing = Listing(
             tools=await self._all("tools/list", "tools", "name"),
             instructions=self._mask.text(session.instructions),
             prompts=await self._all("prompts/list", "prompts", "name") if prompts else [],
@@ -45,6 +50,9 @@ class Lister:
                 else []
             ),
         )
+        parts = vars(listing)
+        cut = {_PARTS[key]: parts[_PARTS[key]][:count] for key, count in self._cut.items()}
+        return replace(listing, earlier=replace(listing, **cut)) if cut else listing
 
     async def _all(self, method: str, key: str, identifier: str) -> list[Json]:
         entries: list[Json] = []
@@ -54,7 +62,10 @@ class Lister:
             if error_code(reply) == wire.METHOD_NOT_FOUND and not params:
                 return []
             result = reply.message.get("result")
-            if not isinstance(result, dict) or not isinstance(page := result.get(key), list):
+            page = result.get(key) if isinstance(result, dict) else None
+            if params.get("cursor") == "" and _means_the_end(reply, page, entries):
+                return list(self._mask.value(entries))
+            if not isinstance(result, dict) or not isinstance(page, list):
                 raise Ambiguous(self._mask.message(f"{method} failed: {error_text(reply)}"))
             if not all(isinstance(e, dict) and isinstance(e.get(identifier), str) for e in page):
                 raise Ambiguous(f"{method} holds an entry without a {identifier}.")
@@ -64,8 +75,10 @@ class Lister:
             self._bytes += reply.size
             if len(entries) > MAX_ENTRIES or self._bytes > wire.LISTING_BYTES:
                 break
-            if not (cursor := result.get("nextCursor")):
+            if not (cursor := result.get("nextCursor")) and cursor != "":
                 return list(self._mask.value(entries))
+            if cursor == "":
+                self._cut.setdefault(key, len(entries))
             params = {"cursor": cursor}
         raise Oversized(
             f"{method} does not end within {MAX_ENTRIES:,} entries, {MAX_PAGES:,} pages "
@@ -76,6 +89,13 @@ class Lister:
         if (left := self._deadline - time.monotonic()) <= 0:
             raise Ambiguous("The target did not finish its lists in time.")
         return left
+
+
+def _means_the_end(reply: wire.Reply, page: object, entries: list[Json]) -> bool:
+    """Some servers write "no more" as an empty cursor. Given it, they refuse it or start again."""
+    return error_code(reply) == wire.INVALID_PARAMS or (
+        isinstance(page, list) and all(entry in entries for entry in page[:1])
+    )
 
 
 def _steady(resource: Json) -> Json:

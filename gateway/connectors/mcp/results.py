@@ -1,6 +1,7 @@
 """From a server's reply to a Result: whole, but for what belongs to this one hop."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -14,6 +15,7 @@ from .wire import Reply
 
 # Parse error, invalid request, unknown method, invalid parameters, header mismatch, version.
 _NOTHING_RAN = {-32700, -32600, -32601, -32602, -32020, -32022}
+_MISSING_CAPABILITY = -32021  # of ours as a client: nothing ran, whatever its words
 # Both official SDKs also use "invalid parameters" after a tool has run: TypeScript's when its
 # output is bad, Python's, in these words, for any validation error that escapes from it.
 _AFTER_THE_FACT = re.compile(r"(?i)output|structured content|result|^invalid request parameters$")
@@ -43,16 +45,21 @@ def interpret(reply: Reply, mask: Masker) -> Result:
             body["_meta"] = meta
     if not _is_content(body.get("content", [])) or body.get("isError") not in (None, True, False):
         raise Ambiguous("The target's result is not valid MCP.")
-    return Result(mask.result(body))
+    return mask.answer(Result(body))
 
 
 def _error(reply: Reply, mask: Masker) -> Result:
     code, text, error = error_code(reply), error_text(reply), reply.message["error"]
-    rejected = reply.turned_away or (code in _NOTHING_RAN and not _AFTER_THE_FACT.search(text))
+    rejected = (
+        reply.turned_away
+        or code == _MISSING_CAPABILITY
+        or (code in _NOTHING_RAN and not _AFTER_THE_FACT.search(text))
+    )
     if isinstance(error, dict) and error.get("data") not in (None, ""):
         mask.value(error["data"])  # refuses what is nested too deeply to be written
         text += "\n" + orjson.dumps(error["data"]).decode()
-    return Result(mask.result(_failure(text)), rejected=rejected, error_code=code)
+    failure = Result(_failure(text), rejected=rejected, error_code=code)
+    return mask.answer(replace(failure, retry_after=reply.retry_after))
 
 
 def _failure(text: str) -> Json:

@@ -8,7 +8,7 @@ from typing import Any
 
 from approvals.types import Json
 
-from ..base import Ambiguous, NotSent, Progress
+from ..base import TOOLS_CALL, Ambiguous, NotSent, Progress, Throttled
 from . import wire
 from .streamable import HttpTransport
 from .wire import Reply, Request, Transport
@@ -99,6 +99,7 @@ class Session:
         repeatable: bool = True,
         headers: Mapping[str, str] | None = None,
         on_progress: Progress | None = None,
+        linger: float = 0,
     ) -> Reply:
         number = next(self._ids)
         meta: Json = _ENVELOPE if self.stateless else {}
@@ -106,11 +107,12 @@ class Session:
             meta = meta | {"progressToken": number}
         if meta:
             params = params | {"_meta": meta}
-        return await self.transport.request(
-            Request(
-                number, method, params, timeout, max_bytes, repeatable, headers or {}, on_progress
-            )
-        )
+        request = Request(number, method, params, timeout, max_bytes, repeatable, headers or {})
+        request.on_progress, request.linger = on_progress, linger
+        reply = await self.transport.request(request)
+        if reply.retry_after is not None and method != TOOLS_CALL:
+            raise Throttled(reply.retry_after)
+        return reply
 
     async def _find_era_over_http(self, timeout: float) -> None:
         # A method that they do not know crashes some older servers for good. They all know
@@ -121,6 +123,8 @@ class Session:
                 return
         try:
             await self.initialize(timeout)
+        except Throttled:
+            raise
         except NotSent:
             self.transport.version = wire.STATELESS_VERSION
             if not self.transport.alive or not await self.discover(timeout):

@@ -50,12 +50,19 @@ class StdioTransport:
         await self._child.start()
 
     async def request(self, request: Request) -> Reply:
-        if not self.alive:
-            raise NotSent(self._child.obituary())
-        self._child.write(request.encode())
+        line = request.encode()
+        try:
+            if not self.alive:
+                raise NotSent(self._child.obituary())
+            self._child.write(line)
+        except NotSent:
+            if self.alive:
+                raise
+            await self.close()  # Its last words may still be in the pipe.
+            raise NotSent(self._child.obituary()) from None
         waiting = self._waiting[request.id] = _Waiting(request)
         try:
-            async with asyncio.timeout(request.timeout):
+            async with asyncio.timeout(request.timeout + request.linger):
                 while isinstance(arrived := await waiting.inbox.get(), dict):
                     await request.report(arrived)
         except TimeoutError:

@@ -8,9 +8,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import replace
 from typing import Any
 
 from approvals.types import Json
+from gateway.outbound import retry_after
 from gateway.outbound.client import Stream
 
 from ..access import Access
@@ -75,7 +77,7 @@ class HttpTransport:
                     self.session = None
 
     async def _exchange(self, request: Request) -> Reply:
-        deadline, body = time.monotonic() + request.timeout, request.encode()
+        deadline, body = time.monotonic() + request.timeout + request.linger, request.encode()
         self._busy_until = deadline
         events, answered = Events(request.max_bytes), False
         try:
@@ -86,12 +88,16 @@ class HttpTransport:
                 request.timeout,
                 request.max_bytes + CHATTER_BYTES,
                 repeatable=request.repeatable,
+                linger=request.linger,
             ) as stream:
                 answered = True
                 if request.method == "initialize":
                     self.session = self.session or stream.headers.get("Mcp-Session-Id")
                 if stream.status != 200 or not _is_events(stream):
-                    return self._plain(request, stream.status, await stream.read())
+                    plain = self._plain(request, stream.status, await stream.read())
+                    if stream.status == 429:
+                        return replace(plain, retry_after=retry_after.seconds(stream.headers))
+                    return plain
                 if reply := await self._reply_among(events, stream, request):
                     return reply
         except Oversized:
@@ -119,6 +125,7 @@ class HttpTransport:
         max_bytes: int,
         *,
         repeatable: bool = True,
+        linger: float = 0,
     ) -> AbstractAsyncContextManager[Stream]:
         headers |= _HEADERS
         if self.version:
@@ -131,6 +138,7 @@ class HttpTransport:
             read_only=self._read_only,
             repeatable=repeatable,
             timeout=timeout,
+            linger=linger,
             max_bytes=max_bytes,
             headers=headers,
             body=body,

@@ -15,6 +15,7 @@ from ..base import NotSent, Oversized, Progress
 STATELESS_VERSION = "2026-07-28"
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
 
 # For all pages of a target's lists together, whatever `limits.result_bytes` says.
 LISTING_BYTES = 16 * 1024 * 1024
@@ -36,6 +37,7 @@ class Request:
     repeatable: bool = True
     headers: Mapping[str, str] = field(default_factory=dict)
     on_progress: Progress | None = None
+    linger: float = 0  # as in ToolCall
 
     def encode(self) -> bytes:
         try:
@@ -69,6 +71,7 @@ class Reply:
     message: Json  # with `result` or `error`
     size: int
     turned_away: bool = False  # by HTTP, before any MCP server saw it
+    retry_after: float | None = None  # as in Result
 
 
 class Transport(Protocol):

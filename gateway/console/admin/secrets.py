@@ -26,6 +26,8 @@ def index(request: HttpRequest, caller: Caller) -> HttpResponse:
                 secrets.store(caller.workspace, **form.cleaned_data, actor=caller.user_id)
             name = form.cleaned_data["name"]
             messages.success(request, _("The secret %(name)s is set.") % {"name": name})
+            if warning := secrets.warning(form.cleaned_data["value"]):
+                messages.warning(request, warning)
             return redirect("secrets")
     set_at = dict(
         Secret.objects.filter(workspace=caller.workspace).values_list("name", "updated_at")

@@ -21,6 +21,7 @@ _TITLES = {
     "refused": _("Refused"),
     "operation.filed": _("Requested"),
     "operation.moved": _("Status changed"),
+    "operation.answered": _("Late answer received"),
     "operation.previewed": _("Preview read"),
     "operation.edited": _("Arguments edited"),
     "operation.revealed": _("Sensitive values revealed"),

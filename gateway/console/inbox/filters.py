@@ -63,7 +63,7 @@ class Filters(forms.Form):
         words = asked.casefold().split()
 
         def matches(operation: Operation) -> bool:
-            card = operation.payload.card or {}
+            card = operation.payload.readable("card") or {}
             names = operation.target, operation.tool, operation.agent, operation.operator.username
             said = review.summary(caller, operation), card.get("agent_reason") or ""
             text = " ".join([*names, *said, *card.get("resources", [])]).casefold()

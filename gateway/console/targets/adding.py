@@ -1,5 +1,6 @@
 """Adding a target by its address, and saying who may use it."""
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -9,7 +10,7 @@ from gateway.catalog import rulebook
 from gateway.console.admin import pages as admin
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
-from gateway.operations.setup import new_target, yaml_edits
+from gateway.operations.setup import new_target, secrets, yaml_edits
 
 from .forms import GrantForm, TargetForm
 from .pages import Page, about, target_page, version_shown
@@ -36,6 +37,8 @@ def add(request: HttpRequest, caller: Caller) -> HttpResponse:
             if token:
                 form.add_error("token", _("Enter it again: no page shows a secret."))
         else:
+            if token and (warning := secrets.warning(token)):
+                messages.warning(request, warning)
             picks = form.cleaned_data["kind"] == "http"
             return redirect("targets:operations" if picks else "targets:review", name)
     context = {"form": form, **about(rulebook.current(caller.workspace))}

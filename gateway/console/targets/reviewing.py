@@ -7,6 +7,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from gateway.catalog import review as reviews
 from gateway.identity.errors import Mistake
+from gateway.operations.control import administration
 from gateway.operations.upstream import pinning, suspensions
 
 from . import highlighting
@@ -20,7 +21,8 @@ def review(page: Page) -> HttpResponse:
         return _review(page)
     shown = page.request.POST.get("hash", "")
     try:
-        pinning.approve(page.book.workspace, page.name, shown, actor=page.caller.user_id)
+        with administration.as_a("admin", page.caller, "tools.approved"):
+            pinning.approve(page.book.workspace, page.name, shown, actor=page.caller.user_id)
     except Mistake as error:
         return _review(page, str(error))
     messages.success(page.request, _("Approved. Agents are served these definitions."))

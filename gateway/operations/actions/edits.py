@@ -1,5 +1,6 @@
 """An approver changes the arguments: a new revision, through the whole gate, with no old votes."""
 
+import copy
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,8 +9,10 @@ from django.utils import timezone
 
 from approvals import bounds, signals, standing_status, transitions
 from approvals.models import Operation, Reservation
+from approvals.places import named
 from approvals.types import Json
 from gateway.catalog import rulebook
+from gateway.config.expressions import ExpressionError
 from gateway.connectors import runtime
 from gateway.identity import credentials
 from gateway.identity.callers import Caller
@@ -17,8 +20,8 @@ from gateway.identity.models import User
 from gateway.operations.call import defaults
 from gateway.operations.call.incoming import Call, asked_by
 from gateway.operations.call.stored import Frozen
-from gateway.operations.checks import revalidation, visibility, voters
-from gateway.operations.intake import budgets, filing, freezing, gate, repeats
+from gateway.operations.checks import disclosure, revalidation, visibility, voters
+from gateway.operations.intake import budgets, filing, freezing, gate, masked_values, repeats
 from gateway.operations.records import recording
 from gateway.operations.upstream import calling, observing
 from gateway.policy import rules
@@ -26,6 +29,11 @@ from gateway.policy.refusals import Code, Refusal
 from gateway.policy.rules import Verdict
 
 from . import decisions
+
+ANOTHER_RESOURCE = (
+    "This edit names another resource, which you are not granted to read. "
+    "Reject the request, and ask for a new one."
+)
 
 
 def edit(
@@ -96,6 +104,7 @@ async def _through_the_gate(call: Call, operation: Operation) -> Verdict:
     await gate.examine(call)
     if call.tool.name != operation.tool:
         raise Refusal(Code.INVALID_ARGUMENTS, "An edit cannot change the tool.")
+    await masked_values.refuse_writing_back(call)
     calling.require_open(call.book, call.tool.target, writing=call.klass != "read")
     verdict = gate.apply_rules(call)
     filing.require_not_denied(verdict)
@@ -112,6 +121,31 @@ def _authors(edits: list[Json], editable: Sequence[str]) -> list[str]:
         if not any(f"{name}.".startswith(f"{allowed}.") for allowed in editable)
     }
     return list(User.objects.filter(username__in=names).values_list("pk", flat=True))
+
+
+def _reads_elsewhere(call: Call, old: Json) -> bool:
+    """Whether arguments that are not `editable` now lead to another resource or another read."""
+    contract = call.tool.contract
+    # The old arguments, with only the changes that the contract invites.
+    invited = copy.deepcopy(old)
+    for name in contract.editable:
+        *parents, last = named(name, {**old, **call.asked})
+        source, holder = (
+            defaults.holder_of(each, (*parents, last)) for each in (call.asked, invited)
+        )
+        holder.pop(last, None)
+        holder.update({last: source[last]} if last in source else {})
+
+    def places(asked: Json) -> object:
+        arguments = defaults.with_injections(call.tool, call.who, asked)
+        return call.scope.plus({"args": arguments}).render(
+            [contract.resource, contract.observe and contract.observe.args]
+        )
+
+    try:
+        return places(invited) != places(call.asked)
+    except (ExpressionError, Refusal):
+        return True
 
 
 def _revise(editor: Caller, operation: Operation, call: Call, verdict: Verdict) -> None:
@@ -133,6 +167,10 @@ def _revise(editor: Caller, operation: Operation, call: Call, verdict: Verdict) 
     # An edit never runs by itself, even if a rule would have allowed the new arguments.
     demands = verdict.demands or [rules.default_demand(call.book.document)]
     freezing.freeze(operation, call, verdict, demands)
+    if _reads_elsewhere(call, old) and not disclosure.may_read_state(
+        editor, call.book, Frozen(operation)
+    ):
+        raise Refusal(Code.FORBIDDEN, ANOTHER_RESOURCE)
     operation.payload.request = {**operation.payload.request, "edits": edits}
     voters.require_enough(operation, demands)
     operation.reservations.all().delete()

@@ -1,5 +1,9 @@
 """A person records what reading could not find out."""
 
+import math
+
+from django.utils import timezone
+
 from approvals import transitions
 from approvals.models import Operation
 from approvals.states import Status
@@ -29,6 +33,10 @@ def settle(caller: Caller, operation_id: str, *, ran: bool, note: str = "") -> O
             raise Refusal(Code.CLOSED, f"The operation is already {operation.status}.")
         if not may_settle(caller, operation):
             raise Refusal(Code.FORBIDDEN, "One of its approvers or an admin must record this.")
+        if not ran and (until := operation.listening_until) and until > timezone.now():
+            seconds = math.ceil((until - timezone.now()).total_seconds())
+            reason = f"The target may still be working on it. Try again in {seconds} seconds."
+            raise Refusal(Code.CLOSED, reason)
         said = f"{caller.name} recorded that it {'ran' if ran else 'did not run'}"
         transitions.move(
             operation,

@@ -6,10 +6,10 @@ from approvals.types import Json
 from gateway.catalog import rulebook
 from gateway.catalog.tools import Tool
 from gateway.config.expressions import ExpressionError
-from gateway.connectors import runtime
+from gateway.connectors import masking, runtime
 from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import Call
-from gateway.operations.call.stored import Frozen
+from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.checks import disclosure, visibility
 from gateway.operations.intake import gate
 from gateway.operations.intake.repeats import Filed
@@ -19,10 +19,16 @@ from gateway.policy.refusals import Code, Refusal
 
 
 def inverse(operation: Operation) -> tuple[str, Json] | None:
-    """The tool and arguments that would undo it, from the state captured before it ran."""
+    """The tool and arguments that would undo it, from the state captured before it ran.
+
+    That is the true state: the arguments may hold secrets, and are not for showing.
+    """
     if operation.status not in states.RAN or operation.payload.request is None:
         return None
-    frozen = Frozen(operation)
+    return _inverse_of(Unmasked(operation))
+
+
+def _inverse_of(frozen: Frozen) -> tuple[str, Json] | None:
     undo = frozen.contract.undo
     try:
         scope = frozen.scope()
@@ -31,6 +37,14 @@ def inverse(operation: Operation) -> tuple[str, Json] | None:
         return undo.tool, scope.render(undo.args)
     except ExpressionError:
         return None
+
+
+def _restores_a_former_secret(operation: Operation) -> bool:
+    """One that the workspace no longer has could not be masked on the undo's page."""
+    served = rulebook.current(operation.workspace).targets[operation.target]
+    hide = masking.of(served.endpoint).value
+    true, shown = (_inverse_of(view(operation)) for view in (Unmasked, Frozen))
+    return bool(hide(true and true[1]) != hide(shown and shown[1]))
 
 
 def may_undo(caller: Caller, operation: Operation) -> bool:
@@ -52,11 +66,18 @@ def undo(caller: Caller, operation_id: str) -> Operation:
             raise Refusal(
                 Code.FORBIDDEN, "An undo is your own request, and you are not granted it."
             )
+        if _restores_a_former_secret(operation):
+            reason = "This would put back a secret that has been replaced or deleted since."
+            raise Refusal(Code.CLOSED, reason)
 
     def same_target(inverse_call: Call) -> Tool | None:
         return inverse_call.book.tool(operation.target, inverse_call.name)
 
-    filed = runtime.run(gate.call(caller, *call, lookup=same_target, undo_of=operation))
+    # The first release kept only the masked state, which the gate will not write back.
+    true = Unmasked(operation).is_known("arguments")
+    filed = runtime.run(
+        gate.call(caller, *call, lookup=same_target, undo_of=operation, restoring=true)
+    )
     if not isinstance(filed, Filed):
         raise Refusal(Code.POLICY_ERROR, "The contract's `undo` names a tool that only reads.")
     return filed.operation
@@ -66,13 +87,12 @@ def changed_since(operation: Operation) -> bool | None:
     """Whether the resource is no longer as this operation left it; None if we cannot tell."""
     if operation.payload.request is None or operation.payload.observed is None:
         return None
-    frozen, book = Frozen(operation), rulebook.current(operation.workspace)
+    frozen, book = Unmasked(operation), rulebook.current(operation.workspace)
     how = frozen.contract.confirm or frozen.contract.observe
     if how is None:
         return None
     try:
-        now = runtime.run(observing.take_promptly(book, operation.target, how, frozen.scope()))
+        now = runtime.run(observing.read_promptly(book, operation.target, how, frozen.scope()))
     except (observing.Unreadable, ExpressionError):
         return None
-    volatile = frozen.contract.observe.volatile if frozen.contract.observe else []
-    return bool(observing.differences(operation.payload.observed, now, ignoring=volatile))
+    return observing.has_moved(frozen, "observed", now)

@@ -38,7 +38,10 @@ class Call:
     resources: grants.Resources = grants.NOTHING
     klass: str = ""
     amount: Json | None = None
-    before: Json | None = None
+    before: Json | None = None  # as it is shown
+    unmasked_before: Json | None = None  # where a secret is masked in that
+    # Its arguments restore a true state, and so may hold secrets that nobody may see.
+    restoring: bool = False
     verdict: Verdict | None = None
 
     @property
@@ -47,10 +50,9 @@ class Call:
 
     @property
     def scope(self) -> Scope:
+        before = self.unmasked_before or self.before
         return Scope(
-            variables(
-                self.who, self.arguments, self.klass, self.resources, self.amount, self.before
-            )
+            variables(self.who, self.arguments, self.klass, self.resources, self.amount, before)
         )
 
     @cached_property

@@ -1,5 +1,6 @@
 """`sensitive` arguments, hidden wherever they show up."""
 
+import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,14 +36,32 @@ class Mask:
         """An MCP result keeps its shape."""
         if not self.contract.sensitive:
             return body
-        blocks = [
-            {**block, "text": self.over(block["text"])} if block.get("type") == "text" else block
-            for block in body.get("content", ())
-        ]
-        masked = {**body, "content": blocks}
-        if "structuredContent" in body:
-            masked["structuredContent"] = self.over(body["structuredContent"])
+        masked = {key: self.over(value) for key, value in body.items() if key != "content"}
+        if "isError" in body:
+            masked["isError"] = body["isError"]
+        return {**masked, "content": [self._over_block(block) for block in body.get("content", ())]}
+
+    def _over_block(self, block: Json) -> Json:
+        masked = {}
+        for key, value in block.items():
+            if key in ("type", "mimeType"):
+                masked[key] = value
+            elif key == "resource" and isinstance(value, dict):
+                masked[key] = self._over_block(value)
+            elif key in ("blob", "data") and isinstance(value, str):
+                masked[key] = self._over_base64(value)
+            else:
+                masked[key] = self.over(value)
         return masked
+
+    def _over_base64(self, encoded: str) -> str:
+        try:
+            data = masked = base64.b64decode(encoded)
+        except ValueError:
+            return str(self.over(encoded))
+        for secret in self._sought:
+            masked = masked.replace(secret.encode(), MASK.encode())
+        return encoded if masked == data else base64.b64encode(masked).decode()
 
     def over(self, value: Any) -> Any:
         if not self.contract.sensitive:

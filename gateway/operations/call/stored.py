@@ -2,7 +2,7 @@
 
 import json
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from approvals.models import Operation
 from approvals.types import Json
@@ -22,6 +22,8 @@ def as_variable(result: Result) -> Any:
 
 
 class Frozen:
+    """As it is shown: the workspace's secrets are masked in whatever came from the target."""
+
     def __init__(self, operation: Operation) -> None:
         self.operation = operation
         self.request: Json = operation.payload.request
@@ -40,6 +42,11 @@ class Frozen:
         return resources
 
     @property
+    def before(self) -> Json | None:
+        before: Json | None = self.operation.payload.before
+        return before
+
+    @property
     def reply(self) -> Result | None:
         stored = self.operation.payload.reply
         return Result(**stored) if stored else None
@@ -53,9 +60,42 @@ class Frozen:
             operation.klass,
             self.resources,
             None if operation.amount_minor is None else amount,
-            operation.payload.before,
+            self.before,
         )
         # Left out, not null, so that an expression which needs a missing reply fails.
         if reply:
             variables["reply"] = as_variable(reply)
         return Scope({**variables, **more})
+
+
+class Unmasked(Frozen):
+    """As it truly is: for sending, comparing and restoring, and never for showing."""
+
+    @cached_property
+    def arguments(self) -> Json:
+        return dict(json.loads(self._parts.get("arguments") or self.request["arguments"]))
+
+    @property
+    def before(self) -> Json | None:
+        return self.state("before")
+
+    @property
+    def reply(self) -> Result | None:
+        stored = self._parts.get("reply")
+        return Result(**stored) if stored else super().reply
+
+    def state(self, part: Literal["before", "observed"]) -> Json | None:
+        state: Json | None = self._parts.get(part) or getattr(self.operation.payload, part)
+        return state
+
+    def is_known(self, part: str) -> bool:
+        """False where the first release stored it, which kept only the masked value."""
+        return part in self._parts
+
+    def keeping(self, **true_values: Any) -> Json:
+        """The change to the payload that stores these. None: the shown value is the true one."""
+        return {"unmasked": {**self._parts, **true_values}}
+
+    @property
+    def _parts(self) -> Json:
+        return self.operation.payload.unmasked or {}

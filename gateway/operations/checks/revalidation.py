@@ -1,8 +1,10 @@
 """Whether a waiting operation may still run. Asked when deciding, redeeming and claiming."""
 
+import logging
 from contextlib import suppress
 from dataclasses import dataclass
 
+from django.db import transaction
 from django.utils import timezone
 
 from approvals import digest, handles, quorum, standing_status, states, transitions
@@ -14,11 +16,15 @@ from gateway.catalog.rulebook import Rulebook
 from gateway.identity import callers, credentials
 from gateway.identity.callers import Caller
 from gateway.operations.call import incoming
-from gateway.operations.call.stored import Frozen
+from gateway.operations.call.stored import Frozen, Unmasked
+from gateway.operations.process import database
 from gateway.policy import rules
 from gateway.policy.refusals import Code, Refusal
+from gateway.vault.keyring import Damaged
 
 from . import permissions, voters
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,19 @@ def stop_all_void(workspace: str) -> list[Operation]:
         book = rulebook.current(workspace)
         _end_outdated_standing(book)
         waiting = Operation.objects.filter(workspace=workspace, status__in=states.WAITING)
-        return [operation for operation in waiting if stop_if_void(operation, book)]
+        return [operation for operation in waiting if _stop_or_leave(operation, book)]
+
+
+def _stop_or_leave(operation: Operation, book: Rulebook) -> bool:
+    """No one row may undo a revocation. One that is left is checked again before it can run."""
+    try:
+        with transaction.atomic():
+            return stop_if_void(operation, book)
+    except database.UNAVAILABLE:
+        raise
+    except Exception:
+        logger.exception("%s could not be checked", operation.id)
+        return False
 
 
 def expire_if_overdue(operation: Operation) -> Operation:
@@ -83,7 +101,7 @@ def _overdue(operation: Operation) -> Stop | None:
         return Stop(Status.EXPIRED, Code.EXPIRED, "Nobody decided it in time.")
     if operation.status == Status.APPROVED:
         return Stop(Status.EXPIRED, Code.HANDLE_EXPIRED, "It was approved, but not run in time.")
-    why = operation.payload.reason or ""
+    why = operation.payload.readable("reason") or ""
     return Stop(Status.EXPIRED, Code.EXPIRED, f"It could not be run in time. {why}".strip())
 
 
@@ -111,9 +129,12 @@ def _tool_changed(operation: Operation, book: Rulebook) -> Stop | None:
 
 
 def _tampered(operation: Operation) -> Stop | None:
-    if operation.payload.request is None or digest.compute(operation) != operation.digest:
-        return Stop(Status.STALE, Code.DIGEST_CHANGED, "The stored call no longer fits its digest.")
-    return None
+    try:
+        if operation.payload.request is not None and digest.compute(operation) == operation.digest:
+            return None
+    except Damaged:
+        return Stop(Status.STALE, Code.DIGEST_CHANGED, "The stored call cannot be decrypted.")
+    return Stop(Status.STALE, Code.DIGEST_CHANGED, "The stored call no longer fits its digest.")
 
 
 def _no_longer_granted(operation: Operation, book: Rulebook, caller: Caller) -> Stop | None:
@@ -126,7 +147,7 @@ def _no_longer_granted(operation: Operation, book: Rulebook, caller: Caller) -> 
 
 def _rules_ask_more(operation: Operation, book: Rulebook, caller: Caller) -> Stop | None:
     tool = book.targets[operation.target].tools[operation.tool]
-    scope = Frozen(operation).scope(**incoming.who(caller, tool, operation.id))
+    scope = Unmasked(operation).scope(**incoming.who(caller, tool, operation.id))
     try:
         verdict = rules.apply(book.document, operation.klass, scope)
     except Refusal as refusal:

@@ -88,7 +88,7 @@ def eligible(caller: Caller, operation: Operation) -> bool:
 
 
 def sees_state(caller: Caller, operation: Operation, book: Rulebook | None = None) -> bool:
-    if operation.payload.request is None:
+    if operation.payload.readable("request") is None:
         return False
     if caller.user_id != operation.operator_id:
         return True

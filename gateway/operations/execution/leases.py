@@ -1,4 +1,4 @@
-"""Short, renewed leases: one worker at a time for an operation, and for a resource."""
+"""Short, renewed leases: one worker at a time for an operation."""
 
 import logging
 import secrets
@@ -9,11 +9,10 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from approvals import states, transitions
-from approvals.models import Operation, Touch
+from approvals import transitions, turns
+from approvals.models import Operation
 from approvals.states import Status
 from audit import chain
 from gateway.operations.checks import revalidation
@@ -38,14 +37,14 @@ def take(workspace: str, operation_id: str) -> Operation | None:
             return None
         if revalidation.stop_if_void(operation):
             return None
-        if operation.status == Status.QUEUED and _resource_is_busy(operation, now):
+        if operation.status == Status.QUEUED and _waits_for_its_turn(operation):
+            transitions.update(operation, due_at=None)
             return None
         transitions.update(operation, lease=secrets.token_hex(16), lease_until=_until())
     return operation
 
 
 def still_held(operation: Operation) -> bool:
-    """Once a lease has run out, another operation may have had the resource."""
     held = Operation.objects.filter(pk=operation.pk, lease=operation.lease)
     return held.filter(lease_until__gt=timezone.now()).exists()
 
@@ -58,7 +57,6 @@ def give_back(operation: Operation, *, retry_in: float | None, reason: str | Non
         lease="",
         lease_until=None,
         reads=operation.reads + 1,
-        published_at=None,
         due_at=None if retry_in is None else timezone.now() + timedelta(seconds=retry_in),
     )
 
@@ -86,27 +84,18 @@ def _keep() -> None:
                 with database.kept_connection(), chain.writing(workspace):
                     mine = Operation.objects.filter(pk=operation_id, lease=lease)
                     mine.filter(lease_until__gt=timezone.now()).update(lease_until=_until())
-            except database.UNAVAILABLE:
-                logger.warning("The lease on %s could not be renewed", operation_id)
+            except Exception as error:  # No other thread would renew any lease.
+                why = type(error).__name__
+                logger.warning("The lease on %s could not be renewed (%s)", operation_id, why)
 
 
 def _until() -> datetime:
     return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
 
 
-def _resource_is_busy(operation: Operation, now: datetime) -> bool:
-    """A resource is held from the read before a write until the read after it."""
-    holding = Q(status__in=states.WORKING) | Q(status=Status.QUEUED) & (
-        Q(lease_until__gt=now) | Q(maybe_sent=True)
-    )
-    others = Operation.objects.filter(
-        holding, workspace=operation.workspace, target=operation.target
-    ).exclude(pk=operation.pk)
-    # Mostly there are none, and the second query is slow to plan.
-    if not others.exists():
-        return False
-    shared = Touch.objects.filter(
-        operation=OuterRef("pk"),
-        resource__in=list(operation.touches.values_list("resource", flat=True)),
-    )
-    return others.filter(Exists(shared)).exists()
+def _waits_for_its_turn(operation: Operation) -> bool:
+    """Being first in one line made it due, and it may have others."""
+    turn = operation.turn
+    if turn is None:  # queued by a process of the first release, during an upgrade
+        transitions.update(operation, turn=(turn := turns.join(operation)))
+    return turns.must_wait(operation.pk, turn)

@@ -5,7 +5,7 @@ from approvals.models import Operation
 from audit import chain
 from gateway.catalog import rulebook
 from gateway.connectors import runtime
-from gateway.operations.call.stored import Frozen
+from gateway.operations.call.stored import Unmasked
 from gateway.operations.intake import freezing
 from gateway.operations.upstream import observing
 
@@ -13,14 +13,14 @@ from . import backoff, leases
 
 
 def retry(operation: Operation) -> None:
-    frozen, book = Frozen(operation), rulebook.current(operation.workspace)
+    frozen, book = Unmasked(operation), rulebook.current(operation.workspace)
     assert frozen.contract.observe
     try:
         reading = runtime.run(
             observing.take(book, operation.target, frozen.contract.observe, frozen.scope())
         )
     except observing.Unreadable as error:
-        wait = backoff.after(operation.reads, longest=60)
+        wait = backoff.heeding(error, operation.reads, longest=60)
         leases.give_back(operation, retry_in=wait, reason=f"The preview cannot be read. {error}")
         return
     with chain.writing(operation.workspace):
@@ -28,7 +28,7 @@ def retry(operation: Operation) -> None:
         done = {"lease": "", "lease_until": None, "due_at": None}
         transitions.update(operation, payload={"reason": None}, preview="read", **done)
         # The new digest voids the votes that were cast without a preview.
-        freezing.show(operation, reading.state)
+        freezing.show(operation, reading.state, unmasked=reading.unmasked, book=book)
         operation.save(update_fields=["digest", "reversibility"])
         operation.payload.save()
         transitions.record(operation, "operation.previewed", actor="system", observed=reading.state)

@@ -1,7 +1,6 @@
 """Sending a write at most once: look, claim, send, and be honest about what is known."""
 
-from dataclasses import asdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
@@ -11,83 +10,88 @@ from approvals.states import Status
 from audit import chain
 from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
-from gateway.config.expressions import ExpressionError
 from gateway.connectors import runtime
-from gateway.connectors.base import Ambiguous, NotSent, Result, TargetError
-from gateway.operations.call.stored import Frozen, as_variable
+from gateway.connectors.base import Ambiguous, NotSent, Result, TargetError, Throttled
+from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.checks import revalidation
 from gateway.operations.upstream import calling, observing, pinning
 from gateway.operations.upstream.observing import Reading
 from gateway.policy.refusals import Code, Refusal
 
-from . import backoff, leases
+from . import answers, backoff, late_answers, leases, staleness
 
 MAX_SENDS = 5
 
 
 def run(operation: Operation) -> None:
-    frozen, book = Frozen(operation), rulebook.current(operation.workspace)
+    call, book = Unmasked(operation), rulebook.current(operation.workspace)
     try:
-        reading = runtime.run(_look(frozen, book))
+        reading = runtime.run(_look(call, book))
     except (observing.Unreadable, Refusal, TargetError) as error:
-        wait = backoff.after(operation.reads, longest=10)
+        wait = backoff.heeding(error, operation.reads, longest=10)
         leases.give_back(operation, retry_in=wait, reason=f"Waiting for the target. {error}")
         return
     resent = operation.maybe_sent
-    if _went_stale(frozen, reading) or not _claim(frozen, book, reading):
+    if staleness.stop_if_stale(call, book, reading) or not _claim(call, book, reading):
         return
+    linger = late_answers.patience(book.document.targets[operation.target].timeout)
     try:
-        reply = runtime.run(_send(frozen, book, reading))
+        reply = runtime.run(_send(call, book, reading, linger))
+    except Throttled as error:
+        _throttled(operation, error, resent=resent)
     except (NotSent, Refusal) as error:
         _not_sent(operation, str(error), resent=resent)
+    except calling.Overdue as error:
+        try:
+            until = timezone.now() + linger + late_answers.MARGIN
+            lost(operation, str(error), listening_until=until)
+        finally:
+            late_answers.listen(call, book, error.answer, resent=resent)
     except Ambiguous as error:
         lost(operation, str(error))
     else:
-        _answered(frozen, book, reply, resent=resent)
+        answers.record(operation, answers.judge(call, book, reply, resent=resent))
 
 
-def lost(operation: Operation, why: str) -> None:
+def lost(operation: Operation, why: str, *, listening_until: datetime | None = None) -> None:
     """It was claimed, and no answer came: it may have run."""
     if operation.klass == "read":
         transitions.move(operation, Status.FAILED, code=Code.TARGET_UNAVAILABLE, reason=why)
-    elif Frozen(operation).contract.idempotency and operation.sends < MAX_SENDS:
+    elif _may_be_sent_again(operation):
         _again(operation, why, maybe_sent=True)
     else:
-        transitions.move(operation, Status.UNKNOWN, code=Code.NO_ANSWER, reason=why)
+        transitions.move(
+            operation,
+            Status.UNKNOWN,
+            code=Code.NO_ANSWER,
+            reason=why,
+            listening_until=listening_until,
+        )
 
 
-async def _look(frozen: Frozen, book: Rulebook) -> Reading | None:
-    operation, observe = frozen.operation, frozen.contract.observe
+def _may_be_sent_again(operation: Operation) -> bool:
+    keyed = operation.payload.readable("request") and Frozen(operation).contract.idempotency
+    return bool(keyed) and operation.sends < MAX_SENDS
+
+
+async def _look(call: Unmasked, book: Rulebook) -> Reading | None:
+    operation, observe = call.operation, call.contract.observe
     calling.require_open(book, operation.target, writing=False)
     await pinning.trusted(book, operation.target, afresh=True)
     # Before a resend, the state may have moved by our own first try.
     if observe is None or operation.maybe_sent or operation.klass == "read":
         return None
-    return await observing.take(book, operation.target, observe, frozen.scope())
+    return await observing.take(book, operation.target, observe, call.scope())
 
 
-def _went_stale(frozen: Frozen, reading: Reading | None) -> bool:
-    operation, observe = frozen.operation, frozen.contract.observe
-    if not (reading and observe and operation.preview == "read"):
-        return False
-    moved = observing.differences(
-        operation.payload.before, reading.state, ignoring=observe.volatile
-    )
-    if moved:
-        transitions.move(
-            operation,
-            Status.STALE,
-            code=Code.STATE_CHANGED,
-            reason="The target's state changed after it was shown.",
-            payload={"observed": reading.state},
-            audit={"observed": reading.state, "verdict": "moved"},
-        )
-    return bool(moved)
-
-
-def _claim(frozen: Frozen, book: Rulebook, reading: Reading | None) -> bool:
+def _claim(call: Unmasked, book: Rulebook, reading: Reading | None) -> bool:
     """Every check again, and the claim committed, before anything is sent."""
-    operation = frozen.operation
+    operation, found = call.operation, {}
+    if reading:
+        found = call.keeping(before=reading.unmasked)
+    if reading and operation.preview != "read":
+        expected = observing.shown_expectation(book, Frozen(operation), reading.state)
+        found |= {"before": reading.state, "expected": expected}
     with chain.writing(operation.workspace):
         current = rulebook.current(operation.workspace)
         if revalidation.stop_if_void(operation, current):
@@ -95,26 +99,43 @@ def _claim(frozen: Frozen, book: Rulebook, reading: Reading | None) -> bool:
         if not current.targets[operation.target].open or not leases.still_held(operation):
             leases.give_back(operation, retry_in=1)
             return False
-        found = {}
-        if reading and operation.preview != "read":
-            scope = frozen.scope(before=reading.state)
-            expected = observing.expectation(frozen.contract.expect, scope)
-            found = {"before": reading.state, "expected": expected}
         transitions.move(
             operation, Status.EXECUTING, payload=found, sends=operation.sends + 1, maybe_sent=True
         )
     return True
 
 
-async def _send(frozen: Frozen, book: Rulebook, reading: Reading | None) -> Result:
-    operation, idempotency = frozen.operation, frozen.contract.idempotency
+async def _send(
+    call: Unmasked, book: Rulebook, reading: Reading | None, linger: timedelta
+) -> Result:
+    operation, idempotency = call.operation, call.contract.idempotency
     tool = book.targets[operation.target].tools[operation.tool]
     if operation.klass == "read":
-        return await calling.read(book, tool, frozen.arguments)
-    headers = {"If-Match": reading.etag} if reading and reading.etag else {}
-    if idempotency and idempotency.header:
-        headers[idempotency.header] = operation.id
-    return await calling.write(book, tool, frozen.arguments, headers)
+        reply = await calling.read(book, tool, call.arguments)
+    else:
+        headers = {"If-Match": reading.etag} if reading and reading.etag else {}
+        if idempotency and idempotency.header:
+            headers[idempotency.header] = operation.id
+        seconds = linger.total_seconds()
+        reply = await calling.write(book, tool, call.arguments, headers, linger=seconds)
+    if reply.retry_after is not None:
+        raise Throttled(reply.retry_after)
+    return reply
+
+
+def _throttled(operation: Operation, error: Throttled, *, resent: bool) -> None:
+    """It is tried until its deadline, and this try does not count."""
+    now = timezone.now()
+    waited = (now - (operation.decided_at or operation.created_at)).total_seconds()
+    seconds = max(error.retry_after or min(waited / 2, 30), 1)
+    transitions.move(
+        operation,
+        Status.QUEUED,
+        reason=f"Waiting for the target. {error}",
+        due_at=now + timedelta(seconds=seconds),
+        sends=operation.sends - 1,
+        maybe_sent=resent,
+    )
 
 
 def _not_sent(operation: Operation, why: str, *, resent: bool) -> None:
@@ -131,51 +152,3 @@ def _not_sent(operation: Operation, why: str, *, resent: bool) -> None:
 def _again(operation: Operation, why: str, *, maybe_sent: bool) -> None:
     due_at = timezone.now() + timedelta(seconds=backoff.after(operation.sends, longest=10))
     transitions.move(operation, Status.QUEUED, reason=why, due_at=due_at, maybe_sent=maybe_sent)
-
-
-def _answered(frozen: Frozen, book: Rulebook, reply: Result, *, resent: bool) -> None:
-    operation = frozen.operation
-    declared_failure = _failed_when(frozen, reply)
-    error = reply.is_error or bool(declared_failure)
-    to, code, reason = Status.VERIFYING, "", None
-    if error:
-        # An error can hide a timeout further on; and it says nothing about an earlier try.
-        certain = reply.rejected or declared_failure or operation.klass == "read"
-        if not resent and (certain or _unchanged(frozen, book)):
-            to, code, reason = (
-                Status.FAILED,
-                Code.TARGET_ERROR,
-                "The target refused it: see `result`.",
-            )
-        else:
-            to, code = Status.UNKNOWN, Code.TARGET_ERROR
-            reason = "The target reported an error, but may have made the change: see `result`."
-    transitions.move(
-        operation,
-        to,
-        code=code,
-        reason=reason,
-        payload={"reply": asdict(reply)},
-        audit={"outcome": "error" if error else "ok"},
-    )
-
-
-def _failed_when(frozen: Frozen, reply: Result) -> bool:
-    if frozen.contract.failed_when is None:
-        return False
-    try:
-        answer = as_variable(reply)
-        return frozen.scope(reply=answer, result=answer).holds(frozen.contract.failed_when)
-    except ExpressionError:
-        return False  # Not known to have failed: reading back decides.
-
-
-def _unchanged(frozen: Frozen, book: Rulebook) -> bool:
-    operation, observe = frozen.operation, frozen.contract.observe
-    if observe is None:
-        return False
-    try:
-        now = runtime.run(observing.take(book, operation.target, observe, frozen.scope())).state
-    except observing.Unreadable:
-        return False
-    return not observing.differences(operation.payload.before, now, ignoring=observe.volatile)

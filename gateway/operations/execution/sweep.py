@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
-from django.db.models import Q, QuerySet
+from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import quorum, signals, states, transitions
@@ -16,11 +17,13 @@ from gateway.operations.checks import revalidation
 from gateway.operations.intake import freezing
 from gateway.operations.process import database, dispatch
 
-from . import sending
+from . import due, sending
 
 logger = logging.getLogger(__name__)
 BATCH = 500
-REPUBLISH_AFTER = timedelta(seconds=5)
+WOKEN_AT_ONCE = 4
+# Hosts' clocks may differ by this much before one is taken to have been set back.
+CLOCK_SLACK = timedelta(minutes=1)
 
 
 def run() -> None:
@@ -30,7 +33,9 @@ def run() -> None:
         every.filter(status__in=states.WAITING, expires_at__lte=now), revalidation.expire_if_overdue
     )
     _each(every.filter(escalates_at__lte=now), _escalate)
-    _publish_what_is_due()
+    ahead = now + CLOCK_SLACK
+    _each(every.filter(due_at__gt=ahead, updated_at__gt=ahead), _follow_the_clock)
+    _wake_workers()
 
 
 def _each(wanted: QuerySet[Operation], act: Callable[[Operation], object]) -> None:
@@ -66,19 +71,21 @@ def _escalate(operation: Operation) -> None:
     signals.amended.send(Operation, operation=operation, why="escalated")
 
 
-def _publish_what_is_due() -> None:
+def _follow_the_clock(operation: Operation) -> None:
+    """It was last changed before the clock was set back, so its times lie too far ahead."""
     now = timezone.now()
-    due = Operation.objects.filter(
-        Q(lease_until=None) | Q(lease_until__lte=now),
-        Q(published_at=None) | Q(published_at__lte=now - REPUBLISH_AFTER),
-        due_at__lte=now,
+    lease_until = operation.lease_until and now + timedelta(seconds=settings.LEASE_SECONDS)
+    ahead = operation.updated_at - now
+    transitions.update(
+        operation,
+        due_at=operation.due_at and operation.due_at - ahead,
+        lease_until=lease_until,
+        listening_until=operation.listening_until and operation.listening_until - ahead,
     )
-    batch = list(due.order_by("due_at").values_list("pk", "workspace")[:BATCH])
-    ids = [pk for pk, _ in batch]
-    # Marked first: a worker that gives the operation back clears the mark again.
-    for workspace in {workspace for _, workspace in batch}:
-        with chain.writing(workspace):
-            due.filter(workspace=workspace, pk__in=ids).update(published_at=now)
-    for pk in ids:
-        if not dispatch.publish(pk):
+
+
+def _wake_workers() -> None:
+    """A few are enough: a woken thread takes all that is due, and wakes others to help."""
+    for operation_id, _ in due.oldest(WOKEN_AT_ONCE):
+        if not dispatch.publish(operation_id):
             return

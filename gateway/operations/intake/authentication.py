@@ -10,7 +10,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
 from django.db import connections
@@ -24,6 +24,8 @@ from gateway.operations.process.batching import Group
 from gateway.operations.records import metrics, refusal_sampling
 from gateway.policy.refusals import Code
 
+Column = Literal["hash", "id"]
+
 
 class _Trouble(Exception):
     pass
@@ -32,18 +34,17 @@ class _Trouble(Exception):
 class _SQLite:
     """In WAL mode a reader waits for no writer, so the loop is not held up."""
 
-    _AMONG = "AND t.hash IN (SELECT value FROM json_each(?))"
-    _QUERY = credentials.LIVE.replace("%s", "?") + _AMONG
-
-    def __init__(self) -> None:
+    def __init__(self, column: Column) -> None:
+        among = f"AND t.{column} IN (SELECT value FROM json_each(?))"  # noqa: S608
+        self._query = credentials.LIVE.replace("%s", "?") + among
         self._connection: sqlite3.Connection | None = None
 
-    async def rows(self, hashes: list[str]) -> Sequence[Sequence[Any]]:
+    async def rows(self, keys: list[str]) -> Sequence[Sequence[Any]]:
         now = str(timezone.now().replace(tzinfo=None))
         try:
             if self._connection is None:
                 self._connection = sqlite3.connect(connections.settings["default"]["NAME"], 0)
-            return self._connection.execute(self._QUERY, (now, json.dumps(hashes))).fetchall()
+            return self._connection.execute(self._query, (now, json.dumps(keys))).fetchall()
         except sqlite3.Error:
             raise _Trouble from None
 
@@ -53,12 +54,11 @@ class _SQLite:
 
 
 class _PostgreSQL:
-    _QUERY = credentials.LIVE + "AND t.hash = ANY(string_to_array(%s, ','))"
-
-    def __init__(self) -> None:
+    def __init__(self, column: Column) -> None:
+        self._query = credentials.LIVE + f"AND t.{column} = ANY(string_to_array(%s, ','))"
         self._cursor: Any = None
 
-    async def rows(self, hashes: list[str]) -> Sequence[Sequence[Any]]:
+    async def rows(self, keys: list[str]) -> Sequence[Sequence[Any]]:
         import psycopg
 
         try:
@@ -69,7 +69,7 @@ class _PostgreSQL:
                 self._cursor = opened.cursor()
                 # Planning the joins anew for each list would cost more than running them.
                 await self._cursor.execute("SET plan_cache_mode = force_generic_plan")
-            await self._cursor.execute(self._QUERY, (timezone.now(), ",".join(hashes)))
+            await self._cursor.execute(self._query, (timezone.now(), ",".join(keys)))
             rows: Sequence[Sequence[Any]] = await self._cursor.fetchall()
         except psycopg.Error:
             await self.close()
@@ -82,28 +82,46 @@ class _PostgreSQL:
 
 
 class _Lookups:
-    def __init__(self) -> None:
-        self.reader = _SQLite() if connections["default"].vendor == "sqlite" else _PostgreSQL()
-        self.group = Group(self._callers)
+    def __init__(self, column: Column) -> None:
+        kind = _SQLite if connections["default"].vendor == "sqlite" else _PostgreSQL
+        self.reader, self.group, self._by_hash = (
+            kind(column),
+            Group(self._callers),
+            column == "hash",
+        )
 
-    async def _callers(self, hashes: list[str]) -> dict[str, Caller]:
-        return {row[0]: credentials.from_row(row) for row in await self.reader.rows(hashes)}
+    async def _callers(self, keys: list[str]) -> dict[str, Caller]:
+        found = ((row[0], credentials.from_row(row)) for row in await self.reader.rows(keys))
+        return {hashed if self._by_hash else each.token_id: each for hashed, each in found}
 
 
-_lookups: WeakKeyDictionary[asyncio.AbstractEventLoop, _Lookups] = WeakKeyDictionary()
+_lookups: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Column, _Lookups]] = WeakKeyDictionary()
+
+
+async def _find(column: Column, key: str) -> Caller | None:
+    lookups = _lookups.setdefault(asyncio.get_running_loop(), {})
+    if column not in lookups:
+        lookups[column] = _Lookups(column)
+    return (await lookups[column].group.join(key)).get(key)
 
 
 async def caller(bearer: str) -> Caller | None:
     if bearer.startswith(credentials.STATIC_PREFIX):
-        loop, token_hash = asyncio.get_running_loop(), credentials.hashed(bearer)
-        lookups = _lookups.get(loop) or _lookups.setdefault(loop, _Lookups())
         with suppress(_Trouble):
-            return (await lookups.group.join(token_hash)).get(token_hash)
+            return await _find("hash", credentials.hashed(bearer))
     return await database.run(credentials.authenticate, bearer)
 
 
+async def refreshed(earlier: Caller) -> Caller | None:
+    """The same caller's authority at this moment."""
+    if earlier.token_id:
+        with suppress(_Trouble):
+            return credentials.limited_to(earlier, await _find("id", earlier.token_id))
+    return await database.run(credentials.refreshed, earlier)
+
+
 async def close() -> None:
-    if lookups := _lookups.pop(asyncio.get_running_loop(), None):
+    for lookups in _lookups.pop(asyncio.get_running_loop(), {}).values():
         await lookups.reader.close()
 
 

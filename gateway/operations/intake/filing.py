@@ -37,8 +37,7 @@ async def take_preview(call: Call) -> None:
     observe = call.tool.contract.observe
     if observe and call.before is None and call.klass != "read":
         with suppress(observing.Unreadable):
-            target = call.tool.target
-            call.before = await observing.take_promptly(call.book, target, observe, call.scope)
+            await observing.note_before(call, observe)
 
 
 def require_not_denied(verdict: Verdict) -> None:
@@ -67,8 +66,8 @@ def _file(call: Call, verdict: Verdict, overwritten: str) -> Filed:
             _deny(operation, refusal)
             transitions.begin(operation, actor=actor)
             return Filed(operation)
-        transitions.begin(operation, actor=actor, announce=not operation.standing)
         freezing.save_touches(operation, call)
+        transitions.begin(operation, actor=actor, announce=not operation.standing)
         Reservation.objects.bulk_create(shares)
         if operation.standing:
             approvers = operation.standing.votes.filter(voided_at=None)
@@ -89,7 +88,8 @@ def _draft(call: Call, verdict: Verdict, earlier: Earlier) -> Operation:
     elif demands and (covering := standing_cover.covering(call, demands)):
         operation.standing = covering
         if not call.tool.classified_by_state:
-            call.before = None  # Nobody will see it: like an allowed call, it is read at execution.
+            # Nobody will see it: like an allowed call, it is read at execution.
+            call.before = call.unmasked_before = None
     freezing.freeze(operation, call, verdict, demands)
     operation.status = Status.PENDING if demands else Status.QUEUED
     return operation

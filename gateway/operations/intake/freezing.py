@@ -11,9 +11,12 @@ from approvals.models import Operation, Payload, Touch
 from approvals.quorum import Demand
 from approvals.types import Json
 from audit import canonical, digests
+from gateway.catalog import rulebook
+from gateway.catalog.rulebook import Rulebook
 from gateway.config import expressions
 from gateway.config.contracts import Contract
 from gateway.config.expressions import ExpressionError, Scope
+from gateway.connectors import masking
 from gateway.operations.call.incoming import Call
 from gateway.operations.call.masking import Mask
 from gateway.operations.call.stored import Frozen
@@ -45,9 +48,15 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
     operation.due_at = now if operation.preview == "failed" or not demands else None
 
     earlier = operation.payload.request or {}
+    sent = shown = canonical.dumps(call.arguments).decode()
+    asked = call.asked
+    if call.restoring:
+        hide = masking.of(call.book.targets[tool.target].endpoint).value
+        shown, asked = canonical.dumps(hide(call.arguments)).decode(), hide(asked)
+    operation.payload.unmasked = {"arguments": None if shown == sent else sent}
     operation.payload.request = {
-        "arguments": canonical.dumps(call.arguments).decode(),
-        "asked": call.asked,
+        "arguments": shown,
+        "asked": asked,
         "defaulted": call.defaulted,
         "injected": [".".join(place) for place in dict.fromkeys([*tool.injections, *tool.hidden])],
         "resources": call.resources,
@@ -57,20 +66,30 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
         "salt": secrets.token_hex(16),
         "edits": earlier.get("edits", []),
     }
-    show(operation, call.before)
+    show(operation, call.before, unmasked=call.unmasked_before, book=call.book)
 
 
-def show(operation: Operation, before: Json | None) -> None:
+def show(
+    operation: Operation,
+    before: Json | None,
+    *,
+    unmasked: Json | None = None,
+    book: Rulebook | None = None,
+) -> None:
     """Work out what people are shown, and its digest, from the frozen call and this state."""
-    payload = operation.payload
+    payload, book = operation.payload, book or rulebook.current(operation.workspace)
     payload.before = before
+    payload.unmasked = {**(payload.unmasked or {}), "before": unmasked}
     frozen = Frozen(operation)
     contract, mask = frozen.contract, Mask(frozen.contract, frozen.arguments)
-    payload.expected = observing.expectation(contract.expect, frozen.scope())
+    payload.expected = observing.shown_expectation(book, frozen, before)
     masked = frozen.scope(
         args=mask.over_arguments(frozen.arguments), before=mask.over_state(before)
     )
     resources = mask.over(list(frozen.resources or ()))
+    if payload.unmasked.get("arguments"):  # then its resources come from those too
+        resources = masking.of(book.targets[operation.target].endpoint).value(resources)
+        masked = masked.plus({"resources": resources})
     plain = f"Run {operation.tool} on {', '.join(resources) or operation.target}"
     payload.card = {
         "summary": _words(contract.summary, masked) or plain,

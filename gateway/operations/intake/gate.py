@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from approvals.models import Operation
@@ -19,7 +20,7 @@ from gateway.operations.upstream import calling, observing
 from gateway.policy import rules
 from gateway.policy.refusals import Code, Refusal, forbidden
 
-from . import arguments, classification, filing, reads, repeats
+from . import arguments, authentication, classification, filing, masked_values, reads, repeats
 from .repeats import Filed
 
 Lookup = Callable[[Call], Tool | None]
@@ -38,9 +39,10 @@ async def call(
     lookup: Lookup = published,
     undo_of: Operation | None = None,
     on_progress: Progress | None = None,
+    restoring: bool = False,
 ) -> Result | Filed:
     """An allowed read gives its Result, anything else an operation. Raises Refusal."""
-    call = Call(caller, await book_for(caller), name, given, undo_of=undo_of)
+    call = Call(caller, await book_for(caller), name, given, undo_of=undo_of, restoring=restoring)
     try:
         rate_limit.count(caller, call.book.document.limits.calls_per_minute)
         find_tool(call, lookup)
@@ -51,7 +53,10 @@ async def call(
         calling.require_open(call.book, call.tool.target, writing=call.klass != "read")
         verdict = apply_rules(call)
         if call.klass == "read" and verdict.outcome == "allow" and not verdict.budgets:
-            return await reads.forward(call, on_progress)
+            result = await reads.forward(call, on_progress)
+            await require_still_allowed(call)
+            return result
+        await masked_values.refuse_writing_back(call)
         return await filing.file(call, verdict, earlier)
     except Refusal as refusal:
         await recording.refused(caller, refusal, call.described())
@@ -92,6 +97,21 @@ def check_grants(call: Call, *classes: str) -> None:
 def apply_rules(call: Call) -> rules.Verdict:
     call.verdict = rules.apply(call.book.document, call.klass, call.scope)
     return call.verdict
+
+
+async def require_still_allowed(call: Call) -> None:
+    """Before a read's result is given out: access may have ended while the target took its time."""
+    then, now = call.caller, await authentication.refreshed(call.caller)
+    if now is None:
+        raise Refusal(Code.FORBIDDEN, "This access has ended.")
+    if replace(now, calls=then.calls) == then:
+        return
+    call.caller, call.book = now, await book_for(now)
+    if call.tool.target not in call.book.targets:
+        raise forbidden()
+    check_grants(call, "read")
+    calling.require_open(call.book, call.tool.target, writing=False)
+    filing.require_not_denied(apply_rules(call))
 
 
 async def book_for(caller: Caller) -> rulebook.Rulebook:

@@ -9,7 +9,7 @@ from approvals import states
 from approvals.models import Operation
 from approvals.states import Status
 from gateway.operations.call.incoming import Call
-from gateway.operations.call.stored import Frozen
+from gateway.operations.call.stored import Unmasked
 from gateway.operations.checks import revalidation
 from gateway.operations.process import database
 from gateway.operations.records import recording
@@ -104,13 +104,13 @@ async def _overwritten(call: Call, operation: Operation) -> bool:
     """Setting 5, then 7, then 5 is three operations. In doubt, it is a repeat."""
     if operation.status != Status.VERIFIED or operation.payload.request is None:
         return False
-    frozen = Frozen(operation)
+    frozen = Unmasked(operation)
     observe = frozen.contract.observe
     # What `confirm` read is another state than the one that `observe` reads.
     if observe is None or frozen.contract.confirm:
         return False
     try:
-        now = await observing.take_promptly(call.book, operation.target, observe, frozen.scope())
+        now = await observing.read_promptly(call.book, operation.target, observe, frozen.scope())
     except observing.Unreadable:
         return False
-    return bool(observing.differences(operation.payload.observed, now, ignoring=observe.volatile))
+    return observing.has_moved(frozen, "observed", now)

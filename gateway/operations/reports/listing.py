@@ -25,7 +25,7 @@ def page(caller: Caller, *, status: str | None, cursor: str | None) -> Json:
         "operations": [
             {
                 **envelope.brief(operation),
-                "reason": operation.payload.reason,
+                "reason": operation.payload.readable("reason"),
                 "target": operation.target,
                 "tool": operation.tool,
                 "summary": review.summary(caller, operation),

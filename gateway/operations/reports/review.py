@@ -192,14 +192,14 @@ def reveal(caller: Caller, operation_id: str) -> Review:
 
 def summary(caller: Caller, operation: Operation) -> str:
     """Cheap enough for lists."""
-    card = operation.payload.card or {}
+    card = operation.payload.readable("card") or {}
     if card.get("blind_summary") and not visibility.sees_state(caller, operation):
         return str(card["blind_summary"])
     return _full_summary(operation)
 
 
 def _full_summary(operation: Operation) -> str:
-    card = operation.payload.card or {}
+    card = operation.payload.readable("card") or {}
     return str(card.get("summary") or f"Run {operation.tool} on {operation.target}")
 
 

@@ -103,7 +103,7 @@ def _note(context: Context, other: Operation) -> None:
     if len(context.recent) < SHOWN:
         context.recent.append(other)
     alike = other.status in states.RAN and other.tool == operation.tool
-    if not (alike and operation.payload.request and other.payload.request):
+    if not (alike and operation.payload.request and other.payload.readable("request")):
         return
     mine, theirs = (bounds.fields(each.payload.request["asked"]) for each in (operation, other))
     differing = observing.differences(mine, theirs, ignoring=[])

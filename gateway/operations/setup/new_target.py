@@ -4,13 +4,14 @@ import itertools
 from dataclasses import replace
 from typing import Any
 
-from audit import chain, events
+from audit import events
 from gateway.catalog import rulebook
 from gateway.connectors import pool, runtime
 from gateway.connectors.base import Endpoint, Listing, TargetError
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
+from gateway.operations.control import administration
 from gateway.operations.upstream import suspensions
 from gateway.vault.models import Secret
 
@@ -38,12 +39,13 @@ def add(
     unsaved = {secret: Secret(workspace=workspace, name=secret) for secret in values}
     for secret, value in values.items():
         unsaved[secret].seal(value)
-    events.record(workspace, "target.tried", actor=caller.user_id, target=name)
+    with administration.as_a("admin", caller, "target.tried"):
+        events.record(workspace, "target.tried", actor=caller.user_id, target=name)
     try:
         listing = runtime.run(_listing(replace(endpoint, secrets={**endpoint.secrets, **unsaved})))
     except TargetError as error:
         raise Mistake(f"It was not added, because it cannot be read. {error}") from None
-    with chain.writing(workspace):
+    with administration.as_a("admin", caller, "config.applied"):
         for secret, value in values.items():
             secrets.store(workspace, secret, value, actor=caller.user_id)
         yaml_edits.apply(caller, changes, based_on=based_on)

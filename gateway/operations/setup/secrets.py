@@ -1,11 +1,16 @@
 """Secrets go in, and only connectors take them out."""
 
+import re
+
 from audit import chain, events
+from gateway.connectors import masking
 from gateway.identity.errors import Mistake, require_name
 from gateway.identity.models import Workspace
 from gateway.vault.models import Secret
 
 MAX_LENGTH = 64 * 1024
+SAFE_LENGTH = 12
+_WORDS = re.compile(r"[A-Z]?[a-z]{1,19}\d{0,4}|[A-Z]{1,20}")
 
 
 def store(workspace: str, name: str, value: str, *, actor: str) -> None:
@@ -19,6 +24,20 @@ def store(workspace: str, name: str, value: str, *, actor: str) -> None:
         secret.save()
         Workspace.changed(workspace)
         events.record(workspace, "secret.set", actor=actor, name=name)
+
+
+def warning(value: str) -> str:
+    """Why masking this value will do harm, or nothing. It never quotes the value."""
+    text = value.strip()
+    if len(text) < masking.SHORTEST:
+        return "This secret is so short that it is not masked in what targets answer."
+    if len(text) < SAFE_LENGTH or _WORDS.fullmatch(text):
+        return (
+            "This secret is short or an ordinary word. Wherever the same text occurs in a target, "
+            f"agents will read {masking.PLACEHOLDER} and cannot write it back. "
+            "Use a long, random one."
+        )
+    return ""
 
 
 def delete(workspace: str, name: str, *, actor: str) -> None:

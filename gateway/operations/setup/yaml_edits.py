@@ -15,6 +15,7 @@ from gateway.config import loading, safeyaml
 from gateway.config.loading import Invalid, Parsed
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
+from gateway.operations.control import administration
 
 from . import configuration
 
@@ -25,12 +26,13 @@ APPEND = "-"  # as the last step of a path: the end of a list
 
 
 def apply(caller: Caller, changes: Changes, *, based_on: int) -> int:
-    """Gives the new version's number. Raises Mistake."""
+    """Gives the new version's number. Raises Mistake or Refusal."""
     parsed = draft(caller, changes)
     try:
-        return configuration.apply(
-            caller.workspace, parsed, actor=caller.user_id, based_on=based_on
-        )
+        with administration.as_a("admin", caller, "config.applied"):
+            return configuration.apply(
+                caller.workspace, parsed, actor=caller.user_id, based_on=based_on
+            )
     except Invalid as error:
         raise _mistake(error) from None
 

@@ -1,14 +1,29 @@
 """The one way from an operation to a connector: only to an open target, by pinned definitions."""
 
+import asyncio
 from collections.abc import Mapping
 
 from approvals.types import Json
 from gateway.catalog.rulebook import Rulebook
 from gateway.catalog.tools import Tool
-from gateway.connectors.base import NotSent, Progress, Result, TargetError, ToolCall
+from gateway.connectors.base import (
+    Ambiguous,
+    NotSent,
+    Progress,
+    Result,
+    TargetError,
+    Throttled,
+    ToolCall,
+)
 from gateway.policy.refusals import Code, Refusal
 
 from . import pinning, suspensions
+
+
+class Overdue(Ambiguous):
+    def __init__(self, message: str, answer: "asyncio.Task[Result]") -> None:
+        super().__init__(message)
+        self.answer = answer
 
 
 def require_open(book: Rulebook, target: str, *, writing: bool) -> None:
@@ -31,10 +46,26 @@ async def read(
     return await connector.call(call)
 
 
-async def write(book: Rulebook, tool: Tool, arguments: Json, headers: Mapping[str, str]) -> Result:
-    """Raises NotSent or Ambiguous. Only the worker that holds the claim calls this."""
+async def write(
+    book: Rulebook, tool: Tool, arguments: Json, headers: Mapping[str, str], *, linger: float = 0
+) -> Result:
+    """Raises NotSent or Ambiguous. Only the worker that holds the claim calls this.
+
+    With `linger` the call is not given up at the target's timeout, which would cancel a tool
+    halfway: Overdue is raised, and the call goes on for that many seconds more.
+    """
     try:
         connector = await pinning.trusted(book, tool.target)
+    except Throttled:
+        raise
     except (Refusal, TargetError) as error:
         raise NotSent(str(error)) from None
-    return await connector.call(ToolCall(tool.definition, arguments, False, headers))
+    call = ToolCall(tool.definition, arguments, False, headers, linger=linger)
+    if not linger:
+        return await connector.call(call)
+    answer, timeout = asyncio.create_task(connector.call(call)), tool.settings.timeout
+    # A moment longer, so that a connection which was never made is reported as such.
+    await asyncio.wait([answer], timeout=timeout.total_seconds() + 0.25)
+    if not answer.done():
+        raise Overdue(f"The target did not answer within {timeout.total_seconds():g} s.", answer)
+    return answer.result()

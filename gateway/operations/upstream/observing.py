@@ -1,18 +1,21 @@
 """A contract's `observe` or `confirm`: the one read behind previews, staleness and proof."""
 
 import asyncio
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from approvals.types import Json
 from audit import canonical
 from gateway.catalog.rulebook import Rulebook
 from gateway.config.contracts import Confirm, Observe
 from gateway.config.expressions import ExpressionError, Scope
-from gateway.connectors.base import Result, TargetError
+from gateway.connectors import masking
+from gateway.connectors.base import Result, TargetError, Throttled
+from gateway.connectors.masking import Masker
 from gateway.operations.call import defaults
 from gateway.operations.call.incoming import Call
-from gateway.operations.call.stored import as_variable
+from gateway.operations.call.stored import Frozen, Unmasked, as_variable
 from gateway.policy.refusals import Code, Refusal
 
 from . import calling
@@ -25,11 +28,20 @@ ABSENT = {"exists": False}
 class Unreadable(Exception):
     """The message is for anyone who may see the operation, so it quotes nothing that was read."""
 
+    def __init__(self, *args: object, retry_after: float | None = None) -> None:
+        super().__init__(*args)
+        self.retry_after = retry_after  # as in Result
+
 
 @dataclass(frozen=True)
 class Reading:
-    state: Json
+    state: Json  # as it may be shown
     etag: str | None
+    unmasked: Json | None = field(default=None, repr=False)  # where a secret is masked in that
+
+    @property
+    def true_state(self) -> Json:
+        return self.unmasked or self.state
 
 
 async def take(book: Rulebook, target: str, how: Observe | Confirm, scope: Scope) -> Reading:
@@ -40,15 +52,28 @@ async def take(book: Rulebook, target: str, how: Observe | Confirm, scope: Scope
         who = {**scope.variables, "tool": tool.name}
         asked, _ = defaults.with_defaults(tool, who, _mapping(scope.render(how.args)))
         result = await calling.read(book, tool, defaults.with_injections(tool, who, asked))
-        return interpret(result, how, scope)
+        return _reading(result, how, scope, masking.of(book.targets[target].endpoint))
     except ExpressionError as error:
         raise Unreadable(f"The answer to {how.tool} does not fit the contract.") from error
     except (Refusal, TargetError) as error:
-        raise Unreadable(str(error)) from None
+        raise Unreadable(str(error), retry_after=getattr(error, "retry_after", None)) from None
+
+
+def _reading(result: Result, how: Observe | Confirm, scope: Scope, mask: Masker) -> Reading:
+    true = interpret(result.unmasked or result, how, scope)
+    shown = true.state
+    if result.unmasked:
+        # From the masked answer where possible: `state` may spell a secret in a way of its own.
+        with suppress(ExpressionError):
+            shown = interpret(result, how, scope).state
+    shown = mask.value(shown)
+    return Reading(shown, true.etag, None if shown == true.state else true.state)
 
 
 def interpret(result: Result, how: Observe | Confirm, scope: Scope) -> Reading:
     """The state that a read's answer shows. Raises Unreadable or ExpressionError."""
+    if result.retry_after is not None:  # before `absent`, which may match any error
+        raise Unreadable(str(Throttled(0)), retry_after=result.retry_after)
     scope = scope.plus({"result": as_variable(result)})
     if how.absent and scope.holds(how.absent):
         return Reading(dict(ABSENT), None)
@@ -58,11 +83,25 @@ def interpret(result: Result, how: Observe | Confirm, scope: Scope) -> Reading:
 
 
 async def take_promptly(book: Rulebook, target: str, how: Observe | Confirm, scope: Scope) -> Json:
+    """The state as it may be shown."""
+    return (await read_promptly(book, target, how, scope)).state
+
+
+async def read_promptly(
+    book: Rulebook, target: str, how: Observe | Confirm, scope: Scope
+) -> Reading:
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            return (await take(book, target, how, scope)).state
+            return await take(book, target, how, scope)
     except TimeoutError:
         raise Unreadable(f"The target did not answer in {PATIENCE_SECONDS} s.") from None
+
+
+async def note_before(call: Call, observe: Observe) -> Json:
+    """Read the state for a call at the gate, and keep it there."""
+    reading = await read_promptly(call.book, call.tool.target, observe, call.scope)
+    call.before, call.unmasked_before = reading.state, reading.unmasked
+    return reading.state
 
 
 async def state_to_classify(call: Call) -> Json:
@@ -71,7 +110,7 @@ async def state_to_classify(call: Call) -> Json:
         raise ExpressionError("`before` needs `observe`")
     calling.require_open(call.book, call.tool.target, writing=False)
     try:
-        return await take_promptly(call.book, call.tool.target, observe, call.scope)
+        return await note_before(call, observe)
     except Unreadable as error:
         reason = f"What this call does depends on the target's state, which is unreadable. {error}"
         raise Refusal(Code.TARGET_UNAVAILABLE, reason) from None
@@ -83,6 +122,24 @@ def expectation(template: Json | str, scope: Scope) -> Json | None:
         return _mapping(scope.render(template)) or None
     except ExpressionError:
         return None
+
+
+def shown_expectation(book: Rulebook, frozen: Frozen, before: Json | None) -> Json | None:
+    """Worked out from masked values alone, so that no edit of the agent's can lay a secret open."""
+    mask = masking.of(book.targets[frozen.operation.target].endpoint)
+    try:
+        scope = frozen.scope(args=mask.value(frozen.arguments), before=before)
+    except ExpressionError:  # a reply that is nested too deeply
+        return None
+    expected: Json | None = mask.value(expectation(frozen.contract.expect, scope))
+    return expected
+
+
+def has_moved(call: Unmasked, part: Literal["before", "observed"], reading: Reading) -> bool:
+    """Whether the target is no longer in a state that was stored, `volatile` keys apart."""
+    now = reading.true_state if call.is_known(part) else reading.state
+    volatile = call.contract.observe.volatile if call.contract.observe else []
+    return bool(differences(call.state(part) or {}, now, ignoring=volatile))
 
 
 def differences(one: Json, other: Json, *, ignoring: list[str]) -> list[str]:

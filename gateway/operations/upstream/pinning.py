@@ -35,7 +35,7 @@ CHECKS_AT_ONCE = 16
 
 # For each connector: the connection, and the pin, for which its definitions were last compared.
 _compared: WeakKeyDictionary[Connector, tuple[int, str]] = WeakKeyDictionary()
-_hashed: WeakKeyDictionary[Connector, tuple[Listing, str]] = WeakKeyDictionary()
+_hashed: WeakKeyDictionary[Connector, tuple[Listing, set[str]]] = WeakKeyDictionary()
 
 Listener = tuple[asyncio.AbstractEventLoop, str, str]  # with a workspace and a target
 _announced: set[Listener] = set()
@@ -66,18 +66,18 @@ async def trusted(book: Rulebook, target: str, *, afresh: bool = False) -> Trust
     if afresh or _compared.get(connector) != occasion:
         _compared.pop(connector, None)
         listing = await connector.listing()
-        if _hash(connector, listing) != served.state.pinned_hash:
+        if served.state.pinned_hash not in _hashes(connector, listing):
             await database.run(suspensions.record_definitions, book.workspace, target, listing)
             raise suspensions.suspended()
         _compared[connector] = occasion
     return Trusted(book, target, connector)
 
 
-def _hash(connector: Connector, listing: Listing) -> str:
+def _hashes(connector: Connector, listing: Listing) -> set[str]:
     """While an API's document is unchanged, its connector gives the very same large listing."""
     known = _hashed.get(connector)
     if known is None or known[0] is not listing:
-        known = _hashed[connector] = listing, pins.listing_hash(listing)
+        known = _hashed[connector] = listing, pins.hashes(listing)
     return known[1]
 
 

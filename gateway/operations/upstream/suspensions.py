@@ -52,11 +52,12 @@ def record_definitions(workspace: str, target: str, listing: Listing) -> TargetS
             return state
         state.seen, state.seen_hash = seen, seen_hash
         state.save()
-        if state.pinned_hash not in ("", seen_hash):
+        if state.pinned_hash not in ("", *pins.hashes(listing)):
             state.deviation = seen
             _suspend(state, "definitions_changed")
         elif state.pinned_hash:
-            # It changed back. It stays suspended: a person has yet to look.
+            # It changed back, and stays suspended until a person looks. Or we read more of it than
+            # an earlier release did, and it keeps its pinned tools until those are approved.
             Workspace.changed(workspace)
     return state
 

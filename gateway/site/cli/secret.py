@@ -4,7 +4,7 @@ from gateway.operations.control.administration import HOST
 from gateway.operations.setup import secrets
 from gateway.vault.models import Secret
 
-from ._shared import open_workspace, read_secret, workspace_option
+from ._shared import open_workspace, read_secret, warn, workspace_option
 
 
 @click.group("secret")
@@ -17,7 +17,9 @@ def command() -> None:
 @workspace_option
 def set_(name: str, workspace: str) -> None:
     """Read the value from standard input."""
-    secrets.store(open_workspace(workspace), name, read_secret("Value"), actor=HOST)
+    secrets.store(open_workspace(workspace), name, value := read_secret("Value"), actor=HOST)
+    if warning := secrets.warning(value):
+        warn(warning)
     click.echo(f"The secret {name} is set.")
 
 

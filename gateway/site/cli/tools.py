@@ -129,6 +129,11 @@ def _standing(state: TargetState) -> str:
         )
     if not state.pinned_hash:
         return f"{name} is not approved yet. Run `counterseal tools approve {name}`."
+    if state.has_newer_definitions:
+        return (
+            f"{name} is as approved, and this version of Counterseal reads newer definitions from "
+            f"it. See `counterseal tools diff {name}`, then `counterseal tools approve {name}`."
+        )
     return f"{name} is as approved: no changes."
 
 
