@@ -13,6 +13,8 @@ from gateway.policy.refusals import Code, Refusal
 async def follow(
     caller: Caller, operation: Operation, seconds: float, *, replayed: bool = False
 ) -> Json:
+    # It is read afresh below. This copy, which may be megabytes, need not wait with us.
+    operation._state.fields_cache.pop("payload", None)
     if seconds > 0 and operation.status in waiting.UNDER_WAY:
         await waiting.until_news(operation.id, seconds)
     return await database.run(_read, caller, operation.id, replayed)
