@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from audit import chain, events
 
-from . import signals, states, turns
+from . import rows, signals, states, turns
 from .models import Operation, Reservation
 from .states import Status
 
@@ -80,14 +80,13 @@ def move(
 def update(operation: Operation, *, payload: dict[str, Any] | None = None, **fields: Any) -> None:
     """Write to the row, only if it is still as this process read it."""
     fields["updated_at"] = timezone.now()
-    unchanged = Operation.objects.filter(
-        pk=operation.pk, status=operation.status, digest=operation.digest, lease=operation.lease
-    )
     with chain.writing(operation.workspace, savepoint=False):
-        if (updated := unchanged.update(**fields)) and payload:
+        updated = rows.update(operation, fields, unchanged=("status", "digest", "lease"))
+        if updated and payload:
             for name, value in payload.items():
                 setattr(operation.payload, name, value)
-            operation.payload.save(update_fields=[f"{name}_sealed" for name in payload])
+            columns = [f"{name}_sealed" for name in payload]
+            rows.update(operation.payload, {c: getattr(operation.payload, c) for c in columns})
     # Outside the block, where it spoils no transaction of the caller's.
     if not updated:
         raise Overtaken(operation.pk)

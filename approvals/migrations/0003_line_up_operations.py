@@ -16,9 +16,9 @@ def line_up(apps: Apps, schema_editor: object) -> None:
     if since := operations.filter(status="unknown").aggregate(first=Min("created_at"))["first"]:
         wanted |= Q(finished_at__gt=since, sends__gt=0)
     ready_at = Coalesce("handle__used_at", "created_at")
-    rows = operations.filter(wanted).order_by(ready_at, "pk")
+    ordered = operations.filter(wanted).order_by(ready_at, "pk")
     # One that has been sent holds its resources, whoever it overtook.
-    rows = sorted(rows.values_list("pk", "status", "maybe_sent"), key=lambda row: not row[2])
+    rows = sorted(ordered.values_list("pk", "status", "maybe_sent"), key=lambda row: not row[2])
     # Negative, so that they come before every turn that is given from now on.
     for turn, (pk, status, _) in enumerate(rows, -len(rows)):
         operations.filter(pk=pk).update(turn=turn)

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from django.db import connection
+
 from gateway.config.document import Document
 from gateway.connectors.base import Endpoint, Listing
 from gateway.identity.models import Workspace
@@ -75,9 +77,13 @@ def cached(workspace: str, revision: int) -> Rulebook | None:
 
 
 def current(workspace: str) -> Rulebook:
-    row = Workspace.objects.get(name=workspace)
-    book = cached(workspace, row.revision)
+    # Asked several times for each write, so plain SQL.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT revision FROM identity_workspace WHERE name = %s", [workspace])
+        found = cursor.fetchone()
+    book = cached(workspace, found[0]) if found else None
     if book is None:
+        row = Workspace.objects.get(name=workspace)
         version = PolicyVersion.objects.filter(workspace=workspace).order_by("number").last()
         document = Document.model_validate_json(version.document if version else '{"version":1}')
         book = _compiled[workspace] = build(row, document, version.number if version else 0)

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db import connection
 from django.utils import timezone
 
-from approvals import transitions, turns
+from approvals import rows, transitions, turns
 from approvals.models import Operation
 from approvals.states import Status
 from audit import chain
@@ -19,6 +20,8 @@ from gateway.operations.checks import revalidation
 from gateway.operations.process import database
 
 logger = logging.getLogger(__name__)
+
+_HELD = "SELECT 1 FROM approvals_operation WHERE id = %s AND lease = %s AND lease_until > %s"
 
 _held: dict[str, tuple[str, str]] = {}  # lease: workspace, operation
 _keeper_lock = threading.Lock()
@@ -28,7 +31,7 @@ _keeper: threading.Thread | None = None
 def take(workspace: str, operation_id: str) -> Operation | None:
     """The operation, if it wants a worker now and has none. A repeated message gets None."""
     with chain.writing(workspace):
-        operation = Operation.objects.select_related("payload").get(pk=operation_id)
+        operation = rows.operation(operation_id)
         now = timezone.now()
         if operation.lease_until and operation.lease_until > now:
             return None
@@ -45,8 +48,10 @@ def take(workspace: str, operation_id: str) -> Operation | None:
 
 
 def still_held(operation: Operation) -> bool:
-    held = Operation.objects.filter(pk=operation.pk, lease=operation.lease)
-    return held.filter(lease_until__gt=timezone.now()).exists()
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    with connection.cursor() as cursor:
+        cursor.execute(_HELD, [operation.pk, operation.lease, now])
+        return cursor.fetchone() is not None
 
 
 def give_back(operation: Operation, *, retry_in: float | None, reason: str | None = None) -> None:

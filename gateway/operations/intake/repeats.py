@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from django.db import connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -17,6 +18,10 @@ from gateway.operations.upstream import observing
 from gateway.policy.refusals import Code, Refusal
 
 UNSETTLED = states.OPEN | {Status.UNKNOWN}
+_SEEN = """
+    SELECT 1 FROM approvals_operation
+    WHERE fingerprint = %s OR edited_fingerprint = %s OR "key" = %s LIMIT 1
+"""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ async def look(call: Call) -> Earlier:
 
 def match(call: Call, overwritten: str = "") -> Earlier:
     """Run again under the write lock before filing, so that racing calls find each other."""
+    if not (call.undo_of or _seen_before(call)):
+        return Earlier()
     caller = call.caller
     mine = Operation.objects.select_related("payload")
     if call.key:
@@ -78,6 +85,13 @@ def match(call: Call, overwritten: str = "") -> Earlier:
         return Earlier(twin=latest)
     blind = latest.status in states.RAN and latest.preview == "none" and latest.klass != "read"
     return Earlier(Filed(latest, replayed=True, unconfirmed=blind))
+
+
+def _seen_before(call: Call) -> bool:
+    """Most calls are new, and one plain statement says so."""
+    with connection.cursor() as cursor:
+        cursor.execute(_SEEN, [call.fingerprint, call.fingerprint, call.key_digest or None])
+        return cursor.fetchone() is not None
 
 
 def _in_the_window(
