@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 
+from . import memory
 from .formats import Format
 
 
@@ -37,6 +38,7 @@ class Sealed:
         if value is not None:
             value = self._format.dump(value) if self._format else value
             sealed = settings.KEYRING.seal(json.dumps(value).encode(), context=self._context(row))
+            memory.note(len(sealed))
         setattr(row, self.column, sealed)
 
     def _context(self, row: models.Model) -> str:

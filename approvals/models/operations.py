@@ -1,11 +1,11 @@
-from typing import Any
+from typing import Any, Self
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 from django.utils import timezone
 
-from approvals import ids
+from approvals import ids, memory
 from approvals.formats import Format
 from approvals.sealed import Sealed
 from approvals.states import Status
@@ -140,6 +140,15 @@ class Payload(models.Model):
     # true values, for comparing and restoring: {arguments, before, reply, observed}. A part is null
     # where nothing was masked, and absent where the first release stored it.
     unmasked = Sealed(Format("unmasked state"))
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        with memory.bound_by_the_server():
+            super().save(*args, **kwargs)
+
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Any, values: Any, **more: Any) -> Self:
+        memory.note(sum(len(each) for each in values if isinstance(each, bytes | memoryview)))
+        return super().from_db(db, field_names, values, **more)
 
     def readable(self, part: str) -> Any:
         """The part, or None if it cannot be decrypted. For what must go on without it."""

@@ -8,6 +8,7 @@ from django.conf import settings
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
+from approvals import memory
 from gateway.connectors import pool, runtime
 from gateway.mcp.endpoint import Endpoint
 from gateway.operations.intake import authentication
@@ -31,6 +32,7 @@ class Router:
                 await self._mcp(scope, receive, send)
             else:
                 await self._pages(scope, receive, send)
+            memory.collect_if_due()
 
     async def _pages(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Django would write a body of any size to disk before looking at it.
@@ -45,6 +47,7 @@ class Router:
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
+        memory.return_large_blocks()
         runtime.adopt(asyncio.get_running_loop())
         async with self._mcp.running():
             await send({"type": "lifespan.startup.complete"})

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 from opentelemetry import trace
 
-from approvals import transitions
+from approvals import memory, transitions
 from approvals.models import Operation
 from approvals.states import Status
 from gateway.operations.process import database, dispatch, heartbeats, request_id
@@ -97,6 +97,7 @@ def _work(operation_id: str, target: Target) -> None:
         with _lock:
             _in_hand.remove(operation_id)
             _shares.give_back(target)
+        memory.collect_if_due()
 
 
 def _advance(operation: Operation) -> None:

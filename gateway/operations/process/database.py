@@ -12,6 +12,8 @@ from typing import ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
+from approvals import memory
+
 from . import outages
 
 P = ParamSpec("P")
@@ -40,6 +42,9 @@ def kept_connection() -> Iterator[None]:
         raise
     finally:
         _last_used.at = time.monotonic()
+        # A connection's buffers grow to its largest row, and never shrink.
+        if memory.much_passed_this_thread() and not connection.in_atomic_block:
+            connection.close()
 
 
 def _spoken_to() -> bool:
