@@ -96,7 +96,12 @@ async def call(exchange: Exchange, name: str, given: Json) -> Json:
     except Refusal as refusal:
         await recording.refused(caller, refusal, described)
         return replies.structured(await _refused(exchange, refusal), refused=True)
-    await recording.allowed(caller, described)
+    try:
+        await recording.allowed(caller, described)
+    except database.UNAVAILABLE:
+        # That one is recorded with its change of status, and the caller must hear that it was made.
+        if name != "execute_operation":
+            raise
     return replies.structured(answer)
 
 

@@ -4,10 +4,11 @@ from approvals.models import Operation
 from approvals.types import Json
 from gateway.identity.callers import Caller
 from gateway.operations.checks import visibility
-from gateway.operations.process import database, waiting
+from gateway.operations.process import database, outages, waiting
 from gateway.operations.records import recording
 from gateway.operations.reports import envelope
 from gateway.policy.refusals import Code, Refusal
+from gateway.vault.keyring import KeysMissing
 
 
 async def follow(
@@ -28,9 +29,9 @@ async def follow_own(
         return await follow(caller, operation, seconds, replayed=replayed)
     except Refusal as refusal:
         return envelope.out_of_sight(operation, refusal.code, refusal.reason)
-    except database.UNAVAILABLE:
-        reason = "The gateway's database stopped answering."
-        return envelope.out_of_sight(operation, Code.UNAVAILABLE, reason)
+    except (*database.UNAVAILABLE, KeysMissing) as error:
+        outage = outages.behind(error) or outages.Outage.DATABASE_UNAVAILABLE
+        return envelope.out_of_sight(operation, Code.UNAVAILABLE, outage.reason)
 
 
 def _read(caller: Caller, operation_id: str, replayed: bool) -> Json:

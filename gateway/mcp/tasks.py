@@ -11,6 +11,7 @@ from approvals.types import Json
 from gateway.operations.checks import visibility
 from gateway.operations.process import database, waiting
 from gateway.policy.refusals import Code, Refusal
+from gateway.vault.keyring import KeysMissing
 
 from . import builtin, replies
 from .exchange import Exchange
@@ -29,7 +30,7 @@ async def instead_of(exchange: Exchange, name: str, reply: Json) -> Json:
         return reply
     try:
         return {**await _task(exchange, envelope), "resultType": "task"}
-    except (MCPError, *database.UNAVAILABLE):
+    except (MCPError, KeysMissing, *database.UNAVAILABLE):
         return reply  # it is filed, and the client must hear so
 
 
