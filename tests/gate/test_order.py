@@ -1,11 +1,13 @@
 """One resource's writes run in the order in which they became ready."""
 
+import importlib
 from datetime import timedelta
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
-from approvals.models import Operation
+from approvals.models import Operation, Touch
 from gateway.operations.actions import release
 from gateway.operations.execution import sweep, worker
 from gateway.operations.process import waiting
@@ -119,3 +121,19 @@ def test_work_from_before_the_clock_was_set_back_still_runs(gateway, bank, confi
     worker.drain()
 
     assert limits(bank) == [1, 2]
+
+
+def test_what_the_first_release_left_queued_keeps_its_order(gateway, bank, configure, set_limit):
+    configure(ALLOW)
+    with gateway.worker.stopped():
+        filed = [set_limit(number).id for number in (1, 2, 3)]
+        # It had no turns, and its back-offs made them due in any order.
+        Touch.objects.update(turn=None)
+        for age, each in enumerate(filed):
+            due_at = timezone.now() - timedelta(seconds=age)
+            Operation.objects.filter(pk=each).update(turn=None, due_at=due_at)
+        importlib.import_module("approvals.migrations.0003_line_up_operations").line_up(apps, None)
+        filed.append(set_limit(4).id)
+
+    assert {gateway.settled(each)["status"] for each in filed} == {"verified"}
+    assert limits(bank) == [1, 2, 3, 4]

@@ -1,34 +1,16 @@
 """Long values and diffs come in parts: all of them, of one revision, to those who may see them."""
 
 import html
-import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.bank import SECRETS
 
+from .parts import HTMX, REST, links, rest_of, start
 from .steps import assert_usable, at, pay, press, shows
 
 LONG = "".join(f"<{n}> Grüße\n" for n in range(12_000))
-HTMX = {"HX-Request": "true"}
-REST = re.compile(r'<span class="rest">.*?hx-(?:get|post)="([^"]+)".*?</span>')
-
-
-def links(response, section):
-    found = map(html.unescape, REST.findall(response.text))
-    return [url for url in found if f"section={section}&" in url]
-
-
-def rest_of(fetch, url):
-    body = fetch(url, headers=HTMX).text
-    onward = REST.search(body)
-    rest = rest_of(fetch, html.unescape(onward[1])) if onward else ""
-    return html.unescape(REST.sub("", body)) + rest
-
-
-def start(url):
-    return int(url.rpartition("=")[2])
 
 
 def note(agent, text=LONG):

@@ -50,7 +50,7 @@ def test_unread_messages_do_not_grow_with_the_backlog(request, settings, tmp_pat
 
     assert all(dispatch.publish(f"op_{number}") for number in range(200))
 
-    with app, app.connection_for_read() as connection:
+    with app.connection_for_read() as connection:
         assert connection.SimpleQueue("celery").qsize() == settings.WORKER_THREADS
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.inbox.parts import links, rest_of, start
 from tests.support.bank import SECRETS, Bank
 from tests.support.stack import Stack
 from tests.support.waiting import wait_for
@@ -75,7 +76,11 @@ def test_a_3_mb_unbroken_string_is_held_and_shown_whole(stack):
     held = stack.agent().call("bank_create_note", account="acme-1", text=text)
 
     assert held["status"] == "pending"
-    assert text in stack.person().get(f"/operations/{held['operation_id']}/").text
+    person = stack.person()
+    page = person.get(f"/operations/{held['operation_id']}/")
+    [url] = links(page, "arguments")
+    assert text[: start(url)] in page.text
+    assert rest_of(person.get, url) == text[start(url) :]
 
 
 def test_a_yaml_alias_bomb(stack):

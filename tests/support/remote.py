@@ -77,8 +77,8 @@ class RemotePerson:
     def _csrf(self):
         return self.http.cookies["csrftoken"]
 
-    def get(self, path, *, url=None):
-        return self.http.get(f"{url or self.url}{path}")
+    def get(self, path, *, url=None, headers=None):
+        return self.http.get(f"{url or self.url}{path}", headers=headers)
 
     def review(self, operation_id, *, url=None):
         return self.get(f"/api/v1/operations/{operation_id}/", url=url).raise_for_status().json()
