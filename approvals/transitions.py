@@ -21,7 +21,7 @@ def begin(operation: Operation, *, actor: str, announce: bool = True) -> None:
     Save its touches first, so that a queued one can join their lines.
     """
     assert operation.status in states.FIRST
-    with chain.writing(operation.workspace):
+    with chain.writing(operation.workspace, savepoint=False):
         if operation.status in states.ENDED:
             operation.finished_at = timezone.now()
         if operation.status == Status.QUEUED:

@@ -58,15 +58,16 @@ def web(host: str, port: int) -> None:
 
 def worker() -> None:
     """On SIGTERM it finishes what it holds, so that a restart leaves nothing unknown."""
-    from celery.exceptions import SecurityWarning
-    from celery.signals import worker_ready, worker_shutting_down
+    with imports.lasting():
+        from celery.exceptions import SecurityWarning
+        from celery.signals import worker_ready, worker_shutting_down
 
-    from gateway.operations.execution import late_answers
-    from gateway.operations.execution.worker import stopping
+        from gateway.operations.execution import late_answers
+        from gateway.operations.execution.worker import stopping
 
-    from .celery import app
+        from .celery import app
 
-    autodiscover_modules("tasks")
+        autodiscover_modules("tasks")
     # Celery warns root against running pickled messages; this worker accepts only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
     worker_ready.connect(lambda **_: _keep_beating("worker"), weak=False)

@@ -12,10 +12,11 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from approvals import rows, transitions, turns
+from approvals import rows, states, transitions, turns
 from approvals.models import Operation
 from approvals.states import Status
 from audit import chain
+from gateway.catalog import rulebook
 from gateway.operations.checks import revalidation
 from gateway.operations.process import database
 
@@ -38,13 +39,11 @@ def take(workspace: str, operation_id: str) -> Operation | None:
         # A claim whose worker is gone is the sweep's to settle: it must never be sent from here.
         if operation.status == Status.EXECUTING or not operation.due_at or operation.due_at > now:
             return None
-        if revalidation.stop_if_void(operation):
-            return None
         if operation.status == Status.QUEUED and _waits_for_its_turn(operation):
             transitions.update(operation, due_at=None)
             return None
         transitions.update(operation, lease=secrets.token_hex(16), lease_until=_until())
-    return operation
+    return None if _stop_if_void(operation) else operation
 
 
 def still_held(operation: Operation) -> bool:
@@ -96,6 +95,16 @@ def _keep() -> None:
 
 def _until() -> datetime:
     return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
+
+
+def _stop_if_void(operation: Operation) -> bool:
+    """Asked first without the lock, for which every write waits. The claim asks under it."""
+    if operation.status not in states.WAITING:
+        return False
+    if revalidation.objection(operation, rulebook.current(operation.workspace)) is None:
+        return False
+    with chain.writing(operation.workspace):
+        return revalidation.stop_if_void(operation)
 
 
 def _waits_for_its_turn(operation: Operation) -> bool:
