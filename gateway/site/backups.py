@@ -13,6 +13,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from audit import events
@@ -21,7 +22,7 @@ from gateway.identity.models import Workspace
 from gateway.operations.control import after_restore
 from gateway.operations.control.administration import HOST
 
-from . import storage
+from . import schema, storage
 
 FORMAT = 1
 MEMBERS = ("manifest.json", "keys.json", "database")
@@ -38,7 +39,7 @@ def create(file: Path) -> None:
             f"There is no installation in {place}. Give this command the gateway's own "
             "COUNTERSEAL_DATA_DIR and COUNTERSEAL_DATABASE_URL."
         )
-    storage.prepare()
+    storage.check()
     for workspace in Workspace.objects.values_list("name", flat=True):
         events.record(workspace, "backup.created", actor=HOST)
     with tempfile.TemporaryDirectory(dir=file.absolute().parent) as name:
@@ -50,7 +51,8 @@ def create(file: Path) -> None:
             _postgresql("pg_dump", "--format=custom", f"--file={folder / 'database'}")
         # After the database: keys are only ever added, so these open all of it.
         shutil.copy(settings.KEYRING.path, folder / "keys.json")
-        manifest = {"format": FORMAT, "database": connection.vendor}
+        migrations = list(MigrationLoader(connection).applied_migrations)
+        manifest = {"format": FORMAT, "database": connection.vendor, "migrations": migrations}
         (folder / "manifest.json").write_text(json.dumps(manifest))
         with tarfile.open(folder / "archive", "w:gz", compresslevel=1) as archive:
             for member in MEMBERS:
@@ -109,11 +111,12 @@ def _unpack(file: Path, folder: Path) -> None:
                     shutil.copyfileobj(source, copy)
         manifest = json.loads((folder / "manifest.json").read_bytes())
         version, vendor = manifest["format"], manifest["database"]
+        later = schema.unknown_among(manifest.get("migrations", []), MigrationLoader(None))
     except (tarfile.TarError, KeyError, ValueError, EOFError, zlib.error):
         raise Mistake(
             f"{file} is not a whole backup made by `counterseal backup create`."
         ) from None
-    if version != FORMAT:
+    if version != FORMAT or later:
         raise Mistake(f"{file} was made by a newer Counterseal.")
     if vendor != connection.vendor:
         raise Mistake(

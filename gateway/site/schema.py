@@ -5,6 +5,8 @@ tables and those of our first release are created directly. Every later migratio
 A test holds both ways to the same schema.
 """
 
+from collections.abc import Iterable
+
 from django.apps import apps
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
@@ -33,10 +35,15 @@ def create() -> None:
 
 def from_a_later_release(loader: MigrationLoader) -> list[str]:
     """Migrations of our own apps that the database has had, and this code does not know."""
-    known = {*loader.disk_migrations}
+    return unknown_among(loader.applied_migrations, loader)
+
+
+def unknown_among(applied: Iterable[Key], loader: MigrationLoader) -> list[str]:
+    known, ours = {*loader.disk_migrations}, _our_apps()
     known.update(key for each in loader.disk_migrations.values() for key in each.replaces)
-    unknown, ours = loader.applied_migrations.keys() - known, _our_apps()
-    return sorted(f"{app}.{name}" for app, name in unknown if app in ours)
+    return sorted(
+        f"{app}.{name}" for app, name in applied if app in ours and (app, name) not in known
+    )
 
 
 def mark_migrations_applied() -> None:

@@ -29,8 +29,8 @@ class KeysMissing(Mistake, keyring.KeysMissing):
 def prepare(*, upgrade: bool = False, restoring: bool = False) -> None:
     """A shared database is created here too, but upgraded only when asked: others may be on it."""
     settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if unfinished_restore().exists() and not restoring:
-        raise Mistake("A restore was interrupted. Run `counterseal backup settle`, or start again.")
+    if not restoring:
+        _refuse_an_unfinished_restore()
     with _alone():
         executor = MigrationExecutor(connection)
         refuse_a_later_schema(executor.loader)
@@ -46,6 +46,13 @@ def prepare(*, upgrade: bool = False, restoring: bool = False) -> None:
         Workspace.objects.get_or_create(name="default")
 
 
+def check() -> None:
+    """For using an installation as it is, without migrating it."""
+    _refuse_an_unfinished_restore()
+    refuse_a_later_schema(MigrationLoader(connection))
+    _ensure_keys()
+
+
 def refuse_a_later_schema(loader: MigrationLoader) -> None:
     if newer := schema.from_a_later_release(loader):
         raise Mistake(
@@ -57,6 +64,11 @@ def refuse_a_later_schema(loader: MigrationLoader) -> None:
 
 def unfinished_restore() -> Path:
     return settings.DATA_DIR / "restoring"
+
+
+def _refuse_an_unfinished_restore() -> None:
+    if unfinished_restore().exists():
+        raise Mistake("A restore was interrupted. Run `counterseal backup settle`, or start again.")
 
 
 def _ensure_keys() -> None:

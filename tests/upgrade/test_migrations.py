@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -160,3 +161,35 @@ def test_a_database_of_a_later_release_is_refused_and_left_alone(later, command,
     ) in process.output()
     assert "Traceback" not in process.output()
     assert everything(later) == before
+
+
+def backing_up(stack):
+    if database_url(stack):
+        clients = Path(programs.require("postgres")).resolve().parent
+        stack.environment["PATH"] = f"{clients}:{stack.environment['PATH']}"
+    return stack
+
+
+def test_a_backup_leaves_an_older_database_unmigrated(later_source, new_database, tmp_path):
+    url = new_database()
+    Stack(tmp_path, database_url=url).cli("user", "list")
+    upgraded = backing_up(stack_on(later_source, tmp_path, database_url=url))
+
+    upgraded.cli("backup", "create", tmp_path / "backup")
+
+    assert not rows(upgraded, "SELECT name FROM django_migrations WHERE name LIKE '%later'")
+    (tmp_path / "back").mkdir()
+    today = backing_up(Stack(tmp_path / "back", database_url=new_database()))
+    assert "Writes are paused" in today.cli("backup", "restore", tmp_path / "backup").stdout
+
+
+def test_a_backup_of_a_later_release_is_refused_before_anything_is_restored(
+    later, new_database, tmp_path
+):
+    backing_up(later).cli("backup", "create", tmp_path / "backup")
+    today = backing_up(Stack(tmp_path, database_url=new_database()))
+
+    refused = today.cli("backup", "restore", tmp_path / "backup", check=False)
+
+    assert refused.returncode == 1 and "made by a newer Counterseal" in refused.stderr
+    assert not list((tmp_path / "data").iterdir())
