@@ -3,7 +3,8 @@
 import importlib
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
@@ -94,7 +95,7 @@ MOVED = {
     "gateway.catalog.scanner.letters:SELECTORS": "approvals.preview.invisible:SELECTORS",
     "gateway.catalog.scanner.letters:TAGS": "approvals.preview.invisible:TAGS",
     "gateway.catalog.scanner.letters:ZERO_WIDTH": "approvals.preview.invisible:ZERO_WIDTH",
-    "gateway.site.imports:models_built_on_use": "contextlib:nullcontext",
+    "gateway.site.imports:models_built_on_use": "gateway.old_names:no_context",
     "gateway.site.urls:add_api": "gateway.old_names:no_middleware",
 }
 
@@ -105,6 +106,11 @@ REPUBLISH_AFTER = timedelta(seconds=5)
 
 def no_middleware(get_response: T) -> T:
     return get_response
+
+
+@contextmanager
+def no_context() -> Iterator[None]:
+    yield
 
 
 def _whole(name: str) -> str:
@@ -123,6 +129,9 @@ class Finder:
                 self._members.setdefault(module, {})[member] = _whole(new)
             else:
                 self._modules[module] = _whole(new)
+                # It was also an attribute of its package, once anything had imported it.
+                if old.startswith("."):
+                    self._members.setdefault("gateway.operations", {})[old[1:]] = f"{module}:"
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -144,6 +153,8 @@ class Finder:
 
     def _with_old_members(self, module: ModuleType, old: str) -> ModuleType:
         def find(member: str) -> Any:
+            if member == "__all__" and not hasattr(module, "__path__"):
+                return [name for name in (*vars(module), *self._members[old]) if name[0] != "_"]
             if member not in self._members[old]:
                 raise AttributeError(f"module {module.__name__!r} has no attribute {member!r}")
             return pkgutil.resolve_name(self._members[old][member])

@@ -28,7 +28,7 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({"code": Code.INVALID_ARGUMENTS, "reason": str(error)}, 400)
     response = views.exception_handler(error, context)
     if response is not None:
-        code = getattr(error, "default_code", "not_found")
+        code = getattr(error, "default_code", Code.NOT_FOUND)
         if isinstance(error, exceptions.ValidationError | exceptions.ParseError):
             code = Code.INVALID_ARGUMENTS
         response.data = {"code": code, "reason": _words(response.data)}

@@ -19,6 +19,7 @@ from gateway.operations.intake import authentication, gate
 from gateway.operations.process import outages, request_id
 from gateway.operations.records import recording
 from gateway.policy import bodies
+from gateway.policy.refusals import Code
 
 from . import challenges, server
 from .exchange import KEY, Exchange
@@ -137,7 +138,7 @@ def _instead(exchange: Exchange, path: str) -> JSONResponse | None:
         return None
     classes = exchange.caller.classes | exchange.missing_scope
     headers = {"WWW-Authenticate": challenges.insufficient_scope(classes, path=path)}
-    return _error(403, "The token lacks a scope.", headers, "insufficient_scope")
+    return _error(403, "The token lacks a scope.", headers, Code.INSUFFICIENT_SCOPE)
 
 
 def _unavailable(outage: outages.Outage, rpc_id: str | int | None) -> JSONResponse:

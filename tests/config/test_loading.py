@@ -54,6 +54,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
 
 def test_a_legacy_encoding_is_not_guessed():
     assert "c.yaml:10: this is not UTF-8" in problems(GOOD.encode("cp1252"))
+    assert "c.yaml:3: this is not UTF-8" in problems(b"\xef\xbb\xbfversion: 1\n\n#\xe9\n")
 
 
 @pytest.mark.parametrize(

@@ -23,8 +23,8 @@ async def listing(server, on_empty_cursor):
     return await connect(url=server.url).listing()
 
 
-def refusal(message):
-    error = {"code": -32602, "message": "Invalid cursor"}
+def refusal(message, code=-32602):
+    error = {"code": code, "message": "Invalid cursor"}
     return web.json_response({"jsonrpc": "2.0", "id": message["id"], "error": error})
 
 
@@ -40,9 +40,11 @@ async def test_the_page_after_an_empty_cursor_is_read_and_an_old_pin_still_holds
     [
         lambda _: {"tools": FIRST, "nextCursor": ""},
         lambda _: {"tools": [], "nextCursor": ""},
+        lambda _: {"tools": None},
         refusal,
+        lambda message: refusal(message, -32603),
     ],
-    ids=["starts again", "has nothing", "refuses"],
+    ids=["starts again", "has nothing", "has null", "refuses", "fails"],
 )
 async def test_a_server_that_ends_its_list_with_an_empty_cursor_is_read_once(server, answer):
     assert (await listing(server, answer)).tools == FIRST

@@ -124,6 +124,8 @@ def test_what_the_first_release_stored_does_not_write_the_mask_back(
     with monkeypatch.context() as as_released:
         as_released.setattr("gateway.connectors.masking.placeholders", lambda value: 0)
         harmful, harmless = rename("TOKEN=[masked]"), rename("Lamp")
+        shop.items["2"] = {"name": "No secret"}
+        mention = rename("Logs show [masked].", "2")
     Payload.objects.update(unmasked_sealed=None)
 
     with refused("invalid_arguments"):
@@ -131,6 +133,7 @@ def test_what_the_first_release_stored_does_not_write_the_mask_back(
     assert steps.approved(gateway, harmful)["status"] == "stale"
     assert shop.items["1"]["name"] == ENV
     assert steps.approved(gateway, harmless)["status"] == "verified"
+    assert steps.approved(gateway, mention)["status"] == "verified"
 
 
 @pytest.fixture

@@ -78,6 +78,9 @@ def test_an_old_name_is_the_new_object_in_a_new_process():
     program = """
 import django; django.setup()
 import gateway.operations.access
+assert gateway.operations.calls.Call
+from gateway.operations.reach import *
+assert of is callable_tools
 from gateway.operations import gate
 from gateway.operations.configuration import HOST
 from gateway.operations.standing import covering

@@ -63,7 +63,7 @@ class Lister:
                 return []
             result = reply.message.get("result")
             page = result.get(key) if isinstance(result, dict) else None
-            if params.get("cursor") == "" and _means_the_end(reply, page, entries):
+            if params.get("cursor") == "" and _means_the_end(page, entries):
                 return list(self._mask.value(entries))
             if not isinstance(result, dict) or not isinstance(page, list):
                 raise Ambiguous(self._mask.message(f"{method} failed: {error_text(reply)}"))
@@ -91,11 +91,9 @@ class Lister:
         return left
 
 
-def _means_the_end(reply: wire.Reply, page: object, entries: list[Json]) -> bool:
-    """Some servers write "no more" as an empty cursor. Given it, they refuse it or start again."""
-    return error_code(reply) == wire.INVALID_PARAMS or (
-        isinstance(page, list) and all(entry in entries for entry in page[:1])
-    )
+def _means_the_end(page: object, entries: list[Json]) -> bool:
+    """Some servers write "no more" as an empty cursor. Given it, they fail, or start again."""
+    return not isinstance(page, list) or all(entry in entries for entry in page[:1])
 
 
 def _steady(resource: Json) -> Json:

@@ -12,6 +12,7 @@ from approvals.models import Operation
 from approvals.states import Status
 from audit import chain, export
 from audit.search import Search
+from gateway.policy.refusals import Code
 
 Operations = QuerySet[Operation]
 Counts = dict[str, Any]
@@ -94,7 +95,8 @@ def violations(workspace: str, since: datetime) -> Violations:
     """Agents' calls outside their grants or their token. Only the audit knows of them."""
     size, _ = chain.head(workspace)
     first, in_period = max(0, size - EVENTS_SEARCHED), Search(since=since).events(workspace)
-    codes = Q(line__contains='"code":"forbidden"') | Q(line__contains='"code":"insufficient_scope"')
+    codes = Q(line__contains=f'"code":"{Code.FORBIDDEN}"')
+    codes |= Q(line__contains=f'"code":"{Code.INSUFFICIENT_SCOPE}"')
     refused = in_period.filter(codes, seq__gt=first, kind="refused").order_by("-seq")
     found = list(map(export.readable, refused.values_list("line", flat=True)[:REFUSALS_READ]))
     counts = Counter(

@@ -39,6 +39,9 @@ def _stores_the_mask(call: Unmasked, book: Rulebook, reading: Reading | None) ->
     operation, asked = call.operation, call.request["asked"]
     if call.is_known("arguments") or operation.klass == "read" or operation.maybe_sent:
         return False
+    # Where no secret is seen to be at stake, an upgrade must not void it.
+    if reading and not reading.unmasked and not operation.undo_of_id:
+        return False
     return masked_values.holds_the_mask(
         book, operation.target, asked
     ) and not masked_values.is_the_targets_own_text(asked, reading)
