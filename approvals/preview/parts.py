@@ -127,7 +127,8 @@ def _position(owner: Any, name: str) -> int:
 def _diff_part(
     diff: TextDiff, place: Place, start: int, room: int, link: Link, *, at_least: int
 ) -> DiffPart:
-    rows, shown = _rows(diff)[start:], list[Any]()
+    every, shown = _rows(diff), list[Any]()
+    rows = every[start:]
     longest = max(min(room // 8, _FIRST_IN_DIFF), _LEAST)
     for within, row in rows:
         room -= _ROW + sum(min(len(text), longest) for text in texts(row))
@@ -138,12 +139,14 @@ def _diff_part(
     for are_lines, run in groupby(shown, lambda row: isinstance(row, Line)):
         together = list(run)
         blocks += [Block("lines", together)] if are_lines else together
-    rest = [(row.kind, getattr(row, "count", 1)) for _, row in rows[len(shown) :]]
+    rest = [getattr(row, "count", 1) for _, row in rows[len(shown) :]]
+    # Counted from the front: an uncompared rest holds unchanged lines too.
+    passed = sum(isinstance(r, Line) and r.kind != "same" for _, r in every[: start + len(shown)])
     if diff.replacement and max(map(len, diff.replacement)) > _LEAST:
         diff = replace(diff, replacement=None)
     return DiffPart(
         **{**vars(diff), "blocks": blocks},
-        left=sum(count for _, count in rest),
-        changed_left=sum(count for kind, count in rest if kind in ("removed", "added")),
+        left=sum(rest),
+        changed_left=min(diff.added + diff.removed - passed, sum(rest)),
         link=link(place, start + len(shown)) if rest else None,
     )

@@ -4,7 +4,7 @@ import base64
 import html
 import json
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -36,14 +36,14 @@ _ESCAPES = re.compile(
 
 class Masker:
     def __init__(self, secrets: Iterable[str], *, strip_escapes: bool = False) -> None:
-        self._secrets = {form for secret in secrets for form in _forms(secret)}
+        self._secrets = {form for secret in secrets for form in spellings(secret)}
         self._tokens: deque[set[str]] = deque(maxlen=REMEMBERED_TOKENS)
         self._strip_escapes = strip_escapes
         self._index()
 
     def learn(self, token: str) -> None:
         """Also mask a credential that was derived from a secret."""
-        self._tokens.append(set(_forms(token)))
+        self._tokens.append(set(spellings(token)))
         self._index()
 
     def text(self, text: str) -> str:
@@ -85,6 +85,11 @@ class Masker:
         return replace(
             shown, unmasked=replace(true, body=_strip(true.body)) if self._strip_escapes else true
         )
+
+    def count(self, value: Any) -> Counter[bytes]:
+        """How often each spelling of each secret occurs in it."""
+        serialised = orjson.dumps(value)
+        return Counter({needle: serialised.count(needle) for needle in self._needles})
 
     @property
     def has_secrets(self) -> bool:
@@ -142,7 +147,7 @@ def of(endpoint: Endpoint) -> Masker:
 def placeholders(value: Any) -> int:
     """How often the mask occurs in a value, in any spelling that a client might send it back in."""
     serialised = json.dumps(value)
-    return sum(serialised.count(form) for form in set(_forms(PLACEHOLDER)))
+    return sum(serialised.count(form) for form in set(spellings(PLACEHOLDER)))
 
 
 def _strip(value: Any) -> Any:
@@ -155,7 +160,7 @@ def _strip(value: Any) -> Any:
     return value
 
 
-def _forms(secret: str) -> Iterator[str]:
+def spellings(secret: str) -> Iterator[str]:
     """The ways in which a careless server might repeat a secret."""
     whole = [part for part in _parts(secret) if len(part) >= SHORTEST]
     for part in {spelling for each in whole for spelling in _misreadings(each)}:

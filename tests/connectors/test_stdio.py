@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -96,6 +97,18 @@ async def test_a_frozen_child_is_replaced(monkeypatch):
         await target.call(read("freeze"))
     await until(lambda: not is_running(pid))
     assert await pid_of(target) != pid
+
+
+async def test_a_child_is_not_replaced_while_a_late_answer_is_awaited(monkeypatch):
+    monkeypatch.setattr(stdio, "HUNG_SECONDS", 0)
+    target = connect(command=unruly(), timeout="1s")
+    pid = await pid_of(target)
+
+    busy = target.call(replace(write("freeze", seconds=3), linger=10))
+    answer, blocked = await asyncio.gather(busy, target.call(read("pid")), return_exceptions=True)
+
+    assert isinstance(blocked, Ambiguous) and not answer.is_error
+    assert await pid_of(target) == pid
 
 
 @pytest.mark.parametrize("flag", ["fragile", "silent"])

@@ -26,7 +26,7 @@ def call(identifier, tool, arguments):
     elif tool == "ignore":
         return
     elif tool == "freeze":
-        time.sleep(600)
+        time.sleep(arguments.get("seconds", 600))
     elif tool == "spawn":
         answer["pid"] = subprocess.Popen(["sleep", "600"]).pid
     elif tool == "large":

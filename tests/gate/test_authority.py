@@ -1,8 +1,10 @@
 """Authority is checked when it is used, and ending it depends on nothing else."""
 
 import base64
+import html
 import json
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
 
@@ -29,6 +31,7 @@ def test_a_row_that_cannot_be_decrypted_stops_no_revocation(
     Payload.objects.filter(pk=damaged.id).update(**DAMAGE)
     admin = gateway.client("admin")
     assert gateway.client("approver").get("/").status_code == 200
+    assert "cannot be decrypted" in admin.get(f"/operations/{damaged.id}/").text
     assert admin.get("/control/revoke/", {"kind": kind, "name": name}).status_code == 200
 
     assert admin.post("/control/revoke/", {"kind": kind, "name": name}).status_code < 400
@@ -149,3 +152,13 @@ def test_a_sensitive_value_is_masked_in_every_kind_of_block():
     assert base64.b64decode(masked["content"][2]["resource"]["blob"]).decode() == f"card {MASK}"
     assert [block["type"] for block in masked["content"]] == [b["type"] for b in body["content"]]
     assert (masked["_meta"], masked["isError"]) == ({"request": {"card": MASK}}, False)
+
+
+@pytest.mark.parametrize("spell", [lambda text: json.dumps(text)[1:-1], quote, html.escape])
+def test_a_sensitive_value_is_masked_where_it_is_escaped(spell):
+    value = "pässwört <12345>"
+    body = {"content": [{"type": "text", "text": f"Got {spell(value)}."}]}
+
+    masked = Mask(Contract(sensitive=["word"]), {"word": value}).over_result(body)
+
+    assert masked["content"][0]["text"] == f"Got {MASK}."

@@ -95,6 +95,23 @@ def test_undo_does_not_bring_back_a_secret_that_was_replaced(gateway, shop, rena
         steps.undo(gateway, done)
 
 
+def test_nor_one_that_is_replaced_while_the_undo_waits(gateway, shop, rename):
+    steps.approved(gateway, done := rename("Nothing"), "verified")
+    inverse = steps.undo(gateway, done)
+    secrets.store("default", "a", "a-newer-shop-secret", actor="host")
+
+    assert steps.approved(gateway, inverse)["status"] == "stale"
+    assert shop.items["1"]["name"] == "Nothing"
+    assert SECRET not in everything_shown(gateway, inverse.id)
+
+
+def test_one_secret_is_not_put_in_place_of_another_unseen(gateway, shop, rename):
+    held = rename("TOKEN=postgres\nPORT=81\n")
+
+    assert "in place of another" in steps.approved(gateway, held, "stale")["reason"]
+    assert (shop.writes, shop.items["1"]["name"]) == ([], ENV)
+
+
 def test_a_write_that_holds_an_ordinary_word_which_is_a_secret_is_verified(gateway, shop, rename):
     told = steps.approved(gateway, rename("image: postgres:16"))
 
@@ -112,8 +129,9 @@ def test_a_change_that_the_mask_hides_makes_an_approval_stale(gateway, shop, ren
 
 def test_a_state_that_differs_only_under_the_mask_is_not_verified(gateway, shop, rename):
     shop.items["1"]["name"], shop.ignored = SECRET, {"name"}
+    steps.install(gateway, "shop", shop.target(), rules=[FREE])
 
-    assert steps.approved(gateway, rename("postgres"))["status"] == "mismatch"
+    assert gateway.settled(rename("postgres").id)["status"] == "mismatch"
 
 
 def test_what_the_first_release_stored_does_not_write_the_mask_back(
@@ -145,8 +163,9 @@ def file(gateway, tmp_path):
     return tmp_path / ".env"
 
 
-def edit(agent, file, old, new):
-    return agent.call("files_edit_file", path=str(file), edits=[{"oldText": old, "newText": new}])
+def edit(agent, file, old, new, **more):
+    edits = [{"oldText": old, "newText": new}]
+    return agent.call("files_edit_file", path=str(file), edits=edits, **more)
 
 
 @pytest.mark.extended
@@ -169,6 +188,18 @@ def test_an_edit_inside_a_secret_neither_shows_it_nor_runs(gateway, agent, file)
 
     assert "op-secret" not in everything_shown(gateway, held.id)
     assert steps.approved(gateway, held)["status"] == "stale"
+    assert file.read_text() == ENV
+
+
+@pytest.mark.extended
+def test_neither_a_dry_run_nor_a_guess_tells_anything_of_a_secret(gateway, agent, file):
+    tries = [edit(agent, file, "-", "_", dryRun=True)]
+    tries += [edit(agent, file, guess, "x") for guess in ("TOKEN=ex", "TOKEN=ez")]
+
+    told = [steps.approved(gateway, each, "stale") for each in tries]
+
+    assert len({each["reason"] for each in told}) == 1
+    assert "shop-secret" not in everything_shown(gateway, tries[0].id)
     assert file.read_text() == ENV
 
 

@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 
 from gateway.operations.actions import settle
-from gateway.operations.execution import late_answers
+from gateway.operations.control import revocation
+from gateway.operations.execution import backoff, late_answers, verifying
 from gateway.operations.process import waiting
 from tests.gate.rules import ALLOW, refused
 from tests.support.bank import SECRETS
@@ -52,7 +53,7 @@ def test_a_later_write_of_another_value_does_not_keep_it_unknown(
 
     bank.change_limit("acme-1", 5)  # as if it had been on its way all this time
 
-    gateway.settled(lost.id, "verified")
+    assert "may have replaced its effect" in gateway.settled(lost.id, "verified")["reason"]
 
 
 def test_a_payment_that_is_found_by_its_own_reference_is_settled_after_later_ones(
@@ -142,3 +143,52 @@ def test_listening_ends_and_frees_the_resource(gateway, bank, configure, set_lim
     assert set_limit(200).status == "verified"
 
     assert settle.settle(gateway.caller("approver"), never.id, ran=False).status == "failed"
+
+
+def test_an_earlier_write_that_a_person_settled_does_not_settle_a_lost_one(
+    gateway, bank, configure, set_limit
+):
+    configure(ALLOW)
+    bank.fault("set_limit", "drop_request", times=2)
+    first, second = set_limit(5), set_limit(5, by=gateway.agent("teammate"))
+    bank.change_limit("acme-1", 5)
+
+    settle.settle(gateway.caller("approver"), first.id, ran=True)
+
+    assert read_again(gateway, second.id).status == "unknown"
+
+
+def test_the_slow_effect_of_an_earlier_mismatch_does_not_settle_a_lost_one(
+    gateway, bank, configure, set_limit, monkeypatch
+):
+    monkeypatch.setattr(verifying, "READS_BEFORE_MISMATCH", 0)
+    configure(ALLOW)
+    bank.fault("set_limit", "show_late", seconds=600)
+    assert set_limit(5).status == "mismatch"
+    bank.fault("set_limit", "drop_request")
+    lost = set_limit(5, by=gateway.agent("teammate"))
+
+    bank.change_limit("acme-1", 5)
+
+    assert read_again(gateway, lost.id).status == "unknown"
+
+
+def test_a_keyed_write_that_is_stopped_is_still_listened_to(
+    gateway, bank, configure, pay, monkeypatch
+):
+    monkeypatch.setattr(backoff, "after", lambda tries, longest: 600)
+    configure(timeout="2s")
+    bank.fault("pay_once", "hang_before")
+    gateway.approve((held := pay(tool="pay_once")).id)
+    wait_for(lambda: (now := gateway.operation(held.id)).sends and now.status == "queued")
+
+    revocation.revoke("default", "writes", "", actor="host")
+
+    assert gateway.operation(held.id).status == "unknown"
+    page = gateway.client("approver").get(f"/operations/{held.id}/").text
+    assert "answer is still awaited" in page and 'value="no" disabled' in page
+    with refused("closed"):
+        settle.settle(gateway.caller("approver"), held.id, ran=False)
+    bank.release()
+    gateway.settled(held.id, "verified")
+    assert len(bank.calls("pay_once")) == len(bank.effects()) == 1

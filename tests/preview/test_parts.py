@@ -88,3 +88,12 @@ def test_a_diff_does_not_keep_a_string_for_each_line():
         assert tracemalloc.get_traced_memory()[1] < 30 * 100_000
     finally:
         tracemalloc.stop()
+
+
+def test_an_uncompared_rest_does_not_count_as_changed():
+    before, after = (
+        "".join(f"line {n} {'same' if n % 10 else word}\n" for n in range(20_000)) for word in "ab"
+    )
+    [(_, shown)] = parts.first(compare({"t": before}, {"t": after}), link).texts
+    seen = sum(line.kind != "same" for block in shown.blocks for line in block.lines)
+    assert shown.coarse and seen + shown.changed_left == shown.added + shown.removed

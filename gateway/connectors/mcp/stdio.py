@@ -95,7 +95,13 @@ class StdioTransport:
                 # Any answer will do, "no such method" included.
                 self._child.write(b'{"jsonrpc":"2.0","id":"alive-%d","method":"ping"}' % request.id)
                 patience = max(HUNG_SECONDS, request.timeout)
-                self._hung = asyncio.get_running_loop().call_later(patience, self._child.stop)
+                self._hung = asyncio.get_running_loop().call_later(patience, self._replace)
+
+    def _replace(self) -> None:
+        self._hung = None
+        # It may be busy with a write whose answer is still awaited. That one's timeout asks again.
+        if not any(waiting.request.linger for waiting in self._waiting.values()):
+            self._child.stop()
 
     def _received(self, data: bytes) -> None:
         *endings, rest = data.split(b"\n")

@@ -6,7 +6,7 @@ from functools import wraps
 from allauth.mfa.utils import is_mfa_enabled
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from approvals import ids
@@ -16,6 +16,7 @@ from gateway.identity.models import User
 from gateway.oauth import sessions
 from gateway.operations.checks import visibility
 from gateway.policy.refusals import Code, Refusal
+from gateway.vault.keyring import Damaged
 
 OperationView = Callable[[HttpRequest, Caller, str], HttpResponseBase]
 
@@ -41,6 +42,9 @@ def operation_view(view: OperationView) -> View:
             if refusal.code == Code.NOT_FOUND:
                 raise Http404 from None
             return turned_down(request, refusal, url(operation_id))
+        except Damaged:
+            page = {"operation": visibility.find(caller, operation_id)}
+            return render(request, "inbox/damaged.html", page, status=409)
 
     return guarded
 

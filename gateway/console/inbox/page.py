@@ -13,7 +13,7 @@ from approvals.models import Operation
 from approvals.states import Status
 from gateway.console import workspaces
 from gateway.identity.callers import Caller
-from gateway.operations.actions import decisions
+from gateway.operations.actions import decisions, settle
 from gateway.operations.checks import visibility
 from gateway.operations.reports import envelope, review, review_context
 from gateway.operations.reports.review import Review
@@ -85,6 +85,7 @@ def _moving_parts(
         "can": can,
         "deciding": deciding,
         "waiting": operation.status in (Status.PENDING, Status.APPROVED),
+        "listening": settle.seconds_of_listening(operation) > 0,
         "ran": operation.status in states.RAN,
         "not_run": operation.status in states.NOT_RUN,
         **{
@@ -114,4 +115,5 @@ def _shown(operation: Operation) -> str:
 def _version(operation: Operation) -> str:
     # Lease renewals and fruitless reads touch the row too, and change nothing on the page.
     votes = operation.decisions.filter(voided_at=None).count()
-    return f"{operation.status}.{operation.code}.{votes}.{operation.audience}"
+    listening = settle.seconds_of_listening(operation) > 0
+    return f"{operation.status}.{operation.code}.{votes}.{operation.audience}.{listening:d}"

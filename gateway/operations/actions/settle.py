@@ -25,6 +25,13 @@ def may_settle(caller: Caller, operation: Operation) -> bool:
     )
 
 
+def seconds_of_listening(operation: Operation) -> int:
+    """For how much longer a late answer may come."""
+    if operation.status != Status.UNKNOWN or operation.listening_until is None:
+        return 0
+    return max(math.ceil((operation.listening_until - timezone.now()).total_seconds()), 0)
+
+
 def settle(caller: Caller, operation_id: str, *, ran: bool, note: str = "") -> Operation:
     with recording.acting(caller, "settle", operation_id) as caller:
         decisions.check_words(note)
@@ -33,8 +40,7 @@ def settle(caller: Caller, operation_id: str, *, ran: bool, note: str = "") -> O
             raise Refusal(Code.CLOSED, f"The operation is already {operation.status}.")
         if not may_settle(caller, operation):
             raise Refusal(Code.FORBIDDEN, "One of its approvers or an admin must record this.")
-        if not ran and (until := operation.listening_until) and until > timezone.now():
-            seconds = math.ceil((until - timezone.now()).total_seconds())
+        if not ran and (seconds := seconds_of_listening(operation)):
             reason = f"The target may still be working on it. Try again in {seconds} seconds."
             raise Refusal(Code.CLOSED, reason)
         said = f"{caller.name} recorded that it {'ran' if ran else 'did not run'}"

@@ -1,6 +1,7 @@
 """`sensitive` arguments, hidden wherever they show up."""
 
 import base64
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +11,13 @@ from approvals.places import Place, named
 from approvals.types import Json
 from gateway.config import expressions
 from gateway.config.contracts import Contract
+from gateway.connectors import masking
 
 MASK = "\u2022" * 6
 # Shorter values would blot out unrelated text; they are hidden where they stand alone.
 SOUGHT_FROM_LENGTH = 4
+# There are dozens of encodings, each as long as the value.
+ENCODED_UP_TO_LENGTH = 4096
 
 
 @dataclass(frozen=True)
@@ -81,8 +85,8 @@ class Mask:
             spelling
             for name in self.contract.sensitive
             for text in _texts(self.arguments, named(name, self.arguments))
-            for spelling in (text, expressions.as_text([text])[2:-2])
             if len(text) >= SOUGHT_FROM_LENGTH
+            for spelling in _spellings(text)
         }
         return sorted(found, key=len, reverse=True)
 
@@ -91,6 +95,12 @@ class Mask:
         names = {name.rpartition(".")[2] for name in self.contract.sensitive}
         expect = self.contract.expect if isinstance(self.contract.expect, dict) else {}
         return names | {key for key in expect if any(name in str(expect[key]) for name in names)}
+
+
+def _spellings(text: str) -> Iterator[str]:
+    yield from (text, expressions.as_text([text])[2:-2], json.dumps(text)[1:-1])
+    if len(text) <= ENCODED_UP_TO_LENGTH:
+        yield from masking.spellings(text)
 
 
 def _masked_at(value: Any, place: Place) -> Any:

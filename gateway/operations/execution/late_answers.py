@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 SHORTEST, LONGEST = timedelta(seconds=30), timedelta(minutes=10)
 # For recording an answer that comes at the last moment.
 MARGIN = timedelta(seconds=5)
+WITHOUT_ANSWER = (Status.UNKNOWN, Status.QUEUED)
 
 # Not the database's threads: judging an answer may wait for the target.
 _threads = concurrent.futures.ThreadPoolExecutor(2, thread_name_prefix="late-answers")
@@ -67,8 +68,14 @@ def _use(call: Unmasked, book: Rulebook, outcome: Callable[[], Result], *, resen
         never_arrived = str(error) if isinstance(error, NotSent) and not resent else None
     with chain.writing(call.operation.workspace):
         operation = Operation.objects.select_related("payload").get(pk=call.operation.pk)
-        if operation.sends != call.operation.sends or operation.payload.request is None:
-            return  # It was sent again with its key, and that answer counts; or it was erased.
+        if operation.payload.request is None:
+            return  # It was erased.
+        # Once it was sent again with its key, only an "ok" to the earlier try says anything.
+        ok = judged is not None and judged.to == Status.VERIFYING
+        if operation.sends != call.operation.sends and not (
+            ok and operation.status in WITHOUT_ANSWER
+        ):
+            return
         if operation.status != Status.UNKNOWN:
             _keep_the_reply(operation, judged)
         elif never_arrived:
@@ -83,7 +90,7 @@ def _use(call: Unmasked, book: Rulebook, outcome: Callable[[], Result], *, resen
 
 
 def _keep_the_reply(operation: Operation, judged: Judged | None) -> None:
-    if judged and operation.status in (Status.UNKNOWN, Status.VERIFIED, Status.UNVERIFIED):
+    if judged and operation.status in (*WITHOUT_ANSWER, Status.VERIFIED, Status.UNVERIFIED):
         transitions.update(operation, payload=answers.as_payload(operation, judged.reply))
         outcome = "ok" if judged.to == Status.VERIFYING else "error"
         transitions.record(operation, "operation.answered", actor="system", outcome=outcome)

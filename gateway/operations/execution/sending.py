@@ -1,6 +1,7 @@
 """Sending a write at most once: look, claim, send, and be honest about what is known."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.utils import timezone
 
@@ -55,17 +56,14 @@ def run(operation: Operation) -> None:
 
 def lost(operation: Operation, why: str, *, listening_until: datetime | None = None) -> None:
     """It was claimed, and no answer came: it may have run."""
+    until = listening_until or operation.listening_until  # for the answer to an earlier try
     if operation.klass == "read":
         transitions.move(operation, Status.FAILED, code=Code.TARGET_UNAVAILABLE, reason=why)
     elif _may_be_sent_again(operation):
-        _again(operation, why, maybe_sent=True)
+        _again(operation, why, maybe_sent=True, listening_until=until)
     else:
         transitions.move(
-            operation,
-            Status.UNKNOWN,
-            code=Code.NO_ANSWER,
-            reason=why,
-            listening_until=listening_until,
+            operation, Status.UNKNOWN, code=Code.NO_ANSWER, reason=why, listening_until=until
         )
 
 
@@ -149,6 +147,6 @@ def _not_sent(operation: Operation, why: str, *, resent: bool) -> None:
         )
 
 
-def _again(operation: Operation, why: str, *, maybe_sent: bool) -> None:
+def _again(operation: Operation, why: str, **fields: Any) -> None:
     due_at = timezone.now() + timedelta(seconds=backoff.after(operation.sends, longest=10))
-    transitions.move(operation, Status.QUEUED, reason=why, due_at=due_at, maybe_sent=maybe_sent)
+    transitions.move(operation, Status.QUEUED, reason=why, due_at=due_at, **fields)

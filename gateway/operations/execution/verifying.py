@@ -28,6 +28,10 @@ READS_WHILE_UNKNOWN = 300
 LONGEST_WAIT_SECONDS = 300
 
 FOUND_BY_READING = "The target's answer was lost or was an error, but reading shows the change."
+OVERTAKEN = (
+    f"{FOUND_BY_READING} A later write to the same resource was sent meanwhile, and this one may "
+    "have replaced its effect."
+)
 PERHAPS_ANOTHERS = (
     "The target shows the change, but another operation on the same resource may have made it. "
     "A person must record whether this one ran."
@@ -78,7 +82,8 @@ def settle(operation: Operation) -> None:
         shows = observing.meets(expected, _comparable(call, reading))
         if shows and not observing.meets(expected, call.before):
             if not other_causes.exist(call, expected):
-                return _conclude(call, Status.VERIFIED, reading, FOUND_BY_READING)
+                reason = OVERTAKEN if other_causes.was_overtaken(operation) else FOUND_BY_READING
+                return _conclude(call, Status.VERIFIED, reading, reason)
             reason = PERHAPS_ANOTHERS
     _leave_unknown(operation, wait if operation.reads < READS_WHILE_UNKNOWN else None, reason)
 
