@@ -15,7 +15,7 @@ from django.db import connection
 
 LARGE = 1 << 18
 COLLECT_FROM = 1 << 22
-_M_MMAP_THRESHOLD = -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _taken = 0
 _thread = threading.local()
 
@@ -44,6 +44,8 @@ def return_large_blocks() -> None:
     """Otherwise glibc raises its threshold, and each thread's arena keeps what was freed in it."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 1 << 20)
+        # Fixing one fixes both, and at its default the heap would shrink and grow in every call.
+        mallopt(_M_TRIM_THRESHOLD, 2 << 20)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Who is asking. A Caller is read fresh for each request, and is never kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
 from django.db.models import QuerySet
@@ -36,6 +36,8 @@ class Caller:
     scoped: bool = False  # an OAuth token, which can step up to more classes
     calls: int = 0  # recorded for this token in the current minute
     authentication: Authentication | None = None
+    # Monotonic time just before this was read from the database; 0 where nobody noted it.
+    read_at: float = field(default=0, compare=False)
 
     @property
     def in_browser(self) -> bool:

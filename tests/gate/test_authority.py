@@ -66,6 +66,7 @@ ENDINGS = {
 
 def read_during(gateway, bank, change):
     bank.change_limit("acme-1", 424242)
+    gateway.agent().call("bank_get_account", account="acme-1")  # as in a process that is in use
     bank.fault("get_account", "hang_after")
     with ThreadPoolExecutor(1) as thread:
         reading = thread.submit(gateway.agent().call, "bank_get_account", account="acme-1")
@@ -75,11 +76,20 @@ def read_during(gateway, bank, change):
         return reading.result()
 
 
+@pytest.mark.parametrize("later_calls", [0, 2])
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_a_read_in_flight_is_not_given_to_someone_who_lost_it(gateway, bank, configure, ending):
+def test_a_read_in_flight_is_not_given_to_someone_who_lost_it(
+    gateway, bank, configure, ending, later_calls
+):
     configure()
+    colleague = gateway.agent("teammate", "helper")
 
-    reply = read_during(gateway, bank, ENDINGS[ending])
+    def change(gateway):
+        ENDINGS[ending](gateway)
+        for _ in range(later_calls):
+            colleague.call("bank_get_account", account="acme-2")
+
+    reply = read_during(gateway, bank, change)
 
     assert reply.status == "denied" and "424242" not in json.dumps(reply.body)
     assert gateway.events(kind="refused", tool="get_account")

@@ -8,8 +8,10 @@ nothing is cached. On any trouble the usual way takes over.
 import asyncio
 import json
 import sqlite3
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
@@ -106,6 +108,12 @@ async def _find(column: Column, key: str) -> Caller | None:
 
 
 async def caller(bearer: str) -> Caller | None:
+    began = time.monotonic()
+    found = await _by_bearer(bearer)
+    return found and replace(found, read_at=began)
+
+
+async def _by_bearer(bearer: str) -> Caller | None:
     if bearer.startswith(credentials.STATIC_PREFIX):
         with suppress(_Trouble):
             return await _find("hash", credentials.hashed(bearer))

@@ -15,7 +15,7 @@ from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import Call
 from gateway.operations.checks import permissions
 from gateway.operations.process import database
-from gateway.operations.records import rate_limit, recording
+from gateway.operations.records import journal, rate_limit, recording
 from gateway.operations.upstream import calling, observing
 from gateway.policy import rules
 from gateway.policy.refusals import Code, Refusal, forbidden
@@ -101,7 +101,11 @@ def apply_rules(call: Call) -> rules.Verdict:
 
 async def require_still_allowed(call: Call) -> None:
     """Before a read's result is given out: access may have ended while the target took its time."""
-    then, now = call.caller, await authentication.refreshed(call.caller)
+    then = call.caller
+    # Every change of access is an audit event, and this read's own has just been committed.
+    if journal.only_calls_since(then.workspace, then.read_at):
+        return
+    now = await authentication.refreshed(then)
     if now is None:
         raise Refusal(Code.FORBIDDEN, "This access has ended.")
     if replace(now, calls=then.calls) == then:

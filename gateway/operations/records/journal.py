@@ -5,6 +5,7 @@ before their own event is committed.
 """
 
 import asyncio
+import time
 from weakref import WeakKeyDictionary
 
 from audit import chain
@@ -17,6 +18,7 @@ from . import rate_limit
 _groups: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, Group[Draft, None]]]
 _groups = WeakKeyDictionary()
 _heads: dict[str, chain.Head] = {}
+_caught_up_at: dict[str, float] = {}
 
 
 def write(draft: Draft) -> asyncio.Future[None]:
@@ -25,6 +27,14 @@ def write(draft: Draft) -> asyncio.Future[None]:
     if workspace not in groups:
         groups[workspace] = Group(lambda drafts: database.run(_commit, workspace, drafts))
     return groups[workspace].join(draft)
+
+
+def only_calls_since(workspace: str, moment: float) -> bool:
+    """Whether, from then to this journal's latest commit, the workspace's audit got nothing else.
+
+    `moment` is on the monotonic clock.
+    """
+    return _caught_up_at.get(workspace, moment) < moment
 
 
 def _commit(workspace: str, drafts: list[Draft]) -> None:
@@ -36,4 +46,5 @@ def _commit(workspace: str, drafts: list[Draft]) -> None:
         with chain.writing(workspace):
             written = chain.append(workspace, drafts)
             rate_limit.save(workspace)
+        _caught_up_at[workspace] = time.monotonic()
     _heads[workspace] = written
