@@ -15,7 +15,7 @@ _PAYLOAD = "SELECT * FROM approvals_payload WHERE operation_id = %s"
 
 
 def operation(operation_id: str) -> Operation:
-    """With its payload. Call it with the write lock held, so that the two are of one moment."""
+    """With its payload. Without the write lock, the payload may be the newer of the two."""
     [found] = Operation.objects.raw(_OPERATION, [operation_id])
     [found.payload] = Payload.objects.raw(_PAYLOAD, [operation_id])
     return found

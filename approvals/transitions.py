@@ -63,7 +63,8 @@ def move(
     }
     if to not in states.WORKING:
         changes |= {"lease": "", "lease_until": None}
-    with chain.writing(operation.workspace):
+    # A caller that goes on after an error here needs a savepoint of its own.
+    with chain.writing(operation.workspace, savepoint=False):
         if to in states.NEEDS_WORKER and operation.turn is None:
             changes["turn"] = turns.join(operation)
             if to == Status.QUEUED and turns.must_wait(operation.pk, changes["turn"]):
@@ -77,11 +78,22 @@ def move(
         signals.transitioned.send(Operation, operation=operation, previous=previous)
 
 
-def update(operation: Operation, *, payload: dict[str, Any] | None = None, **fields: Any) -> None:
-    """Write to the row, only if it is still as this process read it."""
+def update(
+    operation: Operation,
+    *,
+    payload: dict[str, Any] | None = None,
+    untouched: bool = False,
+    **fields: Any,
+) -> None:
+    """Write to the row, only if it is still as this process read it.
+
+    `untouched` is for a row that was read with neither the lock nor a lease: it may have gone
+    through other statuses and come back.
+    """
+    unchanged = ("status", "digest", "lease", *(["updated_at"] if untouched else []))
     fields["updated_at"] = timezone.now()
     with chain.writing(operation.workspace, savepoint=False):
-        updated = rows.update(operation, fields, unchanged=("status", "digest", "lease"))
+        updated = rows.update(operation, fields, unchanged=unchanged)
         if updated and payload:
             for name, value in payload.items():
                 setattr(operation.payload, name, value)

@@ -22,6 +22,8 @@ _ROWS_A_STATEMENT = 128  # Older SQLite takes 999 parameters.
 
 class _Held(threading.local):
     workspaces: frozenset[str] = frozenset()
+    # A workspace and its head, as read together with its lock, until the next event is written.
+    head: tuple[str, Head] | None = None
 
 
 _held = _Held()
@@ -34,12 +36,17 @@ def writing(workspace: str, *, savepoint: bool = True) -> Iterator[None]:
         outside = _held.workspaces
         if workspace not in outside and (lock := _lock(workspace)):
             with connection.cursor() as cursor:
-                cursor.execute(lock)
+                # Every round trip under the lock holds up the workspace's other writers.
+                cursor.execute(f"{lock}SELECT seq, hash {_LATEST}", [workspace])
+                cursor.nextset()
+                _held.head = workspace, cursor.fetchone() or (0, lines.GENESIS)
         _held.workspaces = outside | {workspace}
         try:
             yield
         finally:
             _held.workspaces = outside
+            if workspace not in outside:
+                _held.head = None
 
 
 def append(workspace: str, drafts: Sequence[Draft]) -> Head:
@@ -47,6 +54,7 @@ def append(workspace: str, drafts: Sequence[Draft]) -> Head:
     _require_own(workspace, drafts)
     with writing(workspace, savepoint=False), connection.cursor() as cursor:
         rows, latest = _linked(head(workspace), drafts)
+        _held.head = None
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
             batch = rows[start : start + _ROWS_A_STATEMENT]
             cursor.execute(f"{_INSERT} {_values(batch)}", _flat(batch))
@@ -60,6 +68,7 @@ def append_after(expected: Head, workspace: str, drafts: Sequence[Draft]) -> Hea
     if len(drafts) > _ROWS_A_STATEMENT:
         return None
     rows, latest = _linked(expected, drafts)
+    _held.head = None
     lock = _lock(workspace)
     insert = f"{_INSERT} SELECT * FROM ({_values(rows)}) AS new WHERE (SELECT hash {_LATEST}) = %s"  # noqa: S608
     with connection.cursor() as cursor:
@@ -72,6 +81,8 @@ def append_after(expected: Head, workspace: str, drafts: Sequence[Draft]) -> Hea
 
 
 def head(workspace: str) -> Head:
+    if _held.head and _held.head[0] == workspace:
+        return _held.head[1]
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT seq, hash {_LATEST}", [workspace])
         seq, latest = cursor.fetchone() or (0, lines.GENESIS)

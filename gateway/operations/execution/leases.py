@@ -31,22 +31,34 @@ _keeper: threading.Thread | None = None
 
 def take(workspace: str, operation_id: str) -> Operation | None:
     """The operation, if it wants a worker now and has none. A repeated message gets None."""
+    # Judged before the lock, for which every write waits. Then the row must not have changed.
+    operation, now = rows.operation(operation_id), timezone.now()
+    if operation.lease_until and operation.lease_until > now:
+        return None
+    # A claim whose worker is gone is the sweep's to settle: it must never be sent from here.
+    if operation.status == Status.EXECUTING or not operation.due_at or operation.due_at > now:
+        return None
+    may_be_void = operation.status in states.WAITING and revalidation.objection(
+        operation, rulebook.current(workspace)
+    )
+    # Nobody can join a line ahead of it, so only having to wait needs asking again.
+    may_wait = operation.status == Status.QUEUED and (
+        operation.turn is None or turns.must_wait(operation.pk, operation.turn)
+    )
     with chain.writing(workspace):
-        operation = rows.operation(operation_id)
-        now = timezone.now()
-        if operation.lease_until and operation.lease_until > now:
+        lease = secrets.token_hex(16)
+        transitions.update(operation, untouched=True, lease=lease, lease_until=_until())
+        if may_be_void and revalidation.stop_if_void(operation):
             return None
-        # A claim whose worker is gone is the sweep's to settle: it must never be sent from here.
-        if operation.status == Status.EXECUTING or not operation.due_at or operation.due_at > now:
+        if may_wait and _waits_for_its_turn(operation):
+            transitions.update(operation, due_at=None, lease="", lease_until=None)
             return None
-        if operation.status == Status.QUEUED and _waits_for_its_turn(operation):
-            transitions.update(operation, due_at=None)
-            return None
-        transitions.update(operation, lease=secrets.token_hex(16), lease_until=_until())
-    return None if _stop_if_void(operation) else operation
+    return operation
 
 
 def still_held(operation: Operation) -> bool:
+    if operation.lease_until and operation.lease_until > timezone.now():
+        return True  # even without a renewal
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     with connection.cursor() as cursor:
         cursor.execute(_HELD, [operation.pk, operation.lease, now])
@@ -95,16 +107,6 @@ def _keep() -> None:
 
 def _until() -> datetime:
     return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
-
-
-def _stop_if_void(operation: Operation) -> bool:
-    """Asked first without the lock, for which every write waits. The claim asks under it."""
-    if operation.status not in states.WAITING:
-        return False
-    if revalidation.objection(operation, rulebook.current(operation.workspace)) is None:
-        return False
-    with chain.writing(operation.workspace):
-        return revalidation.stop_if_void(operation)
 
 
 def _waits_for_its_turn(operation: Operation) -> bool:

@@ -48,6 +48,8 @@ def require_not_denied(verdict: Verdict) -> None:
 
 def _file(call: Call, verdict: Verdict, overwritten: str) -> Filed:
     workspace, actor = call.caller.workspace, call.caller.user_id
+    # Drafting is much of the work, and without approvers it needs nothing that the lock guards.
+    allowed = None if verdict.demands else _draft(call, verdict, Earlier())
     with chain.writing(workspace):
         recording.still_entitled(call.caller)
         rate_limit.save(workspace)
@@ -57,7 +59,7 @@ def _file(call: Call, verdict: Verdict, overwritten: str) -> Filed:
             events.record(workspace, "call", decision="allow", **call.described(), **joined)
             return earlier.answer
 
-        operation = _draft(call, verdict, earlier)
+        operation = allowed if allowed and not earlier.twin else _draft(call, verdict, earlier)
         if operation.demands and not operation.standing:
             _require_room(call)
         try:
