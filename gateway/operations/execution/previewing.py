@@ -2,6 +2,7 @@
 
 from approvals import signals, transitions
 from approvals.models import Operation
+from approvals.types import Json
 from audit import chain
 from gateway.catalog import rulebook
 from gateway.connectors import runtime
@@ -25,7 +26,7 @@ def retry(operation: Operation) -> None:
         return
     with chain.writing(operation.workspace):
         # This fails if it was decided or edited meanwhile.
-        done = {"lease": "", "lease_until": None, "due_at": None}
+        done: Json = {"lease": "", "lease_until": None, "due_at": None}
         transitions.update(operation, payload={"reason": None}, preview="read", **done)
         # The new digest voids the votes that were cast without a preview.
         freezing.show(operation, reading.state, unmasked=reading.unmasked, book=book)
