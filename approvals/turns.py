@@ -1,8 +1,8 @@
 """One line for each resource: operations run in the order in which they became ready.
 
 An operation joins the line of each of its resources when it is first queued, and leaves them all
-once nothing of it can still be on its way. Call these with the workspace's write lock held.
-They run for every write, so they are plain SQL.
+once nothing of it can still be on its way. Call these with the workspace's write lock held; only a
+"no" from `must_wait` holds without it. They run for every write, so they are plain SQL.
 """
 
 from django.db import connection

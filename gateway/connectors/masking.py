@@ -8,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 from weakref import WeakKeyDictionary
@@ -147,7 +148,12 @@ def of(endpoint: Endpoint) -> Masker:
 def placeholders(value: Any) -> int:
     """How often the mask occurs in a value, in any spelling that a client might send it back in."""
     serialised = json.dumps(value)
-    return sum(serialised.count(form) for form in set(spellings(PLACEHOLDER)))
+    return sum(serialised.count(form) for form in _placeholder_spellings())
+
+
+@cache
+def _placeholder_spellings() -> frozenset[str]:
+    return frozenset(spellings(PLACEHOLDER))
 
 
 def _strip(value: Any) -> Any:

@@ -19,11 +19,10 @@ _own: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
 
 def run(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine where the kept connections live, and wait for its result."""
-    loop = _loop()
-    if asyncio._get_running_loop() is loop:
+    if asyncio._get_running_loop() is _loop():
         coroutine.close()
         raise RuntimeError("On the connector loop, await the coroutine instead.")
-    future = asyncio.run_coroutine_threadsafe(coroutine, loop)
+    future = start(coroutine)
     try:
         return future.result()
     finally:

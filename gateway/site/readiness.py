@@ -5,11 +5,10 @@ from datetime import datetime, timedelta
 from enum import StrEnum, auto
 
 from django.conf import settings
-from django.db.models import Min, Q
 from django.utils import timezone
 
 from approvals.models import Operation
-from approvals.states import Status
+from gateway.operations.execution import due
 from gateway.operations.process import database, heartbeats, outages
 from gateway.operations.process.outages import Outage
 from gateway.vault.keyring import KeysMissing
@@ -72,9 +71,8 @@ def _progress() -> Report:
 
 
 def _longest_wait(now: datetime) -> timedelta:
-    due = Operation.objects.filter(Q(lease_until=None) | Q(lease_until__lte=now), due_at__lte=now)
-    oldest: datetime | None = due.exclude(status=Status.EXECUTING).aggregate(at=Min("due_at"))["at"]
-    return now - (oldest or now)
+    oldest = Operation.objects.filter(pk__in=[pk for pk, _ in due.oldest(1)])
+    return now - (oldest.values_list("due_at", flat=True).first() or now)
 
 
 def _workers_are_busy(now: datetime) -> bool:

@@ -15,7 +15,6 @@ from ..base import NotSent, Oversized, Progress
 STATELESS_VERSION = "2026-07-28"
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 METHOD_NOT_FOUND = -32601
-INVALID_PARAMS = -32602
 
 # For all pages of a target's lists together, whatever `limits.result_bytes` says.
 LISTING_BYTES = 16 * 1024 * 1024
