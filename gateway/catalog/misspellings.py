@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Collection, Iterable, Iterator
-from fnmatch import fnmatchcase
 
 from gateway.config.safeyaml import Path
 
@@ -16,19 +15,12 @@ def in_(book: Rulebook) -> Found:
     for name, served in book.targets.items():
         path: Path = ("targets", name)
         if not served.state.pinned_hash:
-            yield path, f"its tools are served after `counterseal tools approve {name}`"
             continue
         for tool in served.endpoint.settings.tools:
             where = (*path, "tools", tool)
             yield from _unknown(where, [tool], served.tools, "the target has no tool")
             if tool in served.tools:
                 yield from _in_contract(where, served, served.tools[tool])
-    for index, grant in enumerate(book.document.grants):
-        if tools := book.targets[grant.target].tools:
-            unmatched = [g for g in grant.tools or () if not any(fnmatchcase(t, g) for t in tools)]
-            yield from _unknown(
-                ("grants", index, "tools"), unmatched, tools, "the target has no tool"
-            )
 
 
 def _in_contract(path: Path, served: Served, tool: Tool) -> Found:

@@ -94,6 +94,16 @@ def check_condition(source: str, variables: Set[str]) -> None:
     _compile(source, frozenset(variables))
 
 
+def embedded(template: Any) -> list[str]:
+    """The expressions that stand inside `${{ }}`."""
+    return list(_sources(template))
+
+
+def serialized(source: str) -> bytes:
+    """The library's checked syntax tree, as a protocol buffer."""
+    return bytes(_compile(source, EVERY).serialize())
+
+
 def mentions(template: Any, variable: str) -> bool:
     """Whether a template needs this variable."""
     try:

@@ -1,4 +1,5 @@
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 
 
@@ -17,6 +18,14 @@ class Secret(models.Model):
     def reveal(self) -> str:
         """For connectors and notification channels alone."""
         return settings.KEYRING.open(self.sealed, context=self._context).decode()
+
+    @property
+    def is_blank(self) -> bool:
+        """One that cannot be opened is not: whatever uses it says why it fails."""
+        try:
+            return not self.reveal().strip()
+        except ImproperlyConfigured:
+            return False
 
     @property
     def _context(self) -> str:

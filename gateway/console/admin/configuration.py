@@ -121,7 +121,8 @@ def _editor(request: HttpRequest, caller: Caller, text: str, **context: Any) -> 
 
 def _warnings(caller: Caller, text: str) -> list[tuple[Problem, str]]:
     try:
-        found = config_warnings.about(caller.workspace, loading.parse(text.encode()), connect=False)
+        parsed = loading.parse(text.encode())
+        found = config_warnings.about(caller.workspace, parsed, connect=False, on_page=True)
     except Invalid as error:
         # A later release can be stricter than the one that applied it.
         found = error.problems

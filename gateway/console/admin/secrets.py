@@ -20,6 +20,8 @@ from .pages import CHANGE, FORM, page, show
 @page(FORM)
 def index(request: HttpRequest, caller: Caller) -> HttpResponse:
     form = forms.NewSecret(pages.posted(request), initial={"name": request.GET.get("name")})
+    if form.is_valid() and not form.cleaned_data["value"].strip():
+        form.add_error("value", _("This is blank, and whatever uses it would fail."))
     if form.is_valid():
         with pages.mistakes_on(form):
             with administration.as_a("admin", caller, "secret.set"):
@@ -29,16 +31,16 @@ def index(request: HttpRequest, caller: Caller) -> HttpResponse:
             if warning := secrets.warning(form.cleaned_data["value"]):
                 messages.warning(request, warning)
             return redirect("secrets")
-    set_at = dict(
-        Secret.objects.filter(workspace=caller.workspace).values_list("name", "updated_at")
-    )
+    stored = list(Secret.objects.filter(workspace=caller.workspace))
+    set_at = {secret.name: secret.updated_at for secret in stored}
+    blank = {secret.name for secret in stored if secret.is_blank}
     uses: dict[str, list[str]] = {}
     for path, name in config_warnings.secret_references(
         rulebook.current(caller.workspace).document
     ):
         uses.setdefault(name, []).append(".".join(map(str, path)))
     rows = [(name, set_at.get(name), uses.get(name, [])) for name in sorted({*set_at, *uses})]
-    return show(request, caller, "secrets", form=form, rows=rows)
+    return show(request, caller, "secrets", form=form, rows=rows, blank=blank)
 
 
 @page(CHANGE)

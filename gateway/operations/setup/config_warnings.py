@@ -7,28 +7,57 @@ from typing import Any
 from pydantic import BaseModel
 
 from gateway.catalog import misspellings, rulebook
-from gateway.catalog.rulebook import Served
+from gateway.catalog.rulebook import Rulebook, Served
+from gateway.config.document import Document
 from gateway.config.fields import SecretRef
 from gateway.config.loading import Parsed, Problem
 from gateway.config.safeyaml import Path
 from gateway.connectors import pool, runtime
 from gateway.connectors.base import TargetError
 from gateway.identity import callers
-from gateway.identity.models import Workspace
+from gateway.identity.models import Membership, Workspace
 from gateway.vault.models import Secret
+
+from . import contract_warnings, grant_warnings, rule_warnings
 
 Found = Iterator[tuple[Path, str]]
 PATIENCE_SECONDS = 10
+_ON_THE_HOST = {
+    "secret": "run `counterseal secret set {}`",
+    "review": "`counterseal tools approve {}`",
+    "remind": "name one in `notify` whose `events` include `reminder`",
+    "route": "name it in a rule's `notify`, or set `operations: all`",
+}
+_ON_A_PAGE = {
+    "secret": "set {} under Configuration, Secrets",
+    "review": "you have reviewed {} under Targets",
+    "remind": "choose one under Notifications",
+    "route": "choose its operations under Notifications",
+}
 
 
-def about(workspace: str, parsed: Parsed, *, connect: bool) -> list[Problem]:
+def about(workspace: str, parsed: Parsed, *, connect: bool, on_page: bool = False) -> list[Problem]:
     """`connect` starts or calls each target, so it is for configurations that may be applied."""
     book = rulebook.build(Workspace.objects.get(name=workspace), parsed.document)
-    found = [*_secrets(workspace, parsed), *_people(workspace, parsed), *_unsent(parsed)]
-    found += misspellings.in_(book)
+    found = in_(book, on_page=on_page)
     if connect:
         found += runtime.run(_unreachable(book.targets))
     return sorted((parsed.problem(*each) for each in found), key=lambda problem: problem.line)
+
+
+def in_(book: Rulebook, *, on_page: bool) -> list[tuple[Path, str]]:
+    """The advice names pages for someone in the browser, and else commands and keys."""
+    advice, members = _ON_A_PAGE if on_page else _ON_THE_HOST, list(callers.members(book.workspace))
+    return [
+        *_secrets(book, advice),
+        *_unreviewed(book, advice),
+        *_too_few_approvers(book.document, members),
+        *_unsent(book.document, advice),
+        *misspellings.in_(book),
+        *grant_warnings.in_(book, members),
+        *rule_warnings.in_(book),
+        *contract_warnings.in_(book),
+    ]
 
 
 def secret_references(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
@@ -39,41 +68,42 @@ def secret_references(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]
             yield from secret_references(item, (*path, key))
 
 
-def _secrets(workspace: str, parsed: Parsed) -> Found:
-    known = set(Secret.objects.filter(workspace=workspace).values_list("name", flat=True))
-    for path, name in secret_references(parsed.document):
-        if name not in known:
-            yield path, f"the secret is not set yet; run `counterseal secret set {name}`"
+def _secrets(book: Rulebook, advice: dict[str, str]) -> Found:
+    known = {secret.name: secret for secret in Secret.objects.filter(workspace=book.workspace)}
+    for path, name in secret_references(book.document):
+        if name not in known or known[name].is_blank:
+            state = "blank" if name in known else "not set yet"
+            yield path, f"the secret is {state}; {advice['secret'].format(name)}"
 
 
-def _people(workspace: str, parsed: Parsed) -> Found:
-    members = list(callers.members(workspace))
-    known = {f"user:{member.user.username}" for member in members}
-    known.update(f"group:{group}" for member in members for group in member.groups)
-    for index, grant in enumerate(parsed.document.grants):
-        if grant.to not in known:
-            yield ("grants", index, "to"), f"nobody is {grant.to} yet"
+def _unreviewed(book: Rulebook, advice: dict[str, str]) -> Found:
+    for name, served in book.targets.items():
+        if not served.state.pinned_hash:
+            yield ("targets", name), f"its tools are served after {advice['review'].format(name)}"
+
+
+def _too_few_approvers(document: Document, members: list[Membership]) -> Found:
     approvers = [set(member.groups) for member in members if "approver" in member.roles]
-    for index, rule in enumerate(parsed.document.rules):
+    for index, rule in enumerate(document.rules):
         able = sum(not rule.approvers or bool(groups & {*rule.approvers}) for groups in approvers)
         if rule.then == "approve" and able < rule.quorum:
             among = f" in {' or '.join(rule.approvers)}" if rule.approvers else ""
             yield ("rules", index), f"it needs {rule.quorum} approver(s){among}; there are {able}"
 
 
-def _unsent(parsed: Parsed) -> Found:
-    rules, channels = parsed.document.rules, parsed.document.notifications
+def _unsent(document: Document, advice: dict[str, str]) -> Found:
+    rules, channels = document.rules, document.notifications
     for index, rule in enumerate(rules):
         reached = [each for name, each in channels.items() if each.takes_all or name in rule.notify]
         if rule.remind and not any("reminder" in channel.events for channel in reached):
-            advice = "name one in `notify` whose `events` include `reminder`"
-            yield ("rules", index, "remind"), f"no channel takes this rule's reminders; {advice}"
+            why = "no channel takes this rule's reminders"
+            yield ("rules", index, "remind"), f"{why}; {advice['remind']}"
     named = {name for rule in rules for name in rule.notify}
     for name, channel in channels.items():
         # A suspension needs no rule, so a channel for that alone is complete.
         if not (channel.takes_all or name in named or set(channel.events) == {"suspended"}):
-            why = "no rule names it in `notify`, so it hears of no operation"
-            yield ("notifications", name), f"{why}; name it, or set `operations: all`"
+            why = "no rule names it, so it hears of no operation"
+            yield ("notifications", name), f"{why}; {advice['route']}"
 
 
 async def _unreachable(targets: dict[str, Served]) -> list[tuple[Path, str]]:

@@ -33,7 +33,8 @@ def trial(admin: Caller, text: str) -> Trial:
             kept = list(waiting.values_list("pk", flat=True))
             transaction.set_rollback(True)
         stopped = list(waiting.exclude(pk__in=kept).select_related("operator"))
-    return Trial(parsed, config_warnings.about(workspace, parsed, connect=False), stopped)
+    warnings = config_warnings.about(workspace, parsed, connect=False, on_page=True)
+    return Trial(parsed, warnings, stopped)
 
 
 def apply(admin: Caller, text: str, *, based_on: int) -> int:

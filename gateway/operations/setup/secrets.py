@@ -27,8 +27,10 @@ def store(workspace: str, name: str, value: str, *, actor: str) -> None:
 
 
 def warning(value: str) -> str:
-    """Why masking this value will do harm, or nothing. It never quotes the value."""
+    """Why this value, or masking it, will do harm, or nothing. It never quotes the value."""
     text = value.strip()
+    if not text:
+        return "This secret is blank, so whatever uses it will fail."
     if len(text) < masking.SHORTEST:
         return "This secret is so short that it is not masked in what targets answer."
     if len(text) < SAFE_LENGTH or _WORDS.fullmatch(text):

@@ -1,0 +1,134 @@
+"""Rules and budgets whose condition cannot do what it seems to. A dead `deny` stops nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from gateway.catalog.rulebook import Rulebook, Served
+from gateway.catalog.tools import Tool
+from gateway.config import cel_tree
+from gateway.config.cel_tree import Reference
+from gateway.config.expressions import ExpressionError, Scope
+from gateway.config.fields import CLASSES
+from gateway.config.safeyaml import Path
+
+from . import references
+from .references import nearest
+
+# What grants and rules call the requests that a target's `relay` passes on.
+RELAYED = {
+    "resources": "resources/read",
+    "prompts": "prompts/get",
+    "completion": "completion/complete",
+}
+
+
+def in_(book: Rulebook) -> Iterator[tuple[Path, str]]:
+    calls = _Calls(book)
+    for section in ("rules", "budgets"):
+        for index, item in enumerate(getattr(book.document, section)):
+            for message in calls.problems(item.when):
+                yield (section, index, "when"), message
+
+
+def relayed(served: Served) -> list[str]:
+    return [RELAYED[kind] for kind in served.endpoint.settings.relay]
+
+
+@dataclass(frozen=True)
+class _Calls:
+    """What can be known of the workspace's calls before any is made."""
+
+    book: Rulebook
+
+    def problems(self, condition: str) -> list[str]:
+        uses = cel_tree.uses(condition)
+        found = [references.unknown_field(reference) for reference in uses.references]
+        found += [self._never_equal(reference, text) for reference, text in uses.comparisons]
+        if self._all_reviewed and not any(found):
+            arguments = [fields for name, *fields in uses.references if name == "args" and fields]
+            # One match is enough, unless the arguments of them all are needed.
+            tools = list(islice(self._may_match(condition), None if arguments else 1))
+            if not tools:
+                return ["it can never match: it is false for every tool, whatever the arguments"]
+            found = [_unknown_argument(tools, tuple(fields)) for fields in arguments]
+        return list(filter(None, found))
+
+    def _never_equal(self, reference: Reference, text: str) -> str:
+        name, targets = ".".join(reference), self.book.targets
+        never = f"`{name}` is never {text!r}"
+        if name == "tool":
+            return f"{never}{why}" if (why := self._no_such_tool(text)) else ""
+        if name == "target" and targets and text not in targets:
+            return f"{never}: no target has that name{nearest(text, targets)}"
+        if name == "class" and text not in CLASSES:
+            return f"{never}: the classes are {', '.join(CLASSES)}"
+        if name == "amount.currency" and text != text.upper():
+            return f"{never}: a currency is in capitals"
+        if name in ("resources", "operator.groups"):
+            return f"{never}: it is a list; write `{text!r} in {name}`"
+        if name in ("agent", "operator"):
+            return f"{never}: compare `{name}.name`"
+        return ""
+
+    def _no_such_tool(self, name: str) -> str:
+        if name in self._tool_names:
+            return ""
+        for target, served in self.book.targets.items():
+            settings = served.endpoint.settings
+            published = {tool.published_name: own for own, tool in served.tools.items()}
+            published |= {settings.prefix_for(target) + own: own for own in settings.tools}
+            if own := published.get(name):
+                return f": that is the name that agents see; rules use the target's own, `{own}`"
+        if self._all_reviewed:
+            return f": no target has such a tool{nearest(name, self._tool_names)}"
+        return ""
+
+    def _may_match(self, condition: str) -> Iterator[Tool | None]:
+        """CEL gives false in spite of what it lacks only if no value of that could change it."""
+        for tool, scope in self._scopes:
+            try:
+                if scope.holds(condition):
+                    yield tool
+            except ExpressionError:
+                yield tool
+
+    @cached_property
+    def _all_reviewed(self) -> bool:
+        states = [served.state for served in self.book.targets.values()]
+        return bool(states) and all(state.pinned_hash for state in states)
+
+    @cached_property
+    def _tool_names(self) -> set[str]:
+        return {
+            name
+            for served in self.book.targets.values()
+            for name in (*served.tools, *served.endpoint.settings.tools, *relayed(served))
+        }
+
+    @cached_property
+    def _scopes(self) -> list[tuple[Tool | None, Scope]]:
+        """One for each tool and class. A relayed request has no tool."""
+        found: list[tuple[Tool | None, Scope]] = []
+        for target, served in self.book.targets.items():
+            for name in relayed(served):
+                known = {"target": target, "tool": name, "class": "read", "amount": None}
+                found.append((None, Scope(known)))
+            for name, tool in served.tools.items():
+                no_amount = {} if tool.contract.amount else {"amount": None}
+                for klass in tool.classes:
+                    known = {"target": target, "tool": name, "class": klass, **no_amount}
+                    found.append((tool, Scope(known)))
+        return found
+
+
+def _unknown_argument(tools: list[Tool | None], fields: Reference) -> str:
+    known: set[str] = set()
+    for tool in tools:
+        listed = tool and references.arguments_beside(tool, fields)
+        if listed is None or fields[-1] in listed:
+            return ""
+        known.update(listed)
+    name = ".".join(fields)
+    return f"no tool that it can match has the argument {name!r}{nearest(fields[-1], known)}"
