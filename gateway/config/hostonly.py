@@ -15,6 +15,12 @@ def changes(before: Document, after: Document) -> Iterator[tuple[Path, str]]:
             yield path, "can be set or changed only with `counterseal config apply` on the host"
 
 
+def lost_targets(before: Document, after: Document) -> list[str]:
+    """Those that an admin in the browser could not make again as they were."""
+    paths = [path for path, _ in changes(after, before) if path[0] == "targets"]
+    return list(dict.fromkeys(str(path[1]) for path in paths))
+
+
 def _settings(document: Document) -> Iterator[tuple[Path, Any]]:
     for name, target in document.targets.items():
         if target.command:

@@ -13,7 +13,7 @@ from gateway.config.contracts import Confirm, Observe
 from gateway.config.expressions import ExpressionError
 from gateway.connectors import runtime
 from gateway.operations.call.stored import Frozen, Unmasked
-from gateway.operations.upstream import observing
+from gateway.operations.upstream import moves, observing
 from gateway.operations.upstream.observing import Reading
 from gateway.policy.refusals import Code
 
@@ -115,6 +115,9 @@ def _expected(call: Frozen) -> Json | None:
 
 def _read(call: Unmasked, how: Observe | Confirm) -> Reading:
     book = rulebook.current(call.operation.workspace)
+    # Another system may show the expected state without ever having had the write.
+    if moves.has_moved(book, call.operation.target, since=call.operation.policy_version):
+        raise observing.Unreadable("The target is no longer at the address that this was sent to.")
     try:
         scope = call.scope()
     except ExpressionError as error:

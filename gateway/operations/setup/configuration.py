@@ -11,6 +11,7 @@ from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
 from gateway.operations.checks import revalidation
 from gateway.operations.control.administration import HOST
+from gateway.operations.upstream import moves
 
 EMPTY = "version: 1\n"
 
@@ -44,7 +45,7 @@ def apply(workspace: str, parsed: Parsed, *, actor: str, based_on: int | None = 
             raise Mistake("Someone else changed the configuration meanwhile. Start from theirs.")
         check(workspace, parsed, actor=actor)
         document = parsed.document.model_dump_json(by_alias=True, exclude_unset=True)
-        PolicyVersion.objects.create(
+        applied = PolicyVersion.objects.create(
             workspace=workspace,
             number=number + 1,
             source=parsed.source,
@@ -59,10 +60,11 @@ def apply(workspace: str, parsed: Parsed, *, actor: str, based_on: int | None = 
             policy_version=number + 1,
             hash=pins.hash_of(document),
         )
+        moves.withdraw_approvals(applied)
         revalidation.stop_all_void(workspace)
     return number + 1
 
 
 def _collisions(book: rulebook.Rulebook) -> Iterator[str]:
     for name in book.collisions:
-        yield f"two tools would be published as {name}; give one target another `prefix`"
+        yield f"two tools would be published as {name}; give one target another prefix"

@@ -23,6 +23,7 @@ Changes = Mapping[tuple[str, ...], Any]
 
 REMOVE = object()
 APPEND = "-"  # as the last step of a path: the end of a list
+# Any other step into a list is an index, as text. Remove several items from the last to the first.
 
 
 def apply(caller: Caller, changes: Changes, *, based_on: int) -> int:
@@ -64,7 +65,7 @@ def amended(source: str, changes: Changes) -> str:
             return written.getvalue()
     except (YAMLError, ValueError, TypeError):
         pass
-    raise Mistake("This change cannot be written into the configuration's YAML. Edit it by hand.")
+    raise Mistake("This page cannot write that change. Make it on the Configuration page.")
 
 
 def _in_the_style_of(source: str) -> YAML:
@@ -84,8 +85,8 @@ def _is_key(line: str) -> bool:
 
 def _set(node: Any, path: tuple[str, ...], value: Any) -> None:
     step, *rest = path
-    if step == APPEND and isinstance(node, list):
-        _add(node, len(node), value)
+    if isinstance(node, list):
+        _set_item(node, path, value)
     elif rest:
         child = node.get(step)
         if child is None and value is REMOVE:
@@ -97,10 +98,49 @@ def _set(node: Any, path: tuple[str, ...], value: Any) -> None:
         _set(child, tuple(rest), value)
         if child is not node.get(step):
             _add(node, step, child)
-    elif value is REMOVE:
-        node.pop(step, None)
-    else:
+        elif value is REMOVE and len(rest) == 1 and isinstance(child, CommentedMap | CommentedSeq):
+            # ruamel keeps a block's opening comment twice, and writes the holder's copy.
+            node.ca.items.setdefault(step, [None] * 4)[2:] = child.ca.comment or [None, None]
+    elif value is not REMOVE:
         _add(node, step, copy.deepcopy(value))
+    elif step in node:
+        _remove(node, step)
+
+
+def _set_item(items: list[Any], path: tuple[str, ...], value: Any) -> None:
+    step, *rest = path
+    if step == APPEND:
+        _add(items, len(items), value)
+    elif not (step.isdecimal() and int(step) < len(items)):
+        raise Mistake("That entry is no longer in the configuration.")
+    elif rest:
+        _set(items[int(step)], tuple(rest), value)
+    elif value is REMOVE:
+        _remove(items, int(step))
+    else:
+        items[int(step)] = copy.deepcopy(value)
+
+
+def _remove(node: Any, key: str | int) -> None:
+    """The lines after a block hang on its last value, and are about what comes next."""
+    if not isinstance(node, CommentedMap | CommentedSeq) or node.fa.flow_style():
+        del node[key]
+        return
+    keys = list(node) if isinstance(node, dict) else list(range(len(node)))
+    following, position = _take_following(node, key), keys.index(key)
+    del node[key]
+    if not node:
+        node.fa.set_flow_style()
+    if following and position:
+        _take_following(node, keys[position - 1])  # These were about what is removed.
+        holder, last, slot = _last_value(node, keys[position - 1])
+        comments = holder.ca.items.setdefault(last, [None] * 4)
+        if comments[slot]:
+            comments[slot].value += following.value.removeprefix("\n")
+        else:
+            comments[slot] = following
+    elif not position:
+        node.ca.comment = [following, None]
 
 
 def _is_shared(node: Any, key: str) -> bool:
@@ -139,21 +179,24 @@ def _commentable(value: Any) -> Any:
     return CommentedSeq(map(_commentable, value)) if type(value) is list else value
 
 
-def _last_value(node: Any) -> tuple[Any, Any, int]:
-    """Its holder, its key, and the slot in which ruamel keeps the comment after it."""
+def _last_value(node: Any, key: Any = None) -> tuple[Any, Any, int]:
+    """Its holder, its key, and the slot in which ruamel keeps the comment after it.
+
+    With `key`, the last value of that entry.
+    """
     if isinstance(node, list):
-        key, slot = len(node) - 1, 0
+        key, slot = len(node) - 1 if key is None else key, 0
     else:
-        key, slot = list(dict(node.non_merged_items()) or node)[-1], 2
+        key, slot = list(dict(node.non_merged_items()) or node)[-1] if key is None else key, 2
     last = node[key]
     block = isinstance(last, CommentedMap | CommentedSeq) and last and not last.fa.flow_style()
     return _last_value(last) if block else (node, key, slot)
 
 
-def _take_following(node: Any) -> Any:
+def _take_following(node: Any, entry: str | int | None = None) -> Any:
     if not (isinstance(node, CommentedMap | CommentedSeq) and node):
         return None
-    holder, key, slot = _last_value(node)
+    holder, key, slot = _last_value(node, entry)
     comment = holder.ca.items.get(key, [None] * 4)[slot]
     beside, _, below = comment.value.partition("\n") if comment else ("", "", "")
     # After a `|` block, the first line too stands below the value.
