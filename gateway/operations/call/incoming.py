@@ -43,6 +43,7 @@ class Call:
     # Its arguments restore a true state, and so may hold secrets that nobody may see.
     restoring: bool = False
     verdict: Verdict | None = None
+    trial: bool = False  # an admin's read, for which their role stands in for a grant
 
     @property
     def who(self) -> Json:
@@ -68,6 +69,8 @@ class Call:
     def described(self) -> Json:
         """For the audit: as much as the gate has found out."""
         found = {**asked_by(self.caller), "policy_version": self.book.version}
+        if self.trial:
+            found["what"] = "trial"
         if not hasattr(self, "tool"):
             return {**found, "attempted": self.name}
         return {

@@ -29,6 +29,13 @@ def require(
         raise MissingScope(granted[0]) if granted and caller.scoped else forbidden()
 
 
+def require_for_trial(caller: Caller, book: Rulebook, classes: Iterable[str]) -> None:
+    """An admin who could grant it to themselves may try a read without a grant, and only a read."""
+    could_grant = caller.in_browser and "admin" in caller.roles and not book.document.locked
+    if not (could_grant and set(classes) == {"read"}):
+        raise forbidden()
+
+
 def may_call(caller: Caller, book: Rulebook, tool: Tool) -> bool:
     """On some resource. An OAuth token counts what its operator may, since it can step up."""
     held = grants.held(

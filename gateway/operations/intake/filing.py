@@ -27,6 +27,9 @@ async def file(call: Call, verdict: Verdict, earlier: Earlier) -> Filed:
         raise Refusal(
             Code.POLICY_DENIED, "A rule or a budget holds this read; only a tool call can wait."
         )
+    if call.trial:
+        require_not_denied(verdict)
+        raise Refusal(Code.POLICY_DENIED, "A rule or a budget holds this read, so no trial runs.")
     if verdict.outcome == "approve" or (earlier.twin and verdict.outcome == "allow"):
         await take_preview(call)
     return await database.run(_file, call, verdict, earlier.overwritten)

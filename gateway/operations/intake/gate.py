@@ -40,9 +40,11 @@ async def call(
     undo_of: Operation | None = None,
     on_progress: Progress | None = None,
     restoring: bool = False,
+    trial: bool = False,
 ) -> Result | Filed:
     """An allowed read gives its Result, anything else an operation. Raises Refusal."""
-    call = Call(caller, await book_for(caller), name, given, undo_of=undo_of, restoring=restoring)
+    book = await book_for(caller)
+    call = Call(caller, book, name, given, undo_of=undo_of, restoring=restoring, trial=trial)
     try:
         rate_limit.count(caller, call.book.document.limits.calls_per_minute)
         find_tool(call, lookup)
@@ -84,14 +86,19 @@ def find_tool(call: Call, lookup: Lookup) -> None:
         raise Refusal(Code.UNKNOWN_TOOL, "There is no such tool.")
     call.tool = tool
     # Before the input check, whose messages would describe the tool.
-    if not permissions.may_call(call.caller, call.book, tool):
+    if call.trial:
+        check_grants(call, *tool.classes)
+    elif not permissions.may_call(call.caller, call.book, tool):
         raise forbidden()
     if tool.disabled:
         raise Refusal(Code.TOOL_DISABLED, f"This tool is disabled: {tool.disabled}")
 
 
 def check_grants(call: Call, *classes: str) -> None:
-    permissions.require(call.caller, call.book, call.tool, classes, call.resources)
+    if call.trial:
+        permissions.require_for_trial(call.caller, call.book, classes)
+    else:
+        permissions.require(call.caller, call.book, call.tool, classes, call.resources)
 
 
 def apply_rules(call: Call) -> rules.Verdict:

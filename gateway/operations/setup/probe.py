@@ -1,4 +1,4 @@
-"""An admin's own calls to a target. They take the gate, and need grants like anyone's."""
+"""An admin's own calls to a target. They take the gate; a probe needs grants like any write."""
 
 import json
 from dataclasses import dataclass
@@ -107,7 +107,7 @@ def try_observe(caller: Caller, write: Tool, example: Json) -> Trial:
         observed_with = scope.render(observe.args)
     except ExpressionError as error:
         raise Mistake(f"The read's arguments cannot be made from this example: {error}") from None
-    result = _read(caller, write.target, observe.tool, observed_with)
+    result = _read(caller, write.target, observe.tool, observed_with, trial=True)
     try:
         answer = as_variable(result)
     except ExpressionError as error:
@@ -138,7 +138,7 @@ def _read_tool(caller: Caller, target: str, name: str) -> None:
         raise Mistake(f"{name} is not an approved tool of class read.")
 
 
-def _read(caller: Caller, target: str, name: str, given: Any) -> Result:
+def _read(caller: Caller, target: str, name: str, given: Any, *, trial: bool = False) -> Result:
     _read_tool(caller, target, name)
 
     def only_a_read(call: Call) -> Tool | None:
@@ -146,7 +146,7 @@ def _read(caller: Caller, target: str, name: str, given: Any) -> Result:
         return None if tool is None or tool.can_write else tool
 
     try:
-        answer = runtime.run(gate.call(caller, name, given, lookup=only_a_read))
+        answer = runtime.run(gate.call(caller, name, given, lookup=only_a_read, trial=trial))
     except Unanswered as error:
         raise Mistake(f"{name} gave no answer: {error}") from None
     if isinstance(answer, Filed):
