@@ -5,7 +5,7 @@ Each field has one of `{"equals": value}`, `{"one_of": [values]}`, `{"min": n, "
 """
 
 import json
-from typing import Any
+from typing import Any, Literal
 
 from audit import canonical
 
@@ -36,6 +36,43 @@ def admit(bounds: Json, arguments: Json) -> bool:
     )
 
 
+def overlap(one: Json, other: Json) -> bool:
+    """Whether some arguments are admitted by both."""
+    return all(
+        # A field that only one of them knows must be left out, which only `any` allows.
+        _intersect(one[name], other[name])
+        if name in one and name in other
+        else "any" in (one.get(name) or other[name])
+        for name in {*one, *other}
+    )
+
+
+def at_end(bounds: Json, arguments: Json, end: Literal["min", "max"]) -> Json:
+    """The arguments with each range at that end, and without those that may vary otherwise."""
+    found: Json = {}
+    for place, value in places.leaves(arguments):
+        bound = bounds[".".join(map(_step, place))]
+        if "equals" in bound or end in bound:
+            holder = found
+            for parent in place[:-1]:
+                holder = holder.setdefault(parent, {})
+            holder[place[-1]] = bound.get(end, value)
+    return found
+
+
+def _intersect(one: Json, other: Json) -> bool:
+    if "any" in one or "any" in other:
+        return True
+    if "min" in one and "min" in other:
+        return bool(one["min"] <= other["max"] and other["min"] <= one["max"])
+    listing, second = (other, one) if "min" in one else (one, other)
+    return any(_within(second, value) for value in _listed(listing))
+
+
+def _listed(bound: Json) -> list[Any]:
+    return list(bound["one_of"]) if "one_of" in bound else [bound["equals"]]
+
+
 def _step(key: str) -> str:
     """Quoted, a key with a dot cannot pass for a nested field."""
     return json.dumps(key) if "." in key or '"' in key else key
@@ -53,5 +90,4 @@ def _well_formed(bound: Any) -> bool:
 def _within(bound: Json, value: Any) -> bool:
     if "min" in bound:
         return type(value) in (int, float) and bool(bound["min"] <= value <= bound["max"])
-    allowed = bound["one_of"] if "one_of" in bound else [bound["equals"]]
-    return canonical.dumps(value) in map(canonical.dumps_anything, allowed)
+    return canonical.dumps(value) in map(canonical.dumps_anything, _listed(bound))

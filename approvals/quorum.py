@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import product
 from typing import Any, Protocol
 
 from .formats import Format
@@ -113,6 +114,20 @@ class Electorate:
             if ballot.second_factor or not demand.second_factor
         )
         return {seat for seat in seats if seat}
+
+    def seats_left(
+        self,
+        person: str,
+        principals: Iterable[str | None],
+        demands: Iterable[Demand],
+        ballots: Sequence[Ballot],
+    ) -> int:
+        """How many of the seats that a person could fill, for these principals, are empty."""
+        return sum(
+            bool(seat := self.seat(person, principal, demand))
+            and seat not in self.seats_filled(demand, ballots)
+            for demand, principal in product(demands, principals)
+        )
 
     def satisfied(self, demands: Iterable[Demand], ballots: Sequence[Ballot]) -> bool:
         return all(len(self.seats_filled(d, ballots)) >= d.quorum for d in demands)

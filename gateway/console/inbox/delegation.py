@@ -33,9 +33,9 @@ def delegation(request: HttpRequest, caller: Caller) -> HttpResponse:
     posted, candidates = request.method == "POST", delegations.candidates(caller)
     form = DelegationForm(request.POST if posted else None, candidates)
     if form.is_valid():
-        asked = form.cleaned_data
+        asked, earlier = form.cleaned_data, list(delegations.current(caller))
         try:
-            delegations.delegate(
+            given = delegations.delegate(
                 caller,
                 asked["to"],
                 starts_at=start_of(asked["first"]),
@@ -44,18 +44,37 @@ def delegation(request: HttpRequest, caller: Caller) -> HttpResponse:
         except Refusal as refusal:
             form.add_error(None, refusal.reason)
         else:
-            messages.success(request, _("The delegation is recorded."))
+            said = (
+                _("You had already delegated to %(name)s in %(workspace)s for those days.")
+                if given in earlier
+                else _("The delegation to %(name)s is recorded in %(workspace)s.")
+            )
+            names = {"name": candidates[asked["to"]], "workspace": caller.workspace}
+            messages.success(request, said % names)
             return redirect("/delegation/")
-    page = {"form": form, "candidates": candidates, "delegations": delegations.current(caller)}
+    approvers = {caller.user_id, *candidates}
+    listed = [
+        {
+            "delegation": each,
+            "lapsed": not {each.delegator_id, each.delegate_id} <= approvers,
+            "overlaps": delegations.overlapping(each).exists(),
+        }
+        for each in delegations.current(caller)
+    ]
+    page = {"form": form, "candidates": candidates, "listed": listed, "where": caller.workspace}
     return render(request, "inbox/delegation.html", page, status=400 if posted else 200)
 
 
 @require_POST
 @member("approver")
 def end(request: HttpRequest, caller: Caller, delegation_id: int) -> HttpResponse:
+    ending = delegations.current(caller).filter(pk=delegation_id).first()
     try:
         delegations.end(caller, delegation_id)
     except Refusal as refusal:
         return guards.turned_down(request, refusal, "/delegation/")
-    messages.success(request, _("The delegation has ended."))
+    messages.success(request, _("The delegation has ended in %s.") % caller.workspace)
+    if ending and delegations.overlapping(ending).exists():
+        said = _("%s still stands in on some of those days, through another delegation.")
+        messages.warning(request, said % ending.delegate.username)
     return redirect("/delegation/")

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.models import StandingApproval
@@ -15,7 +16,7 @@ from approvals.preview import values
 from approvals.states import Status
 from gateway.console.access import member
 from gateway.identity.callers import Caller
-from gateway.operations.actions import decisions, standing
+from gateway.operations.actions import decisions, standing, standing_overlaps
 from gateway.operations.call.masking import MASK
 from gateway.operations.checks import visibility
 from gateway.operations.intake import standing_cover
@@ -34,7 +35,7 @@ def propose(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResp
         raise Refusal(Code.FORBIDDEN, _("You cannot give this request a standing approval."))
     posted = request.method == "POST"
     form = StandingForm(request.POST if posted else None, origin)
-    deciding = can.decide and not can.voted
+    deciding, earlier = can.decide and not can.voted, standing_overlaps.alike(origin)
     if form.is_valid():
         digest = guards.typed(request, "digest")
         try:
@@ -46,15 +47,20 @@ def propose(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResp
                 raise
             form.add_error(None, refusal.reason)
         else:
+            if made in earlier:
+                messages.info(
+                    request, _("These terms were given before, so no second one was made.")
+                )
             _announce(request, made)
             if deciding and form.cleaned_data["approve"]:
-                decisions.decide(caller, operation_id, "approve", digest)
-            return redirect(origin)
+                _approve(caller, operation_id, digest)
+            return redirect(f"/standing/#{made.pk}" if made in earlier else origin)
     page = {
         "operation": origin,
         "review": review.of(caller, origin),
         "form": form,
         "deciding": deciding,
+        **_others(caller, [each for each in earlier if not standing_overlaps.used_up(each)]),
         # A form that comes back with errors must not pick up a digest that was never reviewed.
         "digest": guards.typed(request, "digest") or request.GET.get("digest") or origin.digest,
     }
@@ -68,7 +74,8 @@ def listing(request: HttpRequest, caller: Caller) -> HttpResponse:
     found = standing.visible(caller).filter(~_current() if past else _current())
     page = paging.page(found.select_related("origin__operator"), request.GET.get("after"))
     entries = [_entry(caller, each, past=past) for each in page.rows]
-    return render(request, "inbox/standing.html", {"page": page, "entries": entries, "past": past})
+    context = {"page": page, "entries": entries, "past": past, "where": caller.workspace}
+    return render(request, "inbox/standing.html", context)
 
 
 @require_POST
@@ -85,16 +92,23 @@ def endorse(request: HttpRequest, caller: Caller, standing_id: str) -> HttpRespo
 @member()
 def revoke(request: HttpRequest, caller: Caller, standing_id: str) -> HttpResponse:
     try:
-        standing.revoke(caller, standing_id)
+        revoked = standing.revoke(caller, standing_id)
     except Refusal as refusal:
         return guards.turned_down(request, refusal, "/standing/")
-    messages.success(request, _("The standing approval is revoked."))
+    messages.success(request, _("The standing approval is revoked in %s.") % caller.workspace)
+    if others := sum(each.status == "active" for each in standing_overlaps.overlapping(revoked)):
+        said = ngettext(
+            "%d other standing approval still covers some of the same calls.",
+            "%d other standing approvals still cover some of the same calls.",
+            others,
+        )
+        messages.warning(request, said % others)
     return redirect("/standing/")
 
 
 def await_endorsement(caller: Caller) -> int:
     proposed = standing.visible(caller).filter(_current(), status="proposed")
-    return sum(_may_endorse(caller, each) for each in proposed[: paging.SIZE])
+    return sum(standing.wants_vote(caller, each) for each in proposed[: paging.SIZE])
 
 
 def _current() -> Q:
@@ -102,36 +116,67 @@ def _current() -> Q:
     return (proposed | Q(status="active")) & Q(until__gt=timezone.now())
 
 
-def _may_endorse(caller: Caller, proposal: StandingApproval) -> bool:
-    voted = proposal.votes.filter(approver=caller.user_id, voided_at=None)
-    open_to_me = standing.open_to_votes(proposal) and visibility.eligible(caller, proposal.origin)
-    return open_to_me and not voted.exists()
+def _approve(caller: Caller, operation_id: str, digest: str) -> None:
+    try:
+        decisions.decide(caller, operation_id, "approve", digest)
+    except Refusal:
+        # The same form, sent from another tab at the same moment, may have cast the vote.
+        if not review.actions(caller, visibility.find(caller, operation_id)).voted:
+            raise
 
 
 def _announce(request: HttpRequest, made: StandingApproval) -> None:
+    where = made.workspace
+    if standing_overlaps.used_up(made):
+        said = _("The standing approval in %s has too little left to cover another call.")
+        messages.warning(request, said % where)
+        return
     if made.status == "active":
-        messages.success(request, _("The standing approval is in force."))
+        messages.success(request, _("The standing approval is in force in %s.") % where)
     else:
-        messages.info(request, _("The standing approval waits for others to endorse it."))
+        messages.info(
+            request, _("The standing approval in %s waits for others to endorse it.") % where
+        )
+    if others := len(standing_overlaps.overlapping(made)):
+        said = ngettext(
+            "It overlaps %d other standing approval. Their limits add up.",
+            "It overlaps %d other standing approvals. Their limits add up.",
+            others,
+        )
+        messages.warning(request, said % others)
+
+
+def _others(caller: Caller, found: list[StandingApproval]) -> dict[str, Any]:
+    """Those that the person may open, and how many more there are."""
+    shown = standing.visible(caller).filter(pk__in=[each.pk for each in found])
+    others = [(each, _bounds(each)) for each in shown.order_by("created_at")]
+    return {"others": others, "unseen": len(found) - len(others)}
 
 
 def _entry(caller: Caller, each: StandingApproval, *, past: bool) -> dict[str, Any]:
     origin, (uses, amount) = each.origin, standing_cover.used(each)
-    shown = masked_fields(origin) if origin.payload.request else {}
-    bounds = (each.terms or {}).get("bounds", {})
-    # What may vary is what an endorser must see first.
-    ordered = sorted(bounds.items(), key=lambda pair: "equals" in pair[1])
+    used_up = standing_overlaps.used_up(each)
     return {
         "standing": each,
         "origin": origin,
         "resources": (origin.payload.card or {}).get("resources", []),
-        "bounds": [(name, _in_words(bound, shown.get(name, MASK))) for name, bound in ordered],
+        "bounds": _bounds(each),
+        "used_up": used_up,
+        **_others(caller, [] if past or used_up else standing_overlaps.overlapping(each)),
         "uses": uses,
         "amount": amount,
         "by": each.votes.filter(voided_at=None).values_list("approver__username", flat=True),
-        "endorse": not past and _may_endorse(caller, each),
+        "endorse": not past and standing.wants_vote(caller, each),
         "revoke": not past and standing.may_revoke(caller, each),
     }
+
+
+def _bounds(each: StandingApproval) -> list[tuple[str, str]]:
+    shown = masked_fields(each.origin) if each.origin.payload.request else {}
+    bounds = (each.terms or {}).get("bounds", {})
+    # What may vary is what an endorser must see first.
+    ordered = sorted(bounds.items(), key=lambda pair: "equals" in pair[1])
+    return [(name, _in_words(bound, shown.get(name, MASK))) for name, bound in ordered]
 
 
 def _in_words(bound: dict[str, Any], value: Any) -> str:

@@ -29,7 +29,19 @@ def current(caller: Caller) -> QuerySet[Delegation]:
     return found.select_related("delegator", "delegate").order_by("starts_at")
 
 
+def overlapping(delegation: Delegation) -> QuerySet[Delegation]:
+    """The others by which the same person stands in during some of what is left of its period."""
+    others = Delegation.objects.exclude(pk=delegation.pk).filter(
+        workspace=delegation.workspace,
+        delegator=delegation.delegator_id,
+        delegate=delegation.delegate_id,
+    )
+    since = max(delegation.starts_at, timezone.now())
+    return others.filter(starts_at__lt=delegation.ends_at, ends_at__gt=since)
+
+
 def delegate(caller: Caller, to: str, *, starts_at: datetime, ends_at: datetime) -> Delegation:
+    """If an earlier one to that person already covers the period, it gives that one."""
     with recording.acting(caller, "delegate") as caller:
         if not (caller.in_browser and "approver" in caller.roles):
             raise Refusal(Code.FORBIDDEN, "Only an approver can delegate.")
@@ -41,6 +53,14 @@ def delegate(caller: Caller, to: str, *, starts_at: datetime, ends_at: datetime)
             raise Refusal(
                 Code.INVALID_ARGUMENTS, "It must end in the future, and last at most a year."
             )
+        covering = current(caller).filter(
+            delegator=caller.user_id,
+            delegate=to,
+            starts_at__lte=max(starts_at, timezone.now()),
+            ends_at__gte=ends_at,
+        )
+        if first := covering.first():
+            return first
         events.record(caller.workspace, "delegation.given", subject=to, **asked_by(caller))
         return Delegation.objects.create(
             workspace=caller.workspace,

@@ -5,15 +5,18 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import bounds, standing_status, states
+from approvals import bounds, quorum, standing_status, states
 from approvals.models import Operation, StandingApproval, StandingVote
 from approvals.types import Json
+from audit import canonical
 from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import asked_by
 from gateway.operations.call.stored import Frozen
 from gateway.operations.checks import revalidation, visibility, voters
 from gateway.operations.records import recording
 from gateway.policy.refusals import Code, Refusal, not_found
+
+from . import standing_overlaps
 
 LONGEST = timedelta(days=366)
 
@@ -31,6 +34,8 @@ def propose(
     """It is active once it has the quorum of the operation itself, the proposer's vote counted.
 
     `within` bounds arguments (see approvals.bounds); one that it leaves out must stay the same.
+    The same terms again make no second one, which would double the limits: they give the first,
+    and endorse it if it lacks this person's vote.
     """
     with recording.acting(caller, "standing.propose", operation_id) as caller:
         origin = visibility.find(caller, operation_id)
@@ -55,6 +60,10 @@ def propose(
             until=until,
         )
         standing.terms = {"resources": frozen.resources, "bounds": checked}
+        if first := _given_before(standing):
+            if wants_vote(caller, first):
+                _vote(caller, first, voters.seat_for(caller, first.origin, approving=True))
+            return first
         standing.save(force_insert=True)
         standing_status.record(standing, "standing.proposed", **asked_by(caller))
         _vote(caller, standing, seat)
@@ -73,7 +82,7 @@ def endorse(caller: Caller, standing_id: str) -> StandingApproval:
     return standing
 
 
-def revoke(caller: Caller, standing_id: str) -> None:
+def revoke(caller: Caller, standing_id: str) -> StandingApproval:
     """Taking authority away is safe, so its operator and any of its approvers may, like admins."""
     with recording.acting(caller, "standing.revoke") as caller:
         standing = _find(caller, standing_id)
@@ -82,6 +91,7 @@ def revoke(caller: Caller, standing_id: str) -> None:
         if standing.status != "revoked":
             standing_status.change(standing, "revoked", **asked_by(caller))
             revalidation.stop_all_void(caller.workspace)
+    return standing
 
 
 def open_to_votes(standing: StandingApproval) -> bool:
@@ -91,6 +101,19 @@ def open_to_votes(standing: StandingApproval) -> bool:
         and standing.until > timezone.now()
         and standing.origin.status != states.Status.REJECTED
     )
+
+
+def wants_vote(caller: Caller, standing: StandingApproval) -> bool:
+    """Whether this person's endorsement would fill a seat."""
+    if not (caller.in_browser and open_to_votes(standing)):
+        return False
+    people, me = voters.electorate(standing.origin), caller.user_id
+    cast, demands = (
+        list(standing.votes.filter(voided_at=None)),
+        quorum.load(standing.origin.demands),
+    )
+    voted = any(vote.approver_id == me for vote in cast)
+    return not voted and people.seats_left(me, people.principals(me), demands, cast) > 0
 
 
 def may_revoke(caller: Caller, standing: StandingApproval) -> bool:
@@ -113,6 +136,29 @@ def available(origin: Operation) -> bool:
 def visible(caller: Caller) -> QuerySet[StandingApproval]:
     every = StandingApproval.objects.filter(workspace=caller.workspace)
     return every.filter(origin__in=visibility.visible(caller)).select_related("origin")
+
+
+def _given_before(new: StandingApproval) -> StandingApproval | None:
+    """To renew one that is used up, a person gives the same terms on a later request."""
+
+    def substance(each: StandingApproval) -> object:
+        limits = each.max_uses, each.max_amount_minor, each.until
+        return (
+            limits,
+            each.origin.demands,
+            each.origin.authors,
+            canonical.dumps_anything(each.terms),
+        )
+
+    return next(
+        (
+            earlier
+            for earlier in standing_overlaps.alike(new.origin)
+            if substance(earlier) == substance(new)
+            and (earlier.origin_id == new.origin_id or not standing_overlaps.used_up(earlier))
+        ),
+        None,
+    )
 
 
 def _check_limits(origin: Operation, uses: int, amount: int | None, until: datetime) -> None:
