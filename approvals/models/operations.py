@@ -128,7 +128,8 @@ class Payload(models.Model):
     # {summary, consequence, resources, agent_reason, blind_summary}: small and masked, for lists.
     card = Sealed(Format("card"))
     # {arguments: canonical text, asked: the arguments before `inject`, defaulted, injected,
-    #  resources, agent_reason, contract, who: the other CEL variables, salt, edits}
+    #  resources, agent_reason, contract, who: the other CEL variables, salt, edits,
+    #  and after an edit first_asked: the arguments as they first came, without defaults}
     request = Sealed(Format("request"))
     before = Sealed()  # the observed state that was shown, or was found at execution
     expected = Sealed()  # `expect`, filled in

@@ -42,6 +42,10 @@ class Envelope(serializers.Serializer[Any]):
     result = serializers.DictField(allow_null=True)
     observed = serializers.DictField(allow_null=True)
     next = serializers.CharField()
+    undone = serializers.DictField(required=False, help_text="By whom and when it was undone.")
+    waiting_on = serializers.ListField(
+        child=serializers.DictField(), required=False, help_text="What holds it up."
+    )
 
 
 class Operation(Envelope):

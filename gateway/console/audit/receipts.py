@@ -6,14 +6,20 @@ from datetime import datetime
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
+from approvals import bounds
+from approvals.preview import values
+from approvals.states import Status
+from approvals.types import Json
 from audit.errors import Invalid
 from gateway.console.access import caller_in, member
 from gateway.identity.callers import Caller
 from gateway.operations.checks import visibility
 from gateway.operations.reports import receipts
 from gateway.operations.reports.receipts import Receipt
+from gateway.operations.reports.review import Review
 from gateway.policy.refusals import Refusal
 
 from . import entries
@@ -56,8 +62,8 @@ def _attachment(request: HttpRequest, caller: Caller, receipt: Receipt) -> HttpR
 
 def _printable(request: HttpRequest, caller: Caller, receipt: Receipt) -> HttpResponseBase:
     shown, content = receipt.review, receipt.content
-    states = {"before": shown.before, "expected": shown.expected, "observed": shown.observed}
-    fields = dict.fromkeys(name for state in states.values() for name in state or ())
+    states = _states(receipt)
+    fields = dict.fromkeys(name for state in states.values() for name in state)
     context = {
         "operation": receipt.operation,
         "review": shown,
@@ -66,13 +72,33 @@ def _printable(request: HttpRequest, caller: Caller, receipt: Receipt) -> HttpRe
         "reader": caller.name,
         "issued_at": datetime.fromisoformat(content["issued_at"]),
         "arguments": [(argument, _text(argument.value)) for argument in shown.arguments],
+        "edited": _edited(shown),
         "state": [
-            (name, [_text(s[name]) if s and name in s else None for s in states.values()])
+            (name, [(label, _text(s[name]) if name in s else None) for label, s in states.items()])
             for name in fields
         ],
         "entries": entries.describe(caller, [entry["event"] for entry in content["events"]]),
     }
     return render(request, "audit/receipt.html", context)
+
+
+def _states(receipt: Receipt) -> dict[str, Json]:
+    """Those that there are, under headings that tell a reading from a prediction."""
+    shown, stale = receipt.review, receipt.operation.status == Status.STALE
+    states = {
+        _("Read before"): shown.before,
+        _("Expected (a prediction)"): shown.expected,
+        _("Read later, without running") if stale else _("Read back"): shown.observed,
+    }
+    return {label: state for label, state in states.items() if state}
+
+
+def _edited(shown: Review) -> list[tuple[str, str | None, str | None]]:
+    """Each field that an edit changed, as it was first asked and as it is."""
+    sides = [bounds.fields(side or {}) for side in (shown.first_asked, shown.now_asked)]
+    first, now = ({name: values.text(value) for name, value in side.items()} for side in sides)
+    rows = [(name, first.get(name), now.get(name)) for name in {**first, **now}]
+    return [(name, old, new) for name, old, new in rows if old != new]
 
 
 def _text(value: object) -> str:

@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from approvals import undos
 from gateway.console import workspaces
 from gateway.console.access import member
 from gateway.identity.callers import Caller
@@ -57,6 +58,9 @@ def record_outcome(request: HttpRequest, caller: Caller, operation_id: str) -> H
 @action
 def file_undo(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
     operation = visibility.find(caller, operation_id)
+    if earlier := undos.done_or_under_way(operation):
+        messages.info(request, _("An undo was filed already, so no second one was made."))
+        return redirect(earlier if visibility.visible(caller).contains(earlier) else operation)
     if not request.POST.get("anyway") and undo.may_undo(caller, operation):
         changed = undo.changed_since(operation)
         if changed is not False:

@@ -1,6 +1,6 @@
 """A review's values, arranged for the page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -38,6 +38,13 @@ def change(review: Review) -> Comparison | None:
     # When a thing is to go, all its fields go with it, and the approver must see them.
     deleted = review.expected.get("exists") is False
     return compare(review.before, review.expected, partial=not deleted)
+
+
+def edits(review: Review) -> Comparison | None:
+    """Only what differs: the call itself is shown in full further down."""
+    if review.first_asked is None:
+        return None
+    return replace(compare(review.first_asked, review.now_asked), unchanged=[])
 
 
 def discrepancy(operation: Operation, review: Review) -> Comparison | None:

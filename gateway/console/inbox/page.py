@@ -15,7 +15,7 @@ from gateway.console import workspaces
 from gateway.identity.callers import Caller
 from gateway.operations.actions import decisions, settle
 from gateway.operations.checks import visibility
-from gateway.operations.reports import envelope, review, review_context
+from gateway.operations.reports import envelope, obstacles, review, review_context
 from gateway.operations.reports.review import Review
 
 from . import cards, queues, sections
@@ -86,6 +86,7 @@ def _moving_parts(
         "deciding": deciding,
         "waiting": operation.status in (Status.PENDING, Status.APPROVED),
         "listening": settle.seconds_of_listening(operation) > 0,
+        "open": operation.status in states.OPEN,
         "ran": operation.status in states.RAN,
         "not_run": operation.status in states.NOT_RUN,
         **{
@@ -96,16 +97,25 @@ def _moving_parts(
             name: sections.of_review(name, operation, seen, revealed=revealed).first()
             for name in ("discrepancy", "observed")
         },
-        "sides": sections.sides(operation),
-        "undos": visibility.visible(caller)
-        .filter(undo_of=operation)
-        .only("status", "maybe_sent")[:5],
+        "behind": _behind_another(operation),
+        "undos": _undos(caller, operation),
         "others": queues.count(queues.for_me(caller).exclude(pk=operation.pk)),
         "audits": bool(caller.roles & visibility.SEE_ALL),
         "follow": None
         if operation.status in states.ENDED
         else urlencode({**position, "deciding": "yes" if can.decide else ""}),
     }
+
+
+def _undos(caller: Caller, operation: Operation) -> list[tuple[Operation, bool]]:
+    """The latest, each with whether this reader may open it. All may know that there is one."""
+    latest = list(operation.undos.select_related("operator").order_by("-created_at")[:5])
+    opens = visibility.visible(caller).filter(pk__in=[undo.pk for undo in latest])
+    return [(undo, opens.contains(undo)) for undo in latest]
+
+
+def _behind_another(operation: Operation) -> bool:
+    return operation.status == Status.QUEUED and operation.due_at is None
 
 
 def _shown(operation: Operation) -> str:
@@ -116,4 +126,8 @@ def _version(operation: Operation) -> str:
     # Lease renewals and fruitless reads touch the row too, and change nothing on the page.
     votes = operation.decisions.filter(voided_at=None).count()
     listening = settle.seconds_of_listening(operation) > 0
-    return f"{operation.status}.{operation.code}.{votes}.{operation.audience}.{listening:d}"
+    held_up = "-".join(obstacles.of(operation))
+    return (
+        f"{operation.status}.{operation.code}.{votes}.{operation.audience}.{listening:d}"
+        f".{held_up}.{_behind_another(operation):d}"
+    )

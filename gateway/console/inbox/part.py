@@ -54,8 +54,8 @@ def part(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRespons
         "revealed": revealed,
         "diff" if isinstance(found, parts.DiffPart) else "excerpt": found,
     }
-    if name == "discrepancy":
-        page |= sections.sides(operation)
+    if isinstance(found, parts.DiffPart):
+        page |= sections.sides(operation, name)
     if request.headers.get("HX-Request"):
         # Also when it is out of date: htmx would not show the body of an error.
         return render(request, "inbox/review/part.html", page)

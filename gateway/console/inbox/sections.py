@@ -23,6 +23,7 @@ FROM_REVIEW: dict[str, Callable[[Operation, Review], Any]] = {
     "before": lambda _, seen: [] if seen.expected else layout.state(seen.before),
     "expected": lambda _, seen: layout.state(seen.expected) if seen.before is None else [],
     "arguments": lambda _, seen: layout.arguments(seen),
+    "edits": lambda _, seen: layout.edits(seen),
     "discrepancy": layout.discrepancy,
     "observed": lambda _, seen: layout.state(seen.observed),
 }
@@ -77,8 +78,12 @@ def of_envelope(name: str, operation: Operation, told: Json) -> Section:
     return Section(operation, name, FROM_ENVELOPE[name](told))
 
 
-def sides(operation: Operation) -> dict[str, str]:
-    """What the two sides of a discrepancy are called."""
+def sides(operation: Operation, name: str = "discrepancy") -> dict[str, str]:
+    """What the two sides of a comparison are called, and the class that colours them."""
+    if name == "change":
+        return {"left": gettext("Before"), "right": gettext("Expected"), "tone": "unproven"}
+    if name == "edits":
+        return {"left": gettext("First asked"), "right": gettext("As edited"), "tone": "unproven"}
     if operation.status == Status.STALE:
-        return {"left": gettext("As shown"), "right": gettext("Found later")}
-    return {"left": gettext("Expected"), "right": gettext("Observed")}
+        return {"left": gettext("As shown"), "right": gettext("Found later"), "tone": "at-odds"}
+    return {"left": gettext("Expected"), "right": gettext("Observed"), "tone": "at-odds"}

@@ -149,11 +149,16 @@ def _reads_elsewhere(call: Call, old: Json) -> bool:
 
 
 def _revise(editor: Caller, operation: Operation, call: Call, verdict: Verdict) -> None:
-    old = Frozen(operation).request["asked"]
+    request = Frozen(operation).request
+    old = request["asked"]
     changed = observing.differences(bounds.fields(old), bounds.fields(call.asked), ignoring=[])
     if not changed:
         raise Refusal(Code.INVALID_ARGUMENTS, "Nothing was changed.")
-    edits = [*Frozen(operation).request["edits"], {"by": editor.name, "changed": changed}]
+    edits = [*request["edits"], {"by": editor.name, "changed": changed}]
+    # An edit under the first release did not keep it, and then it stays unknown.
+    first = (
+        request.get("first_asked") if request["edits"] else defaults.without_defaults(request, {})
+    )
     if {operation.klass, call.klass} & {"operate", "destructive"}:
         authors = _authors(edits, call.tool.contract.editable)
         operation.authors = sorted({*operation.authors, *authors})
@@ -171,7 +176,7 @@ def _revise(editor: Caller, operation: Operation, call: Call, verdict: Verdict) 
         editor, call.book, Frozen(operation)
     ):
         raise Refusal(Code.FORBIDDEN, ANOTHER_RESOURCE)
-    operation.payload.request = {**operation.payload.request, "edits": edits}
+    operation.payload.request = {**operation.payload.request, "edits": edits, "first_asked": first}
     voters.require_enough(operation, demands)
     operation.reservations.all().delete()
     Reservation.objects.bulk_create(budgets.shares(operation, verdict.budgets))

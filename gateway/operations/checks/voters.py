@@ -79,12 +79,8 @@ def seat_for(caller: Caller, operation: Operation, *, approving: bool) -> Seat:
             raise Refusal(Code.SELF_APPROVAL, "You asked for this, so someone else must decide it.")
         raise Refusal(Code.FORBIDDEN, "This waits for approvers of another group.")
 
-    def empty_seats(principal: str | None) -> int:
-        seats = [(people.seat(me, principal, demand), demand) for demand in demands]
-        return sum(bool(s) and s not in people.seats_filled(d, cast) for s, d in seats)
-
     usable = [p for p in people.principals(me) if any(people.seat(me, p, d) for d in demands)]
-    principal = max(usable, key=empty_seats)
+    principal = max(usable, key=lambda each: people.seats_left(me, [each], demands, cast))
     signed_in = caller.authentication or Authentication()
     if approving:
         mine = [demand for demand in demands if people.seat(me, principal, demand)]

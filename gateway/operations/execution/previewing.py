@@ -30,7 +30,7 @@ def retry(operation: Operation) -> None:
         transitions.update(operation, payload={"reason": None}, preview="read", **done)
         # The new digest voids the votes that were cast without a preview.
         freezing.show(operation, reading.state, unmasked=reading.unmasked, book=book)
-        operation.save(update_fields=["digest", "reversibility"])
+        operation.save(update_fields=["digest", "reversibility", "verifiable"])
         operation.payload.save()
         transitions.record(operation, "operation.previewed", actor="system", observed=reading.state)
         signals.amended.send(Operation, operation=operation, why="previewed")

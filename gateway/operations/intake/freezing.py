@@ -28,7 +28,6 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
     """Fill the operation and its payload in, digest and all. Nothing is saved."""
     tool, contract, now = call.tool, call.tool.contract, timezone.now()
     operation.target, operation.tool, operation.klass = tool.target, tool.name, call.klass
-    operation.verifiable = bool(contract.expect and (contract.observe or contract.confirm))
     operation.amount_minor = call.amount["minor"] if call.amount else None
     operation.currency = call.amount["currency"] if call.amount else ""
     operation.policy_version = call.book.version
@@ -100,6 +99,7 @@ def show(
         "blind_summary": plain if _quotes_state(contract) else None,
     }
     operation.reversibility = _reversibility(frozen)
+    operation.verifiable = _verifiable(frozen, book)
     operation.digest = digest.compute(operation)
 
 
@@ -149,6 +149,19 @@ def _reversibility(frozen: Frozen) -> str:
         if declared == "reversible" and undo and undo.when and not frozen.scope().holds(undo.when):
             return "partial"
     return declared or ""
+
+
+def _verifiable(frozen: Frozen, book: Rulebook) -> bool:
+    """Whether this very call will be read back and compared, not only what its contract says."""
+    operation, contract = frozen.operation, frozen.contract
+    how = contract.confirm or contract.observe
+    reader = book.tool(operation.target, how.tool) if how else None
+    if not contract.expect or reader is None or reader.can_write or operation.klass == "read":
+        return False
+    if operation.payload.expected is not None:
+        return True
+    still_to_come = ["reply", *(["before"] if frozen.before is None else [])]
+    return any(expressions.mentions(contract.expect, name) for name in still_to_come)
 
 
 def _words(template: str | None, scope: Scope) -> str:

@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from approvals import states
+from approvals import states, undos
 from approvals.models import Operation
 from approvals.states import Status
 from gateway.operations.call.incoming import Call
@@ -72,7 +72,7 @@ def match(call: Call, overwritten: str = "") -> Earlier:
         identical = identical.filter(agent=caller.agent).exclude(demands=[])
     found = map(revalidation.expire_if_overdue, identical.filter(status__in=UNSETTLED))
     unsettled = sorted((op for op in found if op.status in UNSETTLED), key=lambda o: o.created_at)
-    own = [operation for operation in unsettled if operation.agent == caller.agent]
+    own = [operation for operation in unsettled if _may_join(call, operation)]
     if own and not call.key:
         return Earlier(Filed(own[0], replayed=True))
     if unsettled:
@@ -85,6 +85,20 @@ def match(call: Call, overwritten: str = "") -> Earlier:
         return Earlier(twin=latest)
     blind = latest.status in states.RAN and latest.preview == "none" and latest.klass != "read"
     return Earlier(Filed(latest, replayed=True, unconfirmed=blind))
+
+
+def _may_join(call: Call, operation: Operation) -> bool:
+    """What a person files has a purpose beyond its arguments.
+
+    Undoing 100 to 777 and undoing 100 to 9999 both set 100, and are two requests. So are two probes
+    of one call that watch different things.
+    """
+    if operation.agent != call.caller.agent:
+        return False
+    if not call.caller.in_browser:
+        return True
+    contract = (operation.payload.readable("request") or {}).get("contract")
+    return operation.undo_of == call.undo_of and contract == call.tool.contract.declared()
 
 
 def _seen_before(call: Call) -> bool:
@@ -100,6 +114,9 @@ def _in_the_window(
     """What ran comes first: after a duplicate was rejected, "not run" would be a lie."""
     since = timezone.now() - call.tool.contract.repeat_window
     recent = identical.filter(finished_at__gt=since).order_by("finished_at")
+    if call.undo_of:
+        # A person who asks again after a rejection or a mismatch has seen it, and means it.
+        recent = recent.filter(undos.DONE, undo_of=call.undo_of)
     ran = recent.filter(status__in=states.RAN).last()
     return ran if ran and ran.id != overwritten else recent.filter(status=Status.REJECTED).last()
 

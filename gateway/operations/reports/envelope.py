@@ -1,10 +1,11 @@
 """How an operation stands, told to one caller: whether it ran, and what to do next."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.conf import settings
 
-from approvals import handles, states
+from approvals import handles, states, undos
 from approvals.models import Operation
 from approvals.states import Status
 from approvals.types import Json
@@ -14,6 +15,8 @@ from gateway.operations.call.masking import Mask
 from gateway.operations.call.stored import Frozen
 from gateway.operations.checks import permissions, visibility
 from gateway.policy.refusals import Code, Refusal
+
+from . import obstacles
 
 _WAIT = "Call get_operation with wait_seconds and brief: true to follow it. Do not resubmit."
 _TOO_MUCH = (
@@ -44,6 +47,14 @@ NEXT: dict[str, str] = {
     "Tell the user.",
     Status.UNVERIFIED: "It ran, but was not confirmed by reading the target. Do not resubmit.",
 }
+_UNDONE = (
+    "It ran, but a person has undone it since: see `undone`. Tell the user. Do not resubmit "
+    "unless they ask for it again."
+)
+_HELD_UP = (
+    "Not run yet, and held up: see `waiting_on`. Tell the user, and call get_operation later, "
+    "with brief: true. Do not resubmit."
+)
 
 
 def without_operation(code: str, reason: str, status: Status = Status.DENIED) -> Json:
@@ -67,6 +78,7 @@ def brief(operation: Operation) -> Json:
     """What needs no payload, and no further permission."""
     status = operation.shown_status
     denied = status == Status.DENIED
+    unread = status == Status.VERIFYING and not operation.verifiable
     return {
         **without_operation(operation.code, "", status),
         "operation_id": operation.id,
@@ -75,8 +87,31 @@ def brief(operation: Operation) -> Json:
         "expires_at": operation.expires_at.isoformat() if status in states.WAITING else None,
         "code": operation.code or None,
         "reason": None,
-        "next": NEXT[status],
+        "next": f"It ran. {_WAIT}" if unread else NEXT[status],
     }
+
+
+def beyond_status(operations: Sequence[Operation]) -> dict[str, Json]:
+    """What to lay over each envelope where the status alone would mislead, by id."""
+    more: dict[str, Json] = {operation.pk: {} for operation in operations}
+    undone, held_up = undos.done(operations), obstacles.of_each(operations)
+    for operation in operations:
+        told = more[operation.pk]
+        if undo := undone.get(operation.pk):
+            told |= {"undone": about_undo(undo), "next": _UNDONE}
+        if codes := held_up.get(operation.pk):
+            told["waiting_on"] = [{"code": str(c), "reason": obstacles.REASONS[c]} for c in codes]
+            if operation.shown_status == Status.QUEUED:
+                told["next"] = _HELD_UP
+            else:
+                told["next"] = f"{NEXT[operation.shown_status]} Tell the user of `waiting_on`."
+    return more
+
+
+def about_undo(undo: Operation) -> Json:
+    """Without its id: it is a person's operation, which the agent may not open."""
+    at = undo.finished_at or undo.updated_at
+    return {"by": undo.operator.username, "at": at.isoformat(), "status": str(undo.status)}
 
 
 def out_of_sight(operation: Operation, code: str, reason: str) -> Json:
@@ -88,6 +123,7 @@ def out_of_sight(operation: Operation, code: str, reason: str) -> Json:
 def of(caller: Caller, operation: Operation, *, replayed: bool = False) -> Json:
     """The caller must have found the operation through `access`."""
     told = {**brief(operation), "replayed": replayed, "reason": operation.payload.reason}
+    told |= beyond_status([operation])[operation.pk]
     if operation.payload.request is None:
         return {**told, "reason": "Its content has been erased."}
     frozen, payload = Frozen(operation), operation.payload

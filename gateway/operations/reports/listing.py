@@ -20,11 +20,13 @@ def page(caller: Caller, *, status: str | None, cursor: str | None) -> Json:
             raise values.invalid(("status",), f"must be one of {', '.join(Status.values)}")
         found = found.filter(status=status)
     rows = list(keyset.after(found, _position(caller, cursor) if cursor else None)[: PAGE + 1])
-    current = map(revalidation.expire_if_overdue, rows[:PAGE])
+    current = list(map(revalidation.expire_if_overdue, rows[:PAGE]))
+    more = envelope.beyond_status(current)
     return {
         "operations": [
             {
                 **envelope.brief(operation),
+                **more[operation.pk],
                 "reason": operation.payload.readable("reason"),
                 "target": operation.target,
                 "tool": operation.tool,

@@ -68,6 +68,7 @@ def issue(caller: Caller, operation_id: str, *, form: str) -> Receipt:
         "outcome": {
             **{name: told[name] for name in ("executed", "code", "reason")},
             **{name: _as_text(told[name]) for name in ("result", "observed")},
+            "undone": shown.undone,
         },
         "people": names([{"actor": caller.user_id}, *(export.readable(x) for _, x in history)]),
         "events": proven,
@@ -109,6 +110,7 @@ def _shown(shown: Review, request: Json | None) -> Json:
     before = _as_text(shown.before)
     return {
         **{name: fields[name] for name in (*words, "state", "edits")},
+        "first_asked": _as_text(shown.first_asked),
         "masked_arguments": {a.name: _as_text(a.value) for a in shown.arguments if a.sensitive},
         "before": None if before == proven else before,
         "expected": _as_text(shown.expected),

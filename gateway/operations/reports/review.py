@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from approvals import quorum, states, transitions
+from approvals import quorum, states, transitions, undos
 from approvals.models import Decision, Operation
+from approvals.quorum import Electorate
 from approvals.states import Status
 from approvals.types import Json
 from gateway.catalog import rulebook
 from gateway.identity.callers import Caller
 from gateway.identity.models import User
 from gateway.operations.actions import settle, standing, undo
+from gateway.operations.call import defaults
 from gateway.operations.call.incoming import asked_by
 from gateway.operations.call.masking import Mask
 from gateway.operations.call.stored import Frozen
@@ -20,7 +22,7 @@ from gateway.operations.checks import visibility, voters
 from gateway.operations.records import recording
 from gateway.policy.refusals import Code, Refusal
 
-from . import review_context
+from . import envelope, obstacles, review_context
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class Vote:
     decision: str
     comment: str | None
     at: str
-    counts: bool  # False after an edit, a new preview or a revocation
+    counts: bool  # False after an edit, a new preview, a revocation or the loss of its seat
+    seat_was_filled: bool = False  # by an earlier vote, so that this one does not count either
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,17 @@ class Review:
     standing_approval: str | None
     unknown_on_resource: list[str]  # operations whose outcome is still unknown
     erased: bool
+    # After an edit: the arguments as first given and as they are now, both without defaults.
+    first_asked: Json | None = None
+    now_asked: Json | None = None
+    undone: Json | None = None  # as in the envelope
+    waiting_on: list[str] = field(default_factory=list)  # the envelope's codes
+    # The reader could approve it, but a delegate or a delegator has already filled their seat.
+    seat_filled: bool = False
+
+    @property
+    def has_masked_values(self) -> bool:
+        return any(argument.sensitive for argument in self.arguments)
 
     def as_json(self) -> Json:
         fields = asdict(self)
@@ -125,10 +139,18 @@ class _Gathered:
         approvers = User.objects.filter(pk__in=self.electorate.groups)
         self.names = dict(approvers.values_list("pk", "username"))
         self.unknown = review_context.unknown_neighbours(operations) if caller.in_browser else {}
+        self.undone, self.obstacles = undos.done(operations), obstacles.of_each(operations)
         self.decisions: dict[str, list[Decision]] = defaultdict(list)
         cast = Decision.objects.filter(operation__in=operations).order_by("created_at")
         for decision in cast.select_related("approver", "on_behalf_of"):
             self.decisions[decision.operation_id].append(decision)
+
+    def people(self, operation: Operation) -> Electorate:
+        return replace(self.electorate, operator=operation.operator_id, authors=operation.authors)
+
+    def approvals(self, operation: Operation) -> list[Decision]:
+        cast = self.decisions[operation.id]
+        return [each for each in cast if each.decision == "approve" and _counts(each, operation)]
 
 
 def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, revealed: bool) -> Review:
@@ -136,6 +158,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
     card, request = payload.card or {}, payload.request or {}
     sees_state = visibility.sees_state(caller, operation, gathered.book)
     arguments, shown = [], dict.fromkeys(("before", "expected", "observed"))
+    first_asked = now_asked = None
     if request:
         frozen = Frozen(operation)
         contract = (
@@ -143,10 +166,12 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         )
         mask = Mask(contract, frozen.arguments)
         arguments = _arguments(frozen, mask)
+        first_asked, now_asked = _first_and_now(request, mask)
         if sees_state:
             shown = {part: mask.over_state(getattr(payload, part)) for part in shown}
     blind = None if sees_state else card.get("blind_summary")
     amount = {"minor": operation.amount_minor, "currency": operation.currency}
+    undone = gathered.undone.get(operation.id)
     return Review(
         summary=blind or _full_summary(operation),
         consequence="" if blind else card.get("consequence", ""),
@@ -167,7 +192,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         agent_reason=card.get("agent_reason"),
         rules=_rules(caller, operation),
         needed=_needed(operation, gathered),
-        votes=_votes(operation, gathered.decisions[operation.id]),
+        votes=_votes(operation, gathered),
         edits=request.get("edits", []),
         release=operation.release,
         possible_duplicate_of=_if_visible(caller, operation.duplicate_of_id),
@@ -175,6 +200,11 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         standing_approval=operation.standing_id,
         unknown_on_resource=gathered.unknown.get(operation.id, [])[:20],
         erased=not request,
+        first_asked=first_asked,
+        now_asked=now_asked,
+        undone=envelope.about_undo(undone) if undone else None,
+        waiting_on=list(map(str, gathered.obstacles.get(operation.id, []))),
+        seat_filled=caller.in_browser and _seat_filled(caller.user_id, operation, gathered),
     )
 
 
@@ -215,7 +245,7 @@ def actions(caller: Caller, operation: Operation) -> Actions:
         run=owner and operation.status == Status.APPROVED,
         cancel=owner and operation.status in states.WAITING and not operation.maybe_sent,
         settle=settle.may_settle(caller, operation),
-        undo=undo.may_undo(caller, operation),
+        undo=undo.may_undo(caller, operation) and not undos.done_or_under_way(operation),
     )
 
 
@@ -250,16 +280,39 @@ def _arguments(frozen: Frozen, mask: Mask) -> list[Argument]:
     ]
 
 
+def _first_and_now(request: Json, mask: Mask) -> tuple[Json | None, Json | None]:
+    if (first := request.get("first_asked")) is None:
+        return None, None
+    # An edit may have replaced a sensitive value, so each side is masked for the values of both.
+    masks = mask, Mask(mask.contract, first)
+    now = defaults.without_defaults(request, {})
+    for each in masks:
+        first, now = each.over_arguments(first), each.over_arguments(now)
+    return first, now
+
+
+def _seat_filled(person: str, operation: Operation, gathered: _Gathered) -> bool:
+    people, demands = gathered.people(operation), quorum.load(operation.demands)
+    if operation.status != Status.PENDING or not people.may_decide(person, demands):
+        return False
+    cast = gathered.approvals(operation)
+    if own := next((vote for vote in cast if vote.approver_id == person), None):
+        return _adds_nothing(own, cast, people, operation)
+    return not people.seats_left(person, people.principals(person), demands, cast)
+
+
+def _adds_nothing(
+    vote: Decision, cast: list[Decision], people: Electorate, operation: Operation
+) -> bool:
+    """Whether it has a seat, and earlier votes had filled that."""
+    mine = vote.approver_id, [vote.on_behalf_of_id], quorum.load(operation.demands)
+    earlier = cast[: cast.index(vote)]
+    return bool(people.seats_left(*mine, [])) and not people.seats_left(*mine, earlier)
+
+
 def _needed(operation: Operation, gathered: _Gathered) -> list[Needed]:
-    names = gathered.names
-    electorate = replace(
-        gathered.electorate, operator=operation.operator_id, authors=operation.authors
-    )
-    cast = [
-        decision
-        for decision in gathered.decisions[operation.id]
-        if decision.decision == "approve" and _counts(decision, operation)
-    ]
+    names, electorate = gathered.names, gathered.people(operation)
+    cast = gathered.approvals(operation)
     return [
         Needed(
             rule=demand.rule,
@@ -274,7 +327,16 @@ def _needed(operation: Operation, gathered: _Gathered) -> list[Needed]:
     ]
 
 
-def _votes(operation: Operation, decisions: list[Decision]) -> list[Vote]:
+def _votes(operation: Operation, gathered: _Gathered) -> list[Vote]:
+    people, cast = gathered.people(operation), gathered.approvals(operation)
+    demands = quorum.load(operation.demands)
+    needless = [vote for vote in cast if _adds_nothing(vote, cast, people, operation)]
+    # Once it is decided, a later change of roles takes nothing from a vote.
+    unseated = [
+        vote
+        for vote in (cast if operation.status == Status.PENDING else ())
+        if not any(people.seats_filled(demand, [vote]) for demand in demands)
+    ]
     return [
         Vote(
             by=decision.approver.username,
@@ -282,9 +344,10 @@ def _votes(operation: Operation, decisions: list[Decision]) -> list[Vote]:
             decision=decision.decision,
             comment=decision.comment,
             at=decision.created_at.isoformat(),
-            counts=_counts(decision, operation),
+            counts=_counts(decision, operation) and decision not in (*needless, *unseated),
+            seat_was_filled=decision in needless,
         )
-        for decision in decisions
+        for decision in gathered.decisions[operation.id]
     ]
 
 

@@ -1,0 +1,65 @@
+"""Why an operation that waits will not get on until someone or something else changes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from approvals import quorum, states
+from approvals.models import Operation
+from approvals.quorum import Electorate
+from approvals.states import Status
+from gateway.catalog.models import TargetState
+from gateway.operations.checks import voters
+from gateway.policy.refusals import Code
+
+# For agents. The pages have their own words, which are translated.
+REASONS = {
+    Code.NO_APPROVER: "Too few people can approve it now. An admin must add an approver.",
+    Code.TARGET_SUSPENDED: "Its target is suspended. An admin must review it.",
+    Code.TARGET_UNAVAILABLE: "Its target was failing when it was last tried.",
+}
+
+
+def of(operation: Operation) -> list[Code]:
+    return of_each([operation]).get(operation.pk, [])
+
+
+def of_each(operations: Sequence[Operation]) -> dict[str, list[Code]]:
+    """By id, for those that wait, in as many queries as one takes. They are of one workspace."""
+    waiting = [operation for operation in operations if operation.status in states.WAITING]
+    if not waiting:
+        return {}
+    # Not the rulebook's copies, which a failed check does not renew.
+    rows = TargetState.objects.filter(workspace=waiting[0].workspace)
+    targets = {row.name: row for row in rows.only("name", "error", "checked_at", "suspended_at")}
+    pending = any(operation.status == Status.PENDING for operation in waiting)
+    people = voters.electorate(waiting[0]) if pending else None
+    return {each.pk: _obstacles(each, people, targets.get(each.target)) for each in waiting}
+
+
+def _obstacles(
+    operation: Operation, people: Electorate | None, target: TargetState | None
+) -> list[Code]:
+    found = []
+    if people and operation.status == Status.PENDING:
+        people = replace(people, operator=operation.operator_id, authors=operation.authors)
+        if people.unmeetable(quorum.load(operation.demands)):
+            found.append(Code.NO_APPROVER)
+    if target and target.suspended_at:
+        found.append(Code.TARGET_SUSPENDED)
+    elif _own_try_failed(operation) or (target and _check_failed(operation, target)):
+        found.append(Code.TARGET_UNAVAILABLE)
+    return found
+
+
+def _own_try_failed(operation: Operation) -> bool:
+    if operation.status == Status.QUEUED:
+        # Only a worker that had to put it back gives a queued operation a reason.
+        return bool(operation.payload.readable("reason"))
+    return operation.preview == "failed"
+
+
+def _check_failed(operation: Operation, target: TargetState) -> bool:
+    """Targets are checked every few minutes, so a preview that was read since is better proof."""
+    if not (target.error and target.checked_at):
+        return False
+    return operation.preview != "read" or target.checked_at > operation.created_at
