@@ -83,6 +83,7 @@ def access(request: HttpRequest, caller: Caller) -> HttpResponse:
         agents=agents,
         member=member,
         tokens=held,
+        revocations=who_can_call.revocations(member, agent),
         answers=sorted(answers, key=lambda answer: bool(answer.obstacle)),
         allowed=sum(not answer.obstacle for answer in answers),
     )

@@ -2,16 +2,13 @@
 
 import asyncio
 from collections.abc import Iterator
-from typing import Any
-
-from pydantic import BaseModel
 
 from gateway.catalog import misspellings, rulebook
 from gateway.catalog.rulebook import Rulebook, Served
 from gateway.config.document import Document
-from gateway.config.fields import SecretRef
 from gateway.config.loading import Parsed, Problem
 from gateway.config.safeyaml import Path
+from gateway.config.secret_use import secret_references as secret_references
 from gateway.connectors import pool, runtime
 from gateway.connectors.base import TargetError
 from gateway.identity import callers
@@ -58,14 +55,6 @@ def in_(book: Rulebook, *, on_page: bool) -> list[tuple[Path, str]]:
         *rule_warnings.in_(book),
         *contract_warnings.in_(book),
     ]
-
-
-def secret_references(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
-    if isinstance(value, SecretRef):
-        yield path, value.secret
-    elif isinstance(value, BaseModel | dict):
-        for key, item in dict(value).items():
-            yield from secret_references(item, (*path, key))
 
 
 def _secrets(book: Rulebook, advice: dict[str, str]) -> Found:
