@@ -53,10 +53,12 @@ def insights(request: HttpRequest, caller: Caller) -> HttpResponse:
     ]
     if sees_all:
         charts.append(_violations(figures.violations(caller.workspace, since)))
+    approved = answered["approved"] + answered["edited"]
+    approval_rate = _("Approved, counting expired") if answered["expired"] else _("Approved")
     stats = [
         (_("Decided by people"), f"{sum(spans):,}"),
         (_("Median time to decision"), _duration(median)),
-        (_("Approved"), _share(answered["approved"] + answered["edited"], sum(answered.values()))),
+        (approval_rate, _share(approved, sum(answered.values()))),
         (_("Writes verified"), _share(sent["verified"], sum(sent.values()))),
     ]
     context = {
@@ -64,6 +66,8 @@ def insights(request: HttpRequest, caller: Caller) -> HttpResponse:
         "periods": PERIODS,
         "sees_all": sees_all,
         "stats": stats,
+        "answered": {**answered, "approved": approved, "total": sum(answered.values())},
+        "sent": {**sent, "total": sum(sent.values())},
         "charts": charts,
         "candidates": figures.always_approved(operations),
         "enough": figures.ENOUGH,
@@ -82,7 +86,11 @@ def _waits(spans: list[int]) -> Chart:
 
 def _answers(name: str, title: str, heading: str, groups: list[Counts]) -> Chart:
     def note(group: Counts) -> str:
-        return _("%(approved)s approved, %(edited)s edited") % {
+        words = _("%(approved)s approved, %(edited)s edited")
+        if group["expired"]:
+            words = _("%(approved)s approved, %(edited)s edited, %(expired)s expired")
+        return words % {
+            "expired": _share(group["expired"], group["total"]),
             "approved": _share(group["approved"] + group["edited"], group["total"]),
             "edited": _share(group["edited"], group["total"]),
         }
