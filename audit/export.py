@@ -24,20 +24,26 @@ def start(
     workspace: str, actor: str, form: str, selection: QuerySet[Event] | None = None
 ) -> Iterator[bytes]:
     """Records the export at once. A whole export ends with that event. Raises Invalid."""
+    return _written(record(workspace, actor, form, selection), form)
+
+
+def record(
+    workspace: str, actor: str, what: str, selection: QuerySet[Event] | None
+) -> QuerySet[Event]:
+    """Gives the events to export: the selection, up to this record. Raises Invalid."""
     with chain.writing(workspace):
         size = stored.size(workspace) + 1
         part = "all" if selection is None else "filtered"
-        events.record(workspace, "audit.exported", actor=actor, what=f"{form}, {part}")
-    return _written(stored.of(workspace) if selection is None else selection, size, form)
+        events.record(workspace, "audit.exported", actor=actor, what=f"{what}, {part}")
+    return (stored.of(workspace) if selection is None else selection).filter(seq__lte=size)
 
 
 def unrecorded(workspace: str, form: str) -> Iterator[bytes]:
     """Only for a database that cannot be written. Raises Invalid."""
-    return _written(stored.of(workspace), stored.size(workspace), form)
+    return _written(stored.of(workspace).filter(seq__lte=stored.size(workspace)), form)
 
 
-def _written(selection: QuerySet[Event], size: int, form: str) -> Iterator[bytes]:
-    chosen = selection.filter(seq__lte=size)
+def _written(chosen: QuerySet[Event], form: str) -> Iterator[bytes]:
     batches = ([line for _, line in batch] for batch in stored.batches(chosen, "line"))
     if form == "csv":
         return _csv(batches)
@@ -50,10 +56,10 @@ def cell(value: Any) -> str:
 
 
 def _csv(batches: Iterable[list[str]]) -> Iterator[bytes]:
-    yield _rows([COLUMNS])
+    yield csv_rows([COLUMNS])
     for batch in batches:
         found = map(readable, batch)
-        yield _rows([cell(e[name]) if name in e else "" for name in COLUMNS] for e in found)
+        yield csv_rows([cell(e[name]) if name in e else "" for name in COLUMNS] for e in found)
 
 
 def readable(line: str) -> dict[str, Any]:
@@ -65,7 +71,7 @@ def readable(line: str) -> dict[str, Any]:
     return event if isinstance(event, dict) else {"kind": "unreadable"}
 
 
-def _rows(rows: Iterable[Iterable[str]]) -> bytes:
+def csv_rows(rows: Iterable[Iterable[str]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()

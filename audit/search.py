@@ -21,6 +21,8 @@ class Search:
     tool: str = ""
     since: datetime | None = None
     before: datetime | None = None
+    having: tuple[tuple[str, str], ...] = ()  # more fields, each with its value
+    aliases: tuple[tuple[str, str], ...] = ()  # targets and tools that `tool` also stands for
 
     def events(self, workspace: str) -> QuerySet[Event]:
         found = stored.of(workspace)
@@ -38,10 +40,17 @@ class Search:
         # Lines are canonical, and a quote inside a value is escaped, so these match whole values.
         for value in names:
             found = found.filter(line__contains=_json(value))
-        for name in ("agent", "target", "tool"):
-            if value := getattr(self, name):
-                found = found.filter(line__contains=f'"{name}":{_json(value)}')
+        for name, value in (("agent", self.agent), ("target", self.target), *self.having):
+            if value:
+                found = found.filter(_has(name, value))
+        if self.tool:
+            aliases = (_has("target", target) & _has("tool", tool) for target, tool in self.aliases)
+            found = found.filter(Q(_has("tool", self.tool), *aliases, _connector=Q.OR))
         return found
+
+
+def _has(name: str, value: str) -> Q:
+    return Q(line__icontains=f'"{name}":{_json(value)}')
 
 
 def _json(value: str) -> str:

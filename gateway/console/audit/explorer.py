@@ -18,11 +18,11 @@ from audit.models import Event
 from audit.search import Search
 from gateway.console.access import member
 from gateway.identity.callers import Caller
-from gateway.identity.models import User
 from gateway.operations.reports import review
 from gateway.operations.reports.audit_filters import Filters
 
-from . import chain_state, entries
+from . import chain_state, entries, named_export
+from .search_form import SearchForm
 
 PAGE = 50
 TIMELINE_PAGE = 200
@@ -32,7 +32,7 @@ TIMELINE_PAGE = 200
 @member("auditor", "admin")
 def events(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     """The form is posted, so that no resource or name ends up in an address."""
-    form = Filters(caller.workspace, request.POST or request.GET)
+    form = SearchForm(caller.workspace, request.POST or request.GET)
     context = {"form": form, "alarms": chain_state.alarms(caller.workspace)}
     if not form.is_valid():
         return render(request, "audit/events.html", {**context, "narrowed": True}, status=400)
@@ -43,11 +43,10 @@ def events(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     if before := _position(request, "before"):
         found = found.filter(seq__lt=before)
     shown, older = _page(caller, found.order_by("-seq"), PAGE)
-    person = User.objects.filter(pk=asked.get("person")).first()
+    form.show(asked)
     context |= {
-        "form": Filters(caller.workspace, initial={**asked, "person": person and person.username}),
         "asked": asked,
-        "narrowed": bool(asked.keys() - {"resource_digest", "person"}),
+        "narrowed": bool(asked.keys() - {"resource_digest", "person", "kind"}),
         "entries": shown,
         "older": older,
         "paged": bool(before),
@@ -78,17 +77,20 @@ def timeline(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRes
 @member("auditor", "admin")
 def download(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     filters, form = Filters(caller.workspace, request.POST), request.POST.get("format", "")
-    if not filters.is_valid() or form not in export.FORMATS:
+    if not filters.is_valid() or form not in (*export.FORMATS, named_export.FORMAT):
         raise BadRequest
     selection = filters.search().events(caller.workspace) if filters.impersonal() else None
     try:
-        chunks = export.start(caller.workspace, caller.user_id, form, selection)
+        if form == named_export.FORMAT:
+            chunks, form, name = named_export.start(caller, selection), "csv", "audit-with-names"
+        else:
+            chunks, name = export.start(caller.workspace, caller.user_id, form, selection), "audit"
     except Invalid:
         return redirect("audit")  # whose alarms say why
     return StreamingHttpResponse(
         _streamed(chunks),
         content_type=f"{export.FORMATS[form]}; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="audit.{form}"'},
+        headers={"Content-Disposition": f'attachment; filename="{name}.{form}"'},
     )
 
 

@@ -11,7 +11,8 @@ from approvals.states import Status
 REGISTRY = CollectorRegistry()
 CALLS = Counter(
     "counterseal_calls",
-    "Calls, by what the gate decided (allow, approve, deny) and the code of a refusal.",
+    "Calls, by what the gate decided (allow, approve, deny; repeat for one that it knew; "
+    "none for one to no target, such as a status check) and the code of a refusal.",
     ["workspace", "target", "decision", "code"],
     registry=REGISTRY,
 )

@@ -17,7 +17,7 @@ from . import journal, metrics, rate_limit, refusal_sampling
 
 async def allowed(caller: Caller, fields: Json) -> None:
     await journal.write(events.draft(caller.workspace, "call", decision="allow", **fields))
-    metrics.call(caller.workspace, fields.get("target"), "allow")
+    metrics.call(caller.workspace, fields.get("target"), _counted_as(fields))
 
 
 async def refused(caller: Caller, refusal: Refusal, fields: Json) -> None:
@@ -62,6 +62,13 @@ def still_entitled(caller: Caller) -> Caller:
 def named(operation_id: str | None) -> Json:
     """An id that a caller gave may be any text, which the audit must not hold."""
     return {"operation" if ids.is_operation(operation_id) else "attempted": operation_id}
+
+
+def _counted_as(fields: Json) -> str:
+    """A status check or a repeat allows nothing: its operation may have been rejected."""
+    if fields.get("outcome") == "replayed":
+        return "repeat"
+    return "allow" if "target" in fields else "none"
 
 
 def _refusal(caller: Caller, refusal: Refusal, fields: Json) -> events.Draft:

@@ -3,13 +3,14 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from audit import digests
 from audit.search import Search
+from gateway.catalog import rulebook
 from gateway.identity.models import Membership
 
+from . import audit_kinds, names
 from .date_fields import DayField, end_of, start_of
 
 
@@ -36,10 +37,23 @@ class Filters(forms.Form):
     def clean_person(self) -> str:
         if not (given := self.cleaned_data["person"]):
             return ""
-        named = Q(user=given) | Q(user__username__iexact=given)
-        if member := Membership.objects.filter(named, workspace=self.workspace).first():
-            return member.user_id
+        if Membership.objects.filter(user=given, workspace=self.workspace).exists():
+            return str(given)
+        named = names.people_called(self.workspace, given)
+        erased = names.erased(self.workspace, named)
+        if found := [user for user in named if user not in erased]:
+            return found[0]
         raise forms.ValidationError(_("Nobody here has that name or id."))
+
+    def clean_operation(self) -> str:
+        return str(self.cleaned_data["operation"]).lower()
+
+    def clean_kind(self) -> str:
+        """Any stored kind or its first part, or one of the explorer's narrower choices."""
+        kind = str(self.cleaned_data["kind"]).lower()
+        if ":" in kind and kind not in audit_kinds.BY_KEY:
+            raise forms.ValidationError(_("There is no such kind of event."))
+        return kind
 
     def impersonal(self) -> dict[str, Any]:
         """The same filters with a digest and an id, fit for an address and so for a log."""
@@ -51,6 +65,10 @@ class Filters(forms.Form):
     def search(self) -> Search:
         asked = self.impersonal()
         since, until = asked.pop("since", None), asked.pop("until", None)
+        if (kind := audit_kinds.BY_KEY.get(asked.get("kind", ""))) and kind.field:
+            asked |= {"kind": kind.name, "having": ((kind.field, kind.value),)}
+        if tool := asked.get("tool"):
+            asked["aliases"] = tuple(names.tools_called(rulebook.current(self.workspace), tool))
         return Search(
             resource=asked.pop("resource_digest", ""),
             since=since and start_of(since),
