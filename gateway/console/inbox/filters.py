@@ -1,35 +1,42 @@
 """Search and filters, the same on every list."""
 
-from collections.abc import Callable
-
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from approvals import ids
 from approvals.models import Operation
 from approvals.states import Status
+from gateway.catalog import rulebook
 from gateway.config.fields import CLASSES
 from gateway.identity.callers import Caller
-from gateway.operations.reports import review
+from gateway.operations.reports import names
 from gateway.operations.reports.date_fields import DayField, end_of, start_of
 
+from .search import UNDONE, Search
+
 _ANY = [("", _("Any"))]
-_COLUMNS = {
-    "status": "status",
-    "klass": "klass",
-    "target": "target",
-    "tool": "tool",
-    "operator": "operator__username",
-    "agent": "agent",
+_COLUMNS = {"klass": "klass", "target": "target__iexact", "agent": "agent__iexact"}
+_RESENDING = Q(status=Status.QUEUED, maybe_sent=True)
+# Where a row's badge is not its stored status.
+_SHOWN_AS: dict[str, Q] = {
+    Status.QUEUED: Q(status=Status.QUEUED, maybe_sent=False),
+    Status.EXECUTING: Q(status=Status.EXECUTING) | _RESENDING,
+    Status.VERIFIED: Q(~UNDONE, status=Status.VERIFIED),
+    Status.UNVERIFIED: Q(~UNDONE, status=Status.UNVERIFIED),
+    "undone": Q(UNDONE),
 }
 
 
 class Filters(forms.Form):
     q = forms.CharField(required=False, max_length=200)
-    status = forms.ChoiceField(label=_("Status"), required=False, choices=[*_ANY, *Status.choices])
+    status = forms.ChoiceField(
+        label=_("Status"), required=False, choices=[*_ANY, *Status.choices, ("undone", _("Undone"))]
+    )
     klass = forms.ChoiceField(
-        label=_("Class"), required=False, choices=[*_ANY, *((name, name) for name in CLASSES)]
+        label=_("Class"),
+        required=False,
+        choices=[*_ANY, *((name, _(name.capitalize())) for name in CLASSES)],
     )
     target = forms.CharField(label=_("Target"), required=False, max_length=64)
     tool = forms.CharField(label=_("Tool"), required=False, max_length=256)
@@ -42,7 +49,8 @@ class Filters(forms.Form):
     def narrowed(self) -> bool:
         return any(name != "q" for name in self.changed_data)
 
-    def narrow(self, operations: QuerySet[Operation]) -> QuerySet[Operation]:
+    def narrow(self, operations: QuerySet[Operation], workspace: str = "") -> QuerySet[Operation]:
+        """With the workspace, published names count too, and any case of letters beyond ASCII."""
         if not self.is_valid():
             return operations.none()
         asked = self.cleaned_data
@@ -51,22 +59,30 @@ class Filters(forms.Form):
             wanted["created_at__gte"] = start_of(asked["since"])
         if asked["until"]:
             wanted["created_at__lt"] = end_of(asked["until"])
-        if ids.is_operation(asked["q"]):
-            wanted["pk"] = asked["q"]
-        return operations.filter(**wanted)
+        if ids.is_operation(asked["q"].lower()):
+            wanted["pk"] = asked["q"].lower()
+        if status := asked["status"]:
+            operations = operations.filter(_SHOWN_AS.get(status, Q(status=status)))
+        return operations.filter(
+            _asked_by(workspace, asked["operator"]), _calling(workspace, asked["tool"]), **wanted
+        )
 
-    def search(self, caller: Caller) -> Callable[[Operation], bool] | None:
-        """It looks only at what the person is shown, so it cannot be used to guess at the rest."""
+    def search(self, caller: Caller) -> Search | None:
         asked = self.cleaned_data["q"] if self.is_valid() else ""
-        if not asked or ids.is_operation(asked):
-            return None
-        words = asked.casefold().split()
+        return Search(caller, asked) if asked and not ids.is_operation(asked.lower()) else None
 
-        def matches(operation: Operation) -> bool:
-            card = operation.payload.readable("card") or {}
-            names = operation.target, operation.tool, operation.agent, operation.operator.username
-            said = review.summary(caller, operation), card.get("agent_reason") or ""
-            text = " ".join([*names, *said, *card.get("resources", [])]).casefold()
-            return all(word in text for word in words)
 
-        return matches
+def _asked_by(workspace: str, typed: str) -> Q:
+    if not typed:
+        return Q()
+    if not workspace:
+        return Q(operator__username__iexact=typed)
+    return Q(operator__in=names.people_called(workspace, typed))
+
+
+def _calling(workspace: str, typed: str) -> Q:
+    if not typed:
+        return Q()
+    meant = names.tools_called(rulebook.current(workspace), typed) if workspace else []
+    aliases = (Q(target__iexact=target, tool__iexact=tool) for target, tool in meant)
+    return Q(Q(tool__iexact=typed), *aliases, _connector=Q.OR)

@@ -18,6 +18,7 @@ from approvals.states import Status
 from gateway.console.access import member
 from gateway.identity.callers import Caller
 from gateway.operations.checks import visibility
+from gateway.operations.reports import stoppages
 
 from . import batch, cards, paging, queues, standing
 from .cards import Card
@@ -47,8 +48,9 @@ def inbox(request: HttpRequest, caller: Caller) -> HttpResponse:
     mine = request.GET.get("show", default) == "mine"
     waiting = queues.for_me(caller) if mine else queues.still_open(caller)
     context = _listing(request, caller, waiting, queue=True)
-    rows = [(card.operation.pk, card.operation.updated_at) for card in context["cards"]]
-    seen = hashlib.sha256(repr((rows, context["page"].after)).encode()).hexdigest()[:16]
+    rows = [(c.operation.pk, c.operation.updated_at, c.waiting_on) for c in context["cards"]]
+    alerts = {"stopped": stoppages.of(caller), "unknown": queues.count(queues.unknown(caller))}
+    seen = hashlib.sha256(repr((rows, context["page"].after, alerts)).encode()).hexdigest()[:16]
     polled = bool(request.headers.get("HX-Request"))
     if polled and request.GET.get("seen") == seen:
         return HttpResponse(status=204)
@@ -57,11 +59,13 @@ def inbox(request: HttpRequest, caller: Caller) -> HttpResponse:
     context.update(
         mine=mine,
         seen=seen,
+        alerts=alerts,
+        is_admin="admin" in caller.roles,
         groups=groups,
         single=[card for card in context["cards"] if card.operation.pk not in grouped],
     )
     if polled:
-        return render(request, "inbox/waiting.html", context)
+        return render(request, "inbox/polled.html", context)
     context.update(proposals=standing.await_endorsement(caller))
     return render(request, "inbox/inbox.html", context)
 
@@ -112,12 +116,15 @@ def _listing(
     queue: bool = False,
 ) -> dict[str, Any]:
     filters = Filters(request.GET)
-    operations = filters.narrow(operations)
+    operations = filters.narrow(operations, caller.workspace)
+    operations = cards.light(queues.by_id(operations) if queue else operations)
+    search = filters.search(caller)
     page = paging.page(
-        cards.light(queues.by_id(operations) if queue else operations),
+        search.annotated(operations) if search else operations,
         request.GET.get("after"),
         oldest_first=queue,
-        keep=filters.search(caller),
+        keep=search,
+        must_stop=search.has_read_enough if search else None,
     )
     return {"filters": filters, "page": page, "cards": cards.of(caller, page.rows)}
 

@@ -34,6 +34,7 @@ def page(
     *,
     oldest_first: bool = False,
     keep: Callable[[Row], bool] | None = None,
+    must_stop: Callable[[], bool] | None = None,
 ) -> Page[Row]:
     rows = keyset.after(rows, _position(after) if after else None, oldest_first=oldest_first)
     found: list[Row] = []
@@ -42,7 +43,7 @@ def page(
             if len(found) == SIZE:
                 return Page(found, _cursor(found[-1]))
             found.append(row)
-        if read == MOST_SEARCHED:
+        if read == MOST_SEARCHED or (must_stop and must_stop()):
             return Page(found, _cursor(row), searched_to=row.created_at)
     return Page(found)
 
