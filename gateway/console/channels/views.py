@@ -1,5 +1,6 @@
 """Notification channels, and how their latest messages fared."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -19,7 +20,10 @@ from gateway.identity.callers import Caller
 from gateway.notifications import delivery
 from gateway.notifications.models import Message, Notice
 
+from .forms import ALLOW, EVENTS, KINDS
+
 SHOWN = 50
+_SET_ON_THE_HOST = re.compile(r"run `counterseal secret set (\S+)`")
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,19 @@ class Row:
     waiting: int
     latest: Message | None
 
+    @property
+    def kind(self) -> str:
+        return str(KINDS[self.channel.kind])
+
+    @property
+    def events(self) -> list[str]:
+        return [str(EVENTS[event]) for event in self.channel.events]
+
 
 @pages.page(pages.READ)
 def channels(request: HttpRequest, caller: Caller) -> HttpResponse:
-    document = rulebook.current(caller.workspace).document
+    book = rulebook.current(caller.workspace)
+    document = book.document
     troubled = request.GET.get("show") == "errors"
     sent = Message.objects.filter(workspace=caller.workspace).order_by("-created_at")
     if troubled:
@@ -46,9 +59,11 @@ def channels(request: HttpRequest, caller: Caller) -> HttpResponse:
     context = {
         "caller": caller,
         "rows": [_row(caller.workspace, document, name) for name in document.notifications],
-        "recent": [(message, names.get(message.recipient)) for message in recent[:SHOWN]],
+        "recent": [(each, names.get(each.recipient), _why(each)) for each in recent[:SHOWN]],
+        "book": book,
+        "kinds": KINDS.items(),
         "troubled": troubled,
-        "without_address": [m.user.username for m in unreachable if m.roles] if by_mail else [],
+        "without_address": [m.user for m in unreachable if m.roles] if by_mail else [],
     }
     return render(request, "channels/list.html", context)
 
@@ -59,12 +74,19 @@ def send_test(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     if channel is None:
         raise Http404
     message = delivery.test(caller, name, channel)
-    said = {"name": name, "why": message.error}
+    said = {"name": name, "why": _why(message)}
     if message.status == "sent":
         messages.success(request, _("%(name)s accepted the test message.") % said)
     else:
         messages.error(request, _("%(name)s did not take the test message. %(why)s") % said)
     return redirect("channels")
+
+
+def _why(message: Message) -> str:
+    """A sender's error names a key or a command. Here, a field or a page does that job."""
+    field = _("the channel's “%(field)s”") % {"field": ALLOW}
+    error = message.error.replace(f"notifications.{message.channel}.network.allow", field)
+    return _SET_ON_THE_HOST.sub(_("set \\1 under Configuration, Secrets"), error)
 
 
 def _row(workspace: str, document: Document, name: str) -> Row:

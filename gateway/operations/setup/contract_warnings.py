@@ -29,7 +29,7 @@ def in_(book: Rulebook) -> Iterator[tuple[Path, str]]:
 
 def problems(served: Served, tool: Tool, key: str) -> list[str]:
     """In one key of the tool's contract."""
-    value = tool.contract.declared().get(key)
+    value: Any = tool.contract.declared().get(key)
     called = served.tools.get(value["tool"]) if key in _CONDITIONS and value else None
     found = [
         _unknown(tool, called, reference)

@@ -126,7 +126,7 @@ class _Calls:
 def _unknown_argument(tools: list[Tool | None], fields: Reference) -> str:
     known: set[str] = set()
     for tool in tools:
-        listed = tool and references.arguments_beside(tool, fields)
+        listed = references.arguments_beside(tool, fields) if tool else None
         if listed is None or fields[-1] in listed:
             return ""
         known.update(listed)

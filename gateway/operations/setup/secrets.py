@@ -1,6 +1,8 @@
 """Secrets go in, and only connectors take them out."""
 
+import itertools
 import re
+from collections.abc import Iterable
 
 from audit import chain, events
 from gateway.connectors import masking
@@ -24,6 +26,12 @@ def store(workspace: str, name: str, value: str, *, actor: str) -> None:
         secret.save()
         Workspace.changed(workspace)
         events.record(workspace, "secret.set", actor=actor, name=name)
+
+
+def free_name(workspace: str, wanted: str, *, taken: Iterable[str] = ()) -> str:
+    used = {*taken, *Secret.objects.filter(workspace=workspace).values_list("name", flat=True)}
+    names = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in used)
 
 
 def warning(value: str) -> str:
