@@ -8,6 +8,7 @@ import click
 from django.conf import settings
 
 from gateway.identity.errors import Mistake
+from gateway.oauth import first_admin
 from gateway.site import storage, supervisor
 
 from ._address import address_options, local_url
@@ -25,16 +26,17 @@ def command(host: str, port: int, as_demo: bool) -> None:
     if as_demo:
         from gateway.site import demo
     seeded = demo.seed() if as_demo else None
+    link = first_admin.new_link()
 
     def announce() -> None:
         while not _ready(local_url(host, port)):
             time.sleep(0.2)
         if seeded:
             demo.announce_and_file(seeded, local_url(host, port))
-        else:
-            click.echo(
-                f"Counterseal is at {settings.PUBLIC_URL}; agents use {settings.PUBLIC_URL}/mcp"
-            )
+            return
+        click.echo(f"Counterseal is at {settings.PUBLIC_URL}; agents use {settings.PUBLIC_URL}/mcp")
+        if link:
+            click.echo(f"Make the first admin with this link. It works once, for an hour:\n{link}")
 
     if not supervisor.run(host, port, announce):
         raise Mistake("A process keeps failing; its messages are above.")
