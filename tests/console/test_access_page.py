@@ -37,7 +37,7 @@ def test_too_few_approvers_stop_every_call_or_some(gateway, bank, admin):
     answers, page = asked(admin)
     assert (pay(agent, 2).status, pay(agent, 200).code) == ("pending", "no_approver")
     assert answers["send_payment"].obstacle == ""
-    assert "Some calls" in page and "Not when the rule the-rule matches" in page
+    assert "Some calls" in page and "Stopped when the rule the-rule matches" in page
     assert bank.effects() == []
 
 

@@ -1,6 +1,6 @@
 """Stacked bars, laid out for templates/insights/chart.html.
 
-Widths are percentages and heights are pixels, so that text keeps its size on any screen.
+Widths are percentages. The page sets the labels as text, so that they wrap on any screen.
 """
 
 from collections.abc import Iterator, Sequence

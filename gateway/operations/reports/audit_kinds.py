@@ -97,6 +97,7 @@ _SET_UP = [
     Kind("secret.deleted", _("Secret deleted")),
     Kind("target.tried", _("New target tried")),
     Kind("tools.approved", _("Definitions approved")),
+    Kind("target.moved", _("Target's address changed")),
     Kind("target.suspended", _("Target suspended")),
     Kind("channel.tested", _("Channel tested")),
 ]
