@@ -92,3 +92,23 @@ def test_a_revocation_is_named(gateway, admin, kind, name, obstacle, said, after
     revocation.restore("default", kind, name, actor="host")
     answers, page = asked(admin)
     assert answers["set_limit"].obstacle == afterwards and said not in page
+
+
+def test_a_raw_tool_is_judged_class_by_class(gateway, bank, admin):
+    identities = {"auth": {"bearer": {"secret": "w"}}, "read_auth": {"bearer": {"secret": "r"}}}
+    reach = {"url": bank.url, "network": {"allow": ["127.0.0.1/32"]}}
+    targets = {"api": {"kind": "http", "raw": True, **reach, **identities}}
+    gateway.install({"targets": targets}, {"w": bank.token, "r": bank.token})
+    gateway.agent()
+    secrets.delete("default", "w", actor="host")
+
+    def stops(*classes):
+        grant = {"to": "group:staff", "target": "api", "classes": classes, "resources": ["*"]}
+        gateway.apply({"targets": targets, "grants": [grant]})
+        answer = asked(admin)[0]["request"]
+        return answer.obstacle, [(stop.obstacle, stop.detail) for stop in answer.stops]
+
+    assert stops("read") == ("", [])
+    assert stops("read", "write") == ("", [("no_secret", "w")])
+    revocation.revoke("default", "writes", actor="host")
+    assert stops("write") == ("writes_paused", [("writes_paused", "")])
