@@ -98,6 +98,7 @@ def _review(request: HttpRequest, caller: Caller, text: str, *, overtaken: bool)
         comparison=compare(before.source if before else configuration.EMPTY, source),
         warnings=_quoted(trial.warnings, source),
         stopped=trial.stopped,
+        consequences=trial.consequences,
         simulation=simulation.preview(caller.workspace, trial.parsed.document),
         locks=trial.parsed.document.locked,
     )

@@ -1,10 +1,8 @@
 """A configuration that an admin has typed. Checking it starts, calls and opens nothing."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
-from django.db import transaction
-
-from approvals import states
 from approvals.models import Operation
 from gateway.catalog import rulebook
 from gateway.config import loading
@@ -12,7 +10,8 @@ from gateway.config.loading import Parsed, Problem
 from gateway.identity.callers import Caller
 from gateway.operations.control import administration
 
-from . import config_warnings, configuration
+from . import config_warnings, configuration, consequences
+from .consequences import Consequences
 
 
 @dataclass(frozen=True)
@@ -20,21 +19,17 @@ class Trial:
     parsed: Parsed
     warnings: list[Problem]
     stopped: list[Operation]  # that wait now, and could no longer run
+    consequences: Consequences | None = None
 
 
 def trial(admin: Caller, text: str) -> Trial:
     """It is applied, and rolled back. Raises Invalid or Mistake."""
     workspace = admin.workspace
     parsed = _parse(workspace, text)
-    waiting = Operation.objects.filter(workspace=workspace, status__in=states.WAITING)
-    with administration.as_a("admin", admin, "config.applied"):
-        with transaction.atomic():
-            configuration.apply(workspace, parsed, actor=admin.user_id)
-            kept = list(waiting.values_list("pk", flat=True))
-            transaction.set_rollback(True)
-        stopped = list(waiting.exclude(pk__in=kept).select_related("operator"))
+    applying = partial(configuration.apply, workspace, parsed, actor=admin.user_id)
+    found = consequences.preview(admin, applying)
     warnings = config_warnings.about(workspace, parsed, connect=False, on_page=True)
-    return Trial(parsed, warnings, stopped)
+    return Trial(parsed, warnings, found.stopped, found)
 
 
 def apply(admin: Caller, text: str, *, based_on: int) -> int:
