@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from approvals import undos
 from approvals.models import Operation
 from audit import export
 from audit.errors import Invalid
@@ -67,6 +68,7 @@ def timeline(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRes
         "operation_id": operation_id,
         "operation": operation,
         "summary": operation and review.summary(caller, operation),
+        "undone": operation and undos.done([operation]).get(operation.pk),
         "entries": shown,
         "following": following,
     }
