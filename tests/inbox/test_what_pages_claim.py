@@ -1,8 +1,9 @@
-"""A page says what was read, what is only expected, what was edited or undone, and what is stuck."""
+"""A page says what was read or only expected, what was edited or undone, and what is stuck."""
 
 import json
 
 import pytest
+from django.urls import reverse
 
 from approvals import erasure
 from approvals.models import Operation, Payload
@@ -33,8 +34,6 @@ def read(gateway):
 
 
 def receipt_path(held, download=False):
-    from django.urls import reverse
-
     return reverse("receipt-download" if download else "receipt", args=[held.id])
 
 
@@ -99,6 +98,7 @@ def test_an_undone_change_says_so_everywhere_and_is_not_undone_twice(gateway, ba
     assert "It ran, and was undone later" in page and "Done, and" not in page
     assert button not in operator.get(at(change)).text
     assert "to 5 Undone" in read("/history/")
+    assert "to 5 Undone" in read(reverse("audit-timeline", args=[change.id]), "auditor")
     assert "Undone by operator" in read(receipt_path(change))
     # From a tab that was opened before, and after another change.
     bank.change_limit("acme-1", 42)
@@ -107,20 +107,20 @@ def test_an_undone_change_says_so_everywhere_and_is_not_undone_twice(gateway, ba
 
 
 def test_what_was_first_asked_outlasts_every_edit_until_it_is_erased(gateway, agent, read):
-    held, other = pay(agent, 840_000), pay(agent, 900_000)
-    edit(gateway, held, cents=700_000)
-    edit(gateway, held, to="Southwind")
+    held, other = pay(agent, 8400), pay(agent, 9000)
+    edit(gateway, held, cents=7000)
+    edit(gateway, held, "legal-approver", to="Southwind")
 
-    shown = "First asked As edited cents 840000 700000 to Northwind Southwind"
+    shown = "First asked As edited cents 8400 7000 to Northwind Southwind"
     for path in (at(held), receipt_path(held), f"/batch/?id={held.id}&id={other.id}"):
         assert shown in read(path, "second-approver")
     file = gateway.client("auditor").get(receipt_path(held, download=True)).text
     assert receipts.verify(file).operation == held.id
-    assert json.loads(json.loads(file)["shown"]["first_asked"])["cents"] == 840_000
+    assert json.loads(json.loads(file)["shown"]["first_asked"])["cents"] == 8400
 
     gateway.reject(held.id, "second-approver")
     erasure.erase("default", Operation.objects.all(), actor="host", what="retention")
-    assert "840000" not in read(at(held)) + read(receipt_path(held))
+    assert "Northwind" not in read(at(held)) + read(receipt_path(held))
 
 
 def test_a_sensitive_value_that_an_edit_replaced_stays_masked(gateway, agent, read):

@@ -97,7 +97,7 @@ def _edited(shown: Review) -> list[tuple[str, str | None, str | None]]:
     """Each field that an edit changed, as it was first asked and as it is."""
     sides = [bounds.fields(side or {}) for side in (shown.first_asked, shown.now_asked)]
     first, now = ({name: values.text(value) for name, value in side.items()} for side in sides)
-    rows = [(name, first.get(name), now.get(name)) for name in {**first, **now}]
+    rows = [(name, first.get(name), now.get(name)) for name in sorted({*first, *now})]
     return [(name, old, new) for name, old, new in rows if old != new]
 
 
