@@ -24,6 +24,7 @@ PEOPLE = {
     "auditor": (["auditor"], []),
 }
 PENDING = 200
+CONTRACT = {"class": "operate", "resource": "${{ args.account }}", "sensitive": ["to"]}
 
 
 def fill(count: int, operator: str) -> None:
@@ -44,6 +45,8 @@ def fill(count: int, operator: str) -> None:
                 tool=f"tool_{number % 7}",
                 klass="operate",
                 verifiable=True,
+                amount_minor=number,
+                currency="EUR",
                 policy_version=1,
                 audience="|finance|",
                 handle_ttl=timedelta(minutes=15),
@@ -53,6 +56,8 @@ def fill(count: int, operator: str) -> None:
             )
             payload = Payload(operation=operation, workspace="default")
             payload.card = {"summary": f"Pay invoice {number}", "resources": ["acme-1"]}
+            arguments = f'{{"account":"acme-1","cents":{number},"to":"Northwind"}}'
+            payload.request = {"arguments": arguments, "contract": CONTRACT}
             operations.append(operation)
             payloads.append(payload)
         with transaction.atomic():
