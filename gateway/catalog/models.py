@@ -32,6 +32,8 @@ class TargetState(models.Model):
     suspended_at = models.DateTimeField(null=True)
     suspended_tool = models.TextField(blank=True)  # the one that a probe caught
     revoked_at = models.DateTimeField(null=True)
+    # What an API made of its credential when last asked: `gateway.operations.upstream.contact`.
+    contact = models.JSONField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_target")]

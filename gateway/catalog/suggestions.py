@@ -58,22 +58,6 @@ def shared_arguments(write: Tool, read: Tool) -> Json:
     return {name: _expression("args", name) for name in names if name in fields(write)}
 
 
-def comparison(write: Tool, read: Tool, answer: Any) -> tuple[Json, Json]:
-    """`observe.state` and `expect`: the write's arguments that come back in a read's answer."""
-    found = _within(answer, "result.json")
-    names = [name for name in fields(write) if name not in shared_arguments(write, read)]
-    sources = {name: _expression("args", name) for name in names}
-    body = fields(write).get("body")
-    if isinstance(body, dict) and isinstance(body.get("properties"), dict):
-        sources |= {name: _expression("args.body", name) for name in body["properties"]}
-    state = {name: found[name] for name in sources if name in found}
-    if not state:
-        return {"answer": "${{ result.text }}" if answer is None else "${{ result.json }}"}, {}
-    # An optional argument would make `expect` fail whenever it is left out.
-    sure = [name for name in state if name in required(write)] or state
-    return state, {name: sources[name] for name in sure}
-
-
 def example(tool: Tool) -> Json:
     """A blank of the right type for each required argument."""
     schemas = {name: fields(tool).get(name) for name in required(tool)}
@@ -123,16 +107,6 @@ def _subjects(tool: Tool) -> set[str]:
 
 def _expression(parent: str, name: str) -> str:
     return embed(member(parent, name))
-
-
-def _within(answer: Any, path: str, depth: int = 2) -> dict[str, str]:
-    """An expression for each key of an answer; the outermost, where a key repeats."""
-    if not isinstance(answer, dict) or not depth:
-        return {}
-    found: dict[str, str] = {}
-    for key, value in answer.items():
-        found = _within(value, member(path, key), depth - 1) | found
-    return found | {key: _expression(path, key) for key in answer}
 
 
 def _hint(tool: Tool, name: str) -> object:

@@ -16,5 +16,11 @@ def member(parent: str, name: str) -> str:
     return f"{parent}.{name}" if plain else f"{parent}[{literal(name)}]"
 
 
+def optional_member(parent: str, name: str) -> str:
+    """An optional, which is empty where the field is missing."""
+    access = member("", name)
+    return f"{parent}{access[0]}?{access[1:]}"
+
+
 def embed(source: str) -> str:
     return f"${{{{ {source} }}}}"

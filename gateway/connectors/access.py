@@ -10,7 +10,7 @@ from gateway.config.fields import SecretRef
 from gateway.outbound.client import Client, Response, Stream, origin
 from gateway.outbound.errors import NotDelivered, OutboundError, TooLarge
 
-from .base import Ambiguous, Endpoint, NotSent, Oversized
+from .base import Ambiguous, Endpoint, NotSent, Oversized, Unauthorized
 from .identities import Identity
 from .masking import Masker
 
@@ -109,7 +109,7 @@ class Access:
                 # write goes out again is for its operation to decide, and to record.
                 if not (identity and identity.refused(credential)) or last_try or not repeatable:
                     problem = "refused our credential" if identity else "wants a credential"
-                    raise NotSent(f"The target {problem} (HTTP 401). Check its auth setting.")
+                    raise Unauthorized(f"The target {problem} (HTTP 401).")
         except TooLarge as error:
             raise Oversized(str(error)) from None
         except OutboundError as error:

@@ -46,6 +46,10 @@ class Throttled(NotSent):
         self.retry_after = retry_after
 
 
+class Unauthorized(NotSent):
+    """The target answered HTTP 401, and so did nothing."""
+
+
 class SessionExpired(NotSent):
     """The target has forgotten us, as after a restart. It may offer other definitions now."""
 

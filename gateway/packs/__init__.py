@@ -20,7 +20,7 @@ from ruamel.yaml import YAML
 
 FOLDER = Path(__file__).parent
 # Modules whose FUNCTIONS serve derived contracts, not one pack.
-SHARED_FUNCTIONS = ["rest"]
+SHARED_FUNCTIONS = ["rest", "updates"]
 
 
 class Unacceptable(Exception):

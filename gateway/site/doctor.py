@@ -17,9 +17,10 @@ from audit import triggers
 from gateway.catalog import rulebook
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
+from gateway.operations.control.administration import HOST
 from gateway.operations.process import database, heartbeats, outages
 from gateway.operations.process.outages import Outage
-from gateway.operations.upstream import pinning
+from gateway.operations.upstream import contact, pinning
 from gateway.vault.models import Secret
 
 from . import readiness, storage
@@ -179,4 +180,9 @@ def _target(workspace: str, name: str) -> Finding:
         return Finding(subject, "suspended", f"Review it: counterseal tools diff {where}")
     if not state.pinned_hash:
         return Finding(subject, "not pinned", f"Review it: counterseal tools approve {where}")
+    reached = contact.check(workspace, name, actor=HOST)
+    if reached and reached.failed:
+        return Finding(subject, reached.detail, "Correct its address or its credential.")
+    if reached and not reached.proven:
+        return Finding(subject, f"is as it was pinned. {reached.detail}")
     return Finding(subject, "answers, and is as it was pinned")

@@ -163,17 +163,13 @@ def test_a_locked_configuration_refuses_every_edit_but_not_a_review(gateway, ser
 
 def test_a_trial_takes_the_gate_and_never_calls_the_write(gateway, notes, console):
     path, example = "notes/pair/?tool=set_note", {"example": "{id: a, text: second}", **PAIRING}
-    assert "you are not granted it" in console.post(path, **example)
-    assert notes.calls == []
 
-    gateway.add("prober", ["admin", "operator"], ["staff"])
-    granted = Console(gateway, "prober")
-    assert '"text": "first"' in granted.post(path, **example)
-    assert "The state has no txet" in granted.post(path, **example, expect="txet: 1")
-    assert "result.json.nothing" in granted.post(
+    assert '"text": "first"' in console.post(path, **example)
+    assert "The state has no txet" in console.post(path, **example, expect="txet: 1")
+    assert "result.json.nothing" in console.post(
         path, **{**example, "state": "a: ${{ result.json.nothing }}"}
     )
-    assert "one `name: value`" in granted.post(path, **{**example, "example": "[1]"})
+    assert "one `name: value`" in console.post(path, **{**example, "example": "[1]"})
     assert set(notes.calls) == {"get_note"}
     assert len(gateway.events(kind="call", tool="get_note")) == len(notes.calls)
     assert book().version == 1

@@ -24,6 +24,7 @@ from gateway.connectors.base import (
     Result,
     Throttled,
     ToolCall,
+    Unauthorized,
     new_generation,
 )
 from gateway.outbound import retry_after
@@ -77,6 +78,36 @@ class HttpConnector:
         if "composite" in binding:
             return await self._gather(call, binding["composite"])
         return await self._send(binding, call.arguments, call.read_only, call.headers, call.linger)
+
+    async def status_of_get(self, path: str, *, read_only: bool, authenticated: bool = True) -> int:
+        """The body is not read. `read_only` chooses the identity."""
+        headers = {
+            name: value
+            for name, value in self._fixed_headers().items()
+            if authenticated or name not in self._secret_headers
+        }
+        try:
+            async with self.access.stream(
+                "GET",
+                self.origin + path,
+                read_only=read_only,
+                repeatable=False,  # so that no redirect to a sign-in page passes for an answer
+                timeout=self.access.timeout,
+                max_bytes=0,
+                headers={"accept": _ACCEPT} | headers,
+                authenticated=authenticated,
+            ) as stream:
+                return stream.status
+        except Unauthorized:
+            return 401
+
+    @property
+    def has_credential(self) -> bool:
+        return bool(self.target.auth or self.target.read_auth or self._secret_headers)
+
+    @property
+    def _secret_headers(self) -> set[str]:
+        return {n.lower() for n, v in self.target.headers.items() if isinstance(v, SecretRef)}
 
     async def close(self) -> None:
         await self.access.close()

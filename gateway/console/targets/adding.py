@@ -12,13 +12,14 @@ from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.operations.setup import new_target, secrets, yaml_edits
 
-from .forms import GrantForm, TargetForm
-from .pages import Page, about, target_page, version_shown
+from .forms import GrantForm
+from .pages import Page, about, refuse, target_page, version_shown
+from .settings_form import TargetForm
 
 
 @admin.page(admin.FORM)
 def add(request: HttpRequest, caller: Caller) -> HttpResponse:
-    form = TargetForm(admin.posted(request))
+    form, unusable = TargetForm(admin.posted(request)), False
     if form.is_valid():
         name, token = form.cleaned_data["name"], form.cleaned_data["token"]
         secret = new_target.free_secret_name(caller.workspace, name)
@@ -29,19 +30,17 @@ def add(request: HttpRequest, caller: Caller) -> HttpResponse:
                 form.settings(secret),
                 {secret: token} if token else {},
                 based_on=version_shown(request),
+                anyway="anyway" in request.POST,
             )
         except Mistake as error:
-            # The guard names a key of the configuration, which is a field here.
-            field = f"“{form['allow'].label}”"
-            form.add_error(None, str(error).replace(f"targets.{name}.network.allow", field))
-            if token:
-                form.add_error("token", _("Enter it again: no page shows a secret."))
+            refuse(form, error, name)
+            unusable = isinstance(error, new_target.Unusable)
         else:
             if token and (warning := secrets.warning(token)):
                 messages.warning(request, warning)
             picks = form.cleaned_data["kind"] == "http"
             return redirect("targets:operations" if picks else "targets:review", name)
-    context = {"form": form, **about(rulebook.current(caller.workspace))}
+    context = {"form": form, "unusable": unusable, **about(rulebook.current(caller.workspace))}
     return render(request, "targets/add.html", context, status=400 if form.errors else 200)
 
 

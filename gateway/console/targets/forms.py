@@ -5,7 +5,6 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 from ruamel.yaml import YAML
 
-from gateway import packs
 from gateway.config import safeyaml, text
 from gateway.identity import callers
 
@@ -21,8 +20,11 @@ class MappingField(forms.CharField):
         )
 
     def clean(self, value: Any) -> Any:
+        written = super().clean(value).replace("\r\n", "\n")
+        if written.startswith("${{"):  # YAML would take a `: ` inside it for its own
+            return written
         try:
-            found = safeyaml.load(super().clean(value).replace("\r\n", "\n"))
+            found = safeyaml.load(written)
         except text.Unreadable as error:
             raise forms.ValidationError(str(error)) from None
         if found is None or isinstance(found, dict) or str(found).startswith("${{"):
@@ -36,53 +38,6 @@ class MappingField(forms.CharField):
         yaml.width = 4096
         yaml.dump(value, written)
         return written.getvalue() if value else ""
-
-
-class TargetForm(forms.Form):
-    name = forms.RegexField(
-        r"^[A-Za-z0-9][A-Za-z0-9_-]{0,30}\Z",
-        label=_("Name"),
-        help_text=_("Agents see its tools as NAME_tool."),
-        error_messages={"invalid": _("Use up to 31 letters, digits, - and _.")},
-    )
-    kind = forms.ChoiceField(
-        label=_("Kind"), choices=[("mcp", _("MCP server")), ("http", _("HTTP API"))]
-    )
-    url = forms.CharField(label=_("Address"), max_length=2000, widget=forms.URLInput)
-    openapi = forms.CharField(
-        label=_("Address of its OpenAPI document"),
-        help_text=_("For an HTTP API whose pack does not bring one."),
-        required=False,
-        max_length=2000,
-        widget=forms.URLInput,
-    )
-    token = forms.CharField(
-        label=_("Bearer token"),
-        help_text=_("Optional. It is stored encrypted, and never shown again."),
-        required=False,
-        max_length=16_000,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-    )
-    allow = forms.CharField(
-        label=_("Private addresses that it may use"),
-        help_text=_("Only public addresses are reached otherwise. For example: 10.0.4.7/32"),
-        required=False,
-        max_length=2000,
-    )
-    pack = forms.ChoiceField(
-        label=_("Pack"),
-        help_text=_("Ready-made contracts for a well-known target."),
-        required=False,
-        choices=lambda: [("", _("None")), *((name, name) for name in packs.names())],
-    )
-
-    def settings(self, secret: str) -> dict[str, Any]:
-        given = self.cleaned_data
-        allowed = given["allow"].replace(",", " ").split()
-        settings = {key: given[key] for key in ("kind", "url", "openapi", "pack")}
-        settings["network"] = allowed and {"allow": allowed}
-        settings["auth"] = given["token"] and {"bearer": {"secret": secret}}
-        return {key: value for key, value in settings.items() if value}
 
 
 class GrantForm(forms.Form):
@@ -117,7 +72,10 @@ class GrantForm(forms.Form):
 
 
 class PairForm(forms.Form):
-    example = MappingField(_("An example of the write's arguments"), _("Used only for the trial."))
+    example = MappingField(
+        _("An example of the write's arguments"),
+        _("Used only for the trial. Name a record that exists."),
+    )
     args = MappingField(_("Arguments of the read"))
     state = MappingField(
         _("State"), _("What to keep of the answer. Leave it empty, and a trial suggests it.")

@@ -1,15 +1,17 @@
 """The targets, and the tools of one with their classes."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from gateway.catalog import rulebook, suggestions
+from gateway.catalog import placeholders, rulebook, subjects, suggestions
 from gateway.catalog.models import TargetState
 from gateway.catalog.review import Entry
 from gateway.catalog.suggestions import Suggestion
@@ -18,12 +20,20 @@ from gateway.config.fields import CLASSES
 from gateway.console.access import member
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
-from gateway.operations.upstream import pinning, suspensions
+from gateway.operations.upstream import contact, pinning, remedies, suspensions
 
 from .forms import GrantForm
-from .pages import Page, about, health, target_page
+from .health import health
+from .pages import Page, about, target_page
 
 PAGE_SIZE = 200
+
+
+@dataclass(frozen=True)
+class Wording:
+    key: str  # of the contract
+    text: str
+    suggested: bool = False  # and not saved yet
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class Row:
     number: int
     entry: Entry
     tool: Tool
+    lookups: Counter[str] = field(default_factory=Counter)
 
     @property
     def fixed(self) -> bool:
@@ -49,6 +60,19 @@ class Row:
     def chosen(self) -> str:
         return self.suggestion.klass if self.suggestion else self.tool.classes[0]
 
+    @property
+    def wording(self) -> list[Wording]:
+        """A read has no title: nobody is asked about it."""
+        keys = ["resource"] if self.chosen == "read" and not self.fixed else ["resource", "summary"]
+        return [] if self.tool.is_raw else [self.worded(key) for key in keys]
+
+    def worded(self, key: str) -> Wording:
+        if key in self.tool.contract.model_fields_set:
+            return Wording(key, placeholders.short(self.tool, getattr(self.tool.contract, key)))
+        suggest = subjects.resource_for if key == "resource" else subjects.summary_for
+        text = suggest(self.tool, self.lookups)
+        return Wording(key, text, suggested=bool(text))
+
 
 @require_safe
 @member("admin")
@@ -59,7 +83,7 @@ def targets(request: HttpRequest, caller: Caller) -> HttpResponse:
     )
     states = {state.name: state for state in fresh}
     rows = [
-        {"name": name, "served": served, "state": state, "health": health(state)}
+        {"name": name, "served": served, "state": state, "health": health(state, served.endpoint)}
         for name, served in book.targets.items()
         for state in [states.get(name, served.state)]
     ]
@@ -69,15 +93,19 @@ def targets(request: HttpRequest, caller: Caller) -> HttpResponse:
 @require_safe
 @target_page
 def target(page: Page) -> HttpResponse:
-    rows = _rows(page)
-    shown = Paginator(rows, PAGE_SIZE).get_page(page.request.GET.get("page"))
+    reached = contact.last(page.book.targets[page.name].endpoint, page.state)
+    shown = Paginator(_rows(page), PAGE_SIZE).get_page(page.request.GET.get("page"))
     return page.show(
         "target",
         rows=shown,
         classes=CLASSES,
         suggested=sum(row.suggestion is not None for row in shown),
+        unsaved=any(each.suggested for row in shown for each in row.wording),
         explanation=suspensions.explanation(page.state),
-        grants=[grant for grant in page.book.document.grants if grant.target == page.name],
+        error=remedies.for_pages(page.state.error),
+        contact=reached,
+        contact_detail=reached and remedies.for_pages(reached.detail),
+        grants=page.grants,
         form=GrantForm(workspace=page.book.workspace),
     )
 
@@ -87,6 +115,9 @@ def target(page: Page) -> HttpResponse:
 def refresh(page: Page) -> HttpResponse:
     state = pinning.refresh(page.book.workspace, page.name)
     if state.error:
+        return page.go()
+    reached = contact.check(page.book.workspace, page.name, actor=page.caller.user_id)
+    if reached and reached.failed:
         return page.go()
     if state.suspended_at or not state.pinned_hash:
         return page.go("review")
@@ -100,7 +131,7 @@ def classes(page: Page) -> HttpResponse:
     posted = page.request.POST
     if posted.get("hash") != page.tools.hash:
         raise Mistake(_("The tools changed while this page was open. Nothing was saved."))
-    changes: dict[tuple[str, ...], str | bool] = {}
+    changes: dict[tuple[str, ...], Any] = {}
     hidden = set(posted.getlist("hide"))
     for row in _rows(page):
         klass = posted.get(f"class-{row.number}")
@@ -112,6 +143,8 @@ def classes(page: Page) -> HttpResponse:
         expose = str(row.number) not in hidden
         if klass and page.settings.kind == "mcp" and expose != row.tool.contract.expose:
             changes["targets", page.name, "tools", row.tool.name, "expose"] = expose
+        for key, value in _reworded(row, posted).items():
+            changes["targets", page.name, "tools", row.tool.name, key] = value
     if changes:
         page.amend(changes)
     else:
@@ -119,10 +152,21 @@ def classes(page: Page) -> HttpResponse:
     return page.go()
 
 
+def _reworded(row: Row, posted: QueryDict) -> dict[str, Any]:
+    """An emptied suggestion is saved too, as null, so that it is not made again."""
+    changed = {}
+    for key, written in (("resource", placeholders.resource), ("summary", placeholders.summary)):
+        text, shown = posted.get(f"{key}-{row.number}"), row.worded(key)
+        if text is not None and (shown.suggested or " ".join(text.split()) != shown.text):
+            changed[key] = written(row.tool, text)
+    return changed
+
+
 def _rows(page: Page) -> list[Row]:
     """An API's operations that agents do not see are on a page of their own."""
+    lookups = subjects.looked_up_by(entry.tool for entry in page.tools.tools if entry.tool)
     return [
-        Row(number, entry, entry.tool)
+        Row(number, entry, entry.tool, lookups)
         for number, entry in enumerate(page.tools.tools)
         if entry.tool and (page.settings.kind == "mcp" or entry.tool.contract.expose)
     ]

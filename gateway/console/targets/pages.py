@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -14,14 +15,28 @@ from gateway.catalog import review, rulebook
 from gateway.catalog.models import TargetState
 from gateway.catalog.review import Entry, Review
 from gateway.catalog.rulebook import Rulebook
+from gateway.config.policy import Grant
 from gateway.config.targets import Target
+from gateway.console import repeats
 from gateway.console.access import View
 from gateway.console.admin import pages as admin
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
-from gateway.operations.setup import yaml_edits
-from gateway.operations.upstream import pinning
+from gateway.operations.setup import consequences, yaml_edits
+from gateway.operations.setup.consequences import Consequences
+from gateway.operations.upstream import pinning, remedies
 from gateway.policy.refusals import Code, Refusal
+
+from .health import health
+
+# Every form carries it but the confirmation's.
+PREVIEW = "preview"
+_NOT_CARRIED = {PREVIEW, "token", "csrfmiddlewaretoken", "workspace", repeats.FIELD}
+
+
+class Unconfirmed(Exception):
+    def __init__(self, found: Consequences, details: dict[str, Any]) -> None:
+        self.context = {"consequences": found, **details}
 
 
 @dataclass(frozen=True)
@@ -51,12 +66,26 @@ class Page:
                 return entry
         raise Http404
 
+    @property
+    def grants(self) -> list[Grant]:
+        return [grant for grant in self.book.document.grants if grant.target == self.name]
+
     def amend(self, changes: yaml_edits.Changes) -> None:
-        version = yaml_edits.apply(self.caller, changes, based_on=version_shown(self.request))
-        messages.success(self.request, _("Saved as policy version %(n)d.") % {"n": version})
+        self.make(partial(yaml_edits.apply, self.caller, changes))
+
+    def make(self, change: Callable[..., int], **details: Any) -> None:
+        """`change` takes `based_on`. If it would stop anything, the admin is shown that instead."""
+        shown = version_shown(self.request)
+        change = partial(change, based_on=shown)
+        if PREVIEW in self.request.POST and (found := consequences.preview(self.caller, change)):
+            raise Unconfirmed(found, details)
+        version = change()
+        saved = _("Saved.") if version == shown else _("Saved as policy version %(n)d.")
+        messages.success(self.request, saved % {"n": version})
 
     def show(self, template: str, status: int = 200, **context: Any) -> HttpResponse:
-        shared = {"target": self, "health": health(self.state), **about(self.book)}
+        endpoint = self.book.targets[self.name].endpoint
+        shared = {"target": self, "health": health(self.state, endpoint), **about(self.book)}
         return render(self.request, f"targets/{template}.html", shared | context, status=status)
 
     def go(self, view: str = "target") -> HttpResponse:
@@ -75,8 +104,11 @@ def target_page(view: Callable[[Page], HttpResponseBase]) -> View:
         page = Page(request, caller, book, name)
         try:
             return view(page)
+        except Unconfirmed as asked:
+            carried = [each for each in request.POST.lists() if each[0] not in _NOT_CARRIED]
+            return page.show("confirm", carried=carried, **asked.context)
         except Mistake as error:
-            messages.error(request, str(error))
+            messages.error(request, remedies.for_pages(error))
             return page.go()
 
     return opened
@@ -97,21 +129,19 @@ def version_shown(request: HttpRequest) -> int:
         raise Mistake(_("The form is incomplete. Load the page again.")) from None
 
 
-def health(state: TargetState) -> tuple[str, str]:
-    """A label and its tone."""
-    if state.revoked_at:
-        return _("Revoked"), "danger"
-    if state.suspended_at:
-        return _("Suspended"), "danger"
-    if state.error:
-        return _("Unreachable"), "warn"
-    return (_("Approved"), "ok") if state.pinned_hash else (_("Awaiting review"), "info")
+def refuse(form: forms.Form, error: Mistake, target: str) -> None:
+    """The guard names a key of the configuration, which is a field here."""
+    field = _("“Private addresses that it may use”")
+    text = str(error).replace(f"targets.{target}.network.allow", field)
+    form.add_error(None, remedies.for_pages(text))
+    if form.cleaned_data.get("token"):
+        form.add_error("token", _("Enter it again: no page shows a secret."))
 
 
 def worded(error: Mistake | Refusal) -> str:
     if isinstance(error, Refusal) and error.code == Code.FORBIDDEN:
         return _(
             "This is your own call through the gate, and you are not granted it. You need the "
-            "role operator and a grant on this target."
+            "role operator, under People, and a grant on the target's page."
         )
-    return str(error)
+    return remedies.for_pages(error)

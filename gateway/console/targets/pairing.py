@@ -1,22 +1,30 @@
 """Pairing a write with the read that shows its effect."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.http import Http404, HttpResponse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
-from gateway.catalog import suggestions
+from gateway.catalog import pairings, suggestions
 from gateway.catalog.tools import Tool
 from gateway.console.admin.pages import posted
 from gateway.identity.errors import Mistake
-from gateway.operations.setup import probe, yaml_edits
+from gateway.operations.setup import pairing_warnings, probe, yaml_edits
 from gateway.operations.setup.probe import Trial
+from gateway.operations.upstream import remedies
 from gateway.policy.refusals import Refusal
 
 from .forms import PairForm
-from .pages import Page, target_page, worded
+from .pages import PREVIEW, Page, target_page
+
+
+@dataclass(frozen=True)
+class Findings:
+    trial: Trial | None = None
+    warnings: list[str] = field(default_factory=list)
+    unshown: list[str] = field(default_factory=list)  # arguments that a suggestion cannot prove
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -32,20 +40,38 @@ def pair(page: Page) -> HttpResponse:
     wanted = page.request.GET.get("read") or (observe and observe.tool)
     read = next((each for each in reads if each.name == wanted), reads[0])
     form = PairForm(posted(page.request), initial=_initial(write, read))
-    trial = None
+    if "remove" in page.request.POST:
+        if changes := _removal(page, write):
+            page.amend(changes)
+        return page.go()
+    found = Findings()
     try:
-        if form.is_valid() and "save" in page.request.POST:
+        if not form.is_bound and observe and observe.tool == read.name:
+            found = Findings(warnings=pairing_warnings.about(page.book.targets[page.name], write))
+        elif form.is_valid() and page.request.POST.keys() & {"save", "anyway"}:
             if not form.cleaned_data["state"]:
                 raise Mistake(_("Say what the state is, or try the read for a suggestion."))
-            page.amend(_changes(write, read, form.cleaned_data))
-            return page.go()
-        if form.is_valid():
-            values, trial = _try(page, write, read, form.cleaned_data)
+            if PREVIEW in page.request.POST and "anyway" not in page.request.POST:
+                found = _before_saving(page, write, read, form.cleaned_data)
+            if not found.warnings:
+                page.amend(_changes(write, read, form.cleaned_data))
+                return page.go()
+        elif form.is_valid():
+            values, found = _try(page, write, read, form.cleaned_data)
             form = PairForm(initial=values)
     except (Mistake, Refusal) as error:
-        form.add_error(None, worded(error))
-    status = 400 if form.errors else 200
-    return page.show("pair", status, write=write, read=read, reads=reads, form=form, trial=trial)
+        form.add_error(None, remedies.for_pages(error))
+    return page.show(
+        "pair",
+        400 if form.errors else 200,
+        write=write,
+        read=read,
+        reads=reads,
+        form=form,
+        found=found,
+        trial=found.trial,
+        removable=bool(_removal(page, write)),
+    )
 
 
 def _initial(write: Tool, read: Tool) -> dict[str, Any]:
@@ -66,20 +92,56 @@ def _changes(write: Tool, read: Tool, values: dict[str, Any]) -> yaml_edits.Chan
     return {(*here, "observe"): observe, (*here, "expect"): values["expect"]}
 
 
+def _removal(page: Page, write: Tool) -> yaml_edits.Changes:
+    """A pairing of the pack's, or a derived one, then shows again."""
+    own = page.settings.tools.get(write.name)
+    if own is None or own.observe is None:
+        return {}
+    here = ("targets", write.target, "tools", write.name)
+    keys = ["observe"] if own.confirm else ["observe", "expect"]
+    return {(*here, key): yaml_edits.REMOVE for key in keys}
+
+
 def _try(
     page: Page, write: Tool, read: Tool, values: dict[str, Any]
-) -> tuple[dict[str, Any], Trial]:
-    def trial(tried: dict[str, Any]) -> Trial:
-        document = yaml_edits.draft(page.caller, _changes(write, read, tried)).document
-        drafted = replace(write, settings=document.targets[page.name])
-        return probe.try_observe(page.caller, drafted, tried["example"])
+) -> tuple[dict[str, Any], Findings]:
+    unshown: list[str] = []
+    if not values["state"]:
+        first = _trial(page, _drafted(page, write, read, {**values, "expect": {}}), values)
+        if first.problem:
+            return values, Findings(first)
+        suggested = pairings.suggest(write, read, first.answer["json"])
+        unshown = [] if values["expect"] else suggested.unshown
+        values = {
+            **values,
+            "state": suggested.state,
+            "expect": values["expect"] or suggested.expect,
+        }
+    drafted = _drafted(page, write, read, values)
+    trial = _trial(page, drafted, values)
+    warnings = pairing_warnings.about(page.book.targets[page.name], drafted, trial.answer["json"])
+    return values, Findings(trial, warnings, unshown)
 
+
+def _before_saving(page: Page, write: Tool, read: Tool, values: dict[str, Any]) -> Findings:
+    """Only a trial finds a field that the answer lacks, and such a pairing holds every write."""
+    drafted, served = _drafted(page, write, read, values), page.book.targets[page.name]
+    try:
+        trial = _trial(page, drafted, values)
+    except (Mistake, Refusal) as error:
+        untried = _("It could not be tried. %(why)s") % {"why": remedies.for_pages(error)}
+        return Findings(warnings=[*pairing_warnings.about(served, drafted), untried])
+    if trial.problem:
+        return Findings(trial, [*pairing_warnings.about(served, drafted), _("Its trial failed")])
+    return Findings(trial, pairing_warnings.about(served, drafted, trial.answer["json"]))
+
+
+def _drafted(page: Page, write: Tool, read: Tool, values: dict[str, Any]) -> Tool:
+    document = yaml_edits.draft(page.caller, _changes(write, read, values)).document
+    return replace(write, settings=document.targets[page.name])
+
+
+def _trial(page: Page, drafted: Tool, values: dict[str, Any]) -> Trial:
     if not isinstance(values["example"], dict):
         raise Mistake(_("The example takes plain values, not an expression."))
-    if not values["state"]:
-        first = trial({**values, "expect": {}})
-        if first.problem:
-            return values, first
-        state, expect = suggestions.comparison(write, read, first.answer["json"])
-        values = {**values, "state": state, "expect": values["expect"] or expect}
-    return values, trial(values)
+    return probe.try_observe(page.caller, drafted, values["example"])

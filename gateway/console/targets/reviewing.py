@@ -6,12 +6,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from gateway.catalog import review as reviews
+from gateway.catalog import rulebook
 from gateway.identity.errors import Mistake
 from gateway.operations.control import administration
-from gateway.operations.upstream import pinning, suspensions
+from gateway.operations.upstream import moves, pinning, suspensions
 
 from . import highlighting
-from .pages import Page, target_page
+from .pages import Page, target_page, version_shown
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -22,6 +23,7 @@ def review(page: Page) -> HttpResponse:
     shown = page.request.POST.get("hash", "")
     try:
         with administration.as_a("admin", page.caller, "tools.approved"):
+            _require_same_address(page)
             pinning.approve(page.book.workspace, page.name, shown, actor=page.caller.user_id)
     except Mistake as error:
         return _review(page, str(error))
@@ -35,6 +37,14 @@ def tool(page: Page) -> HttpResponse:
     entry = page.asked_tool()
     assert entry.tool is not None
     return page.show("tool", card=highlighting.card(entry), contract=entry.tool.contract.declared())
+
+
+def _require_same_address(page: Page) -> None:
+    """Two systems can offer the very same definitions, so their hash does not tell."""
+    book = rulebook.current(page.book.workspace)
+    shown = version_shown(page.request) if "version" in page.request.POST else page.book.version
+    if moves.has_moved(book, page.name, since=shown):
+        raise Mistake(_("Its address changed while this page was open. Review it once more."))
 
 
 def _review(page: Page, problem: str = "") -> HttpResponse:

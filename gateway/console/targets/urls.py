@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import adding, overview, pairing, picking, probing, reviewing
+from . import adding, changing, overview, pairing, picking, probing, reviewing
 
 app_name = "targets"
 
@@ -9,6 +9,8 @@ urlpatterns = [
     # No target's name begins with `_`.
     path("_new/", adding.add, name="add"),
     path("<slug:name>/", overview.target, name="target"),
+    path("<slug:name>/change/", changing.change, name="change"),
+    path("<slug:name>/remove/", changing.remove, name="remove"),
     path("<slug:name>/refresh/", overview.refresh, name="refresh"),
     path("<slug:name>/classes/", overview.classes, name="classes"),
     path("<slug:name>/grant/", adding.grant, name="grant"),

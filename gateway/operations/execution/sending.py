@@ -15,7 +15,7 @@ from gateway.connectors import runtime
 from gateway.connectors.base import Ambiguous, NotSent, Result, TargetError, Throttled
 from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.checks import revalidation
-from gateway.operations.upstream import calling, observing, pinning
+from gateway.operations.upstream import calling, observing, pinning, remedies
 from gateway.operations.upstream.observing import Reading
 from gateway.policy.refusals import Code, Refusal
 
@@ -30,7 +30,8 @@ def run(operation: Operation) -> None:
         reading = runtime.run(_look(call, book))
     except (observing.Unreadable, Refusal, TargetError) as error:
         wait = backoff.heeding(error, operation.reads, longest=10)
-        leases.give_back(operation, retry_in=wait, reason=f"Waiting for the target. {error}")
+        reason = f"Waiting for the target. {remedies.for_pages(error)}"
+        leases.give_back(operation, retry_in=wait, reason=reason)
         return
     resent = operation.maybe_sent
     if staleness.stop_if_stale(call, book, reading) or not _claim(call, book, reading):
@@ -41,7 +42,7 @@ def run(operation: Operation) -> None:
     except Throttled as error:
         _throttled(operation, error, resent=resent)
     except (NotSent, Refusal) as error:
-        _not_sent(operation, str(error), resent=resent)
+        _not_sent(operation, remedies.for_pages(error), resent=resent)
     except calling.Overdue as error:
         try:
             until = timezone.now() + linger + late_answers.MARGIN

@@ -95,7 +95,7 @@ _SET_UP = [
     Kind("config.applied", _("Configuration applied")),
     Kind("secret.set", _("Secret set")),
     Kind("secret.deleted", _("Secret deleted")),
-    Kind("target.tried", _("New target tried")),
+    Kind("target.tried", _("Target's settings tried")),
     Kind("tools.approved", _("Definitions approved")),
     Kind("target.moved", _("Target's address changed")),
     Kind("target.suspended", _("Target suspended")),

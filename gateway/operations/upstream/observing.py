@@ -18,7 +18,7 @@ from gateway.operations.call.incoming import Call
 from gateway.operations.call.stored import Frozen, Unmasked, as_variable
 from gateway.policy.refusals import Code, Refusal
 
-from . import calling
+from . import calling, remedies
 
 # While an agent waits for its answer.
 PATIENCE_SECONDS = 10
@@ -56,7 +56,8 @@ async def take(book: Rulebook, target: str, how: Observe | Confirm, scope: Scope
     except ExpressionError as error:
         raise Unreadable(f"The answer to {how.tool} does not fit the contract.") from error
     except (Refusal, TargetError) as error:
-        raise Unreadable(str(error), retry_after=getattr(error, "retry_after", None)) from None
+        wait = getattr(error, "retry_after", None)
+        raise Unreadable(remedies.for_pages(error), retry_after=wait) from None
 
 
 def _reading(result: Result, how: Observe | Confirm, scope: Scope, mask: Masker) -> Reading:

@@ -181,7 +181,7 @@ def approve(workspace: str, target: str, shown_hash: str, *, actor: str) -> None
         if collisions := rulebook.current(workspace).collisions:
             raise Mistake(
                 f"Names would collide: two tools would be published as {', '.join(collisions)}. "
-                "Give the target another `prefix`."
+                "Change the target, and give it another prefix."
             )
         events.record(workspace, "tools.approved", actor=actor, target=target, hash=shown_hash)
         revalidation.stop_all_void(workspace)
