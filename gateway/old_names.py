@@ -95,6 +95,9 @@ MOVED = {
     "gateway.catalog.scanner.letters:SELECTORS": "approvals.preview.invisible:SELECTORS",
     "gateway.catalog.scanner.letters:TAGS": "approvals.preview.invisible:TAGS",
     "gateway.catalog.scanner.letters:ZERO_WIDTH": "approvals.preview.invisible:ZERO_WIDTH",
+    "gateway.console.admin.people:person": "gateway.console.admin.person:person",
+    "gateway.catalog.suggestions:comparison": "gateway.catalog.pairings:comparison",
+    "gateway.console.targets.forms:TargetForm": "gateway.console.targets.settings_form:TargetForm",
     "gateway.site.imports:models_built_on_use": "gateway.old_names:no_context",
     "gateway.site.urls:add_api": "gateway.old_names:no_middleware",
 }

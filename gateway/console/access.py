@@ -26,14 +26,17 @@ MemberView = Callable[Concatenate[HttpRequest, Caller, ...], HttpResponseBase]
 
 
 def caller_in(request: HttpRequest, workspace: str) -> Caller | None:
-    """The signed-in person as a member of that workspace."""
+    """The signed-in person as a member of that workspace, in which the page then is."""
     assert isinstance(request.user, User)
     authentication = sessions.authentication(request)
-    return callers.in_browser(request.user, workspace, authentication=authentication)
+    caller = callers.in_browser(request.user, workspace, authentication=authentication)
+    if caller and caller.roles:
+        workspaces.show(request, workspace)
+    return caller
 
 
 def member(*roles: str) -> Callable[[MemberView], View]:
-    """Admit people with one of the roles (with none named, any role) in their current workspace.
+    """Admit people with one of the roles (with none named, any role) in the request's workspace.
 
     The view is called as `view(request, caller, ...)`, in the reader's time zone.
     """
@@ -45,10 +48,12 @@ def member(*roles: str) -> Callable[[MemberView], View]:
                     # A redirect would put the sign-in page inside a fragment.
                     return HttpResponseClientRefresh()
                 return redirect_to_login(request.get_full_path())
-            memberships = workspaces.memberships(request)
-            caller = caller_in(request, memberships[0].workspace_id) if memberships else None
+            open_to_them = [row.workspace_id for row in workspaces.memberships(request)]
+            # One that is named is never replaced by another.
+            wanted = workspaces.named(request) or next(iter(open_to_them), "")
+            caller = caller_in(request, wanted) if wanted in open_to_them else None
             if caller is None:
-                return render(request, "shared/no_access.html", status=403)
+                return _no_access(request, open_to_them)
             if roles and not set(roles).intersection(caller.roles):
                 needed = _(" or ").join(roles)
                 raise PermissionDenied(_("This needs the role %(role)s.") % {"role": needed})
@@ -64,6 +69,13 @@ def member(*roles: str) -> Callable[[MemberView], View]:
         return guarded
 
     return decorate
+
+
+def _no_access(request: HttpRequest, others: list[str]) -> HttpResponseBase:
+    named = workspaces.named(request)
+    revoked = [name for name in workspaces.revoked_in(request) if named in ("", name)]
+    page = {"named": named, "revoked": revoked, "others": others}
+    return render(request, "shared/no_access.html", page, status=403)
 
 
 def _zone(request: HttpRequest) -> ZoneInfo | None:

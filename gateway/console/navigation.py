@@ -55,6 +55,8 @@ _SECTIONS: list[tuple[Label, list[Link]]] = [
 def menu(request: HttpRequest) -> dict[str, Any]:
     memberships = workspaces.memberships(request)
     roles = set(memberships[0].roles) if memberships else set()
+    if memberships:
+        workspaces.show(request, memberships[0].workspace_id)
     sections = [
         (title, [link for link in links if not link.roles or roles.intersection(link.roles)])
         for title, links in (_SECTIONS if roles else [])
@@ -65,6 +67,7 @@ def menu(request: HttpRequest) -> dict[str, Any]:
         "roles": roles,
         "counts": queues.counts(callers.as_caller(memberships[0])) if memberships else None,
         "workspace": memberships[0].workspace_id if memberships else "",
+        "in_several": workspaces.is_in_several(request),
         "other_workspaces": [row.workspace_id for row in memberships[1:]],
         "sections": [(title, links) for title, links in sections if links],
         "here": next((link for _, links in sections for link in links if link.href == top), None),

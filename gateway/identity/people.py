@@ -8,6 +8,7 @@ from audit import chain, events
 
 from .errors import Mistake, require_name
 from .models import ROLES, Membership, User, Workspace
+from .signals import admin_changed
 
 
 def add(
@@ -43,6 +44,8 @@ def assign(
     with chain.writing(workspace):
         member, created = Membership.objects.get_or_create(workspace_id=workspace, user=user)
         if created or (member.roles, member.groups) != (roles, groups):
+            if ("admin" in member.roles) != ("admin" in roles):
+                admin_changed.send(Membership, member=member)
             member.roles, member.groups = roles, groups
             member.save(update_fields=["roles", "groups"])
             events.record(

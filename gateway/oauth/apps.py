@@ -7,12 +7,16 @@ class OAuthConfig(AppConfig):
     def ready(self) -> None:
         from allauth.account import signals as account
         from allauth.mfa import signals as mfa
+        from django.db.models.signals import post_save
 
-        from gateway.identity.signals import access_revoked
+        from gateway.identity.models import Membership
+        from gateway.identity.signals import access_revoked, admin_changed
 
         from . import receivers
 
         access_revoked.connect(receivers.end_access)
+        admin_changed.connect(receivers.end_invitations)
+        post_save.connect(receivers.membership_saved, Membership)
         account.user_logged_in.connect(receivers.signed_in)
         account.authentication_step_completed.connect(receivers.confirmed)
         account.password_changed.connect(receivers.password_changed)

@@ -29,7 +29,11 @@ MEANINGS = {
 
 
 class ConsentForm(forms.Form):
-    workspace = forms.ChoiceField(label=_("Workspace"), required=False)
+    workspace = forms.ChoiceField(
+        label=_("Workspace"),
+        required=False,
+        error_messages={"required": _("Choose the workspace in which it may act.")},
+    )
     agent = forms.CharField(
         label=_("Agent name"),
         help_text=_("Grants, rules, approvers and the audit know the client by this name."),
@@ -53,7 +57,8 @@ class ConsentForm(forms.Form):
         super().__init__(**kwargs)
         field = self.fields["workspace"]
         assert isinstance(field, forms.ChoiceField)
-        field.choices = [(name, name) for name in workspaces]
+        # No default: the client's address says nothing of the workspace that is meant.
+        field.choices = [("", _("Choose…")), *((name, name) for name in workspaces)]
         field.required = len(workspaces) > 1
 
     def clean_classes(self) -> list[str]:
@@ -123,7 +128,7 @@ def _decide(request: HttpRequest, ask: Ask, memberships: dict[str, Membership]) 
 
 def _initial(earlier: Token | None) -> dict[str, str]:
     """The operator's own last choice for this client, never the name that the client gives."""
-    return {"agent": earlier.agent.name, "workspace": earlier.workspace_id} if earlier else {}
+    return {"agent": earlier.agent.name} if earlier else {}
 
 
 def _memberships(request: HttpRequest) -> dict[str, Membership]:

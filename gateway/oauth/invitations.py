@@ -42,7 +42,10 @@ def create(workspace: str, roles: Iterable[str], groups: Iterable[str], by: Call
 
 
 def pending(workspace: str) -> QuerySet[Invitation]:
-    rows = Invitation.objects.filter(workspace=workspace, expires_at__gt=timezone.now())
+    admins = [member.user_id for member in callers.members(workspace) if "admin" in member.roles]
+    rows = Invitation.objects.filter(
+        workspace=workspace, created_by__in=admins, expires_at__gt=timezone.now()
+    )
     return rows.select_related("created_by").order_by("-created_at")
 
 
@@ -58,8 +61,14 @@ def withdraw(workspace: str, invitation_id: str, by: Caller) -> None:
 
 def withdraw_from_revoked(user_id: str) -> None:
     """Restoring an admin must not revive links that an intruder made in their name."""
-    left = Membership.objects.filter(user=user_id, revoked_at__isnull=False).values("workspace")
-    for invitation in Invitation.objects.filter(created_by=user_id, workspace__in=left):
+    for member in Membership.objects.filter(user=user_id, revoked_at__isnull=False):
+        withdraw_from(member)
+
+
+def withdraw_from(member: Membership) -> None:
+    """On a promotion too: a release may have stored links of someone whom it had demoted."""
+    theirs = Invitation.objects.filter(created_by=member.user_id, workspace=member.workspace_id)
+    for invitation in theirs:
         _record(invitation, "invitation.withdrawn", "system")
         invitation.delete()
 

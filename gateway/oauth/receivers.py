@@ -6,9 +6,9 @@ from typing import Any
 from allauth.account.internal.flows.login import record_authentication
 from django.http import HttpRequest
 
-from gateway.identity.models import User
+from gateway.identity.models import Membership, User
 
-from . import account_events, connections, invitations, sessions
+from . import account_events, connections, first_admin, invitations, sessions
 
 
 def end_access(token_ids: Iterable[str], user_id: str | None = None, **kwargs: Any) -> None:
@@ -16,6 +16,15 @@ def end_access(token_ids: Iterable[str], user_id: str | None = None, **kwargs: A
     if user_id:
         sessions.end_all(user_id)
         invitations.withdraw_from_revoked(user_id)
+
+
+def membership_saved(instance: Membership, **kwargs: Any) -> None:
+    if "admin" in instance.roles:
+        first_admin.end_links()
+
+
+def end_invitations(member: Membership, **kwargs: Any) -> None:
+    invitations.withdraw_from(member)
 
 
 def signed_in(request: HttpRequest, user: User, **kwargs: Any) -> None:

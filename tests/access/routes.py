@@ -151,6 +151,7 @@ ACCOUNTS = {
     "accounts/logout/": PUBLIC,
     "accounts/reauthenticate/": PERSONAL,
     "accounts/password/change/": PERSONAL,
+    "accounts/email/": PERSONAL,
     "accounts/password/set/": PUBLIC,
     "accounts/recover/<uidb64>/<token>/": PUBLIC,
     "accounts/invitation/<secret>/": PUBLIC,

@@ -5,8 +5,6 @@ import json
 import pytest
 
 from gateway.identity import people
-from gateway.operations.setup import configuration
-from gateway.vault.models import Secret
 from tests.support.bank import SECRETS, Bank
 
 from .helpers import restore, revoke, set_limit, token_id, user_id, words, works
@@ -94,22 +92,5 @@ def test_an_admin_here_is_only_an_operator_there(gateway):
     body = {"workspace": "elsewhere", "kind": "writes"}
 
     assert browser.post("/api/v1/revocations/", body, "application/json").status_code == 403
-    assert browser.post("/control/revoke/", body).status_code == 409
+    assert browser.post("/control/revoke/", body).status_code == 403
     assert set_limit(gateway.agent(workspace="elsewhere")).status == "pending"
-
-
-def test_a_form_from_before_a_switch_of_workspace_changes_neither(gateway):
-    gateway.add("admin", ["admin"], workspace="elsewhere")
-    browser = gateway.client("admin")
-    assert 'name="workspace" value="default"' in browser.get("/configuration/").text
-    session = browser.session
-    session["workspace"] = "elsewhere"
-    session.save()
-
-    form = {"workspace": "default", "source": "version: 1", "step": "apply", "based_on": 0}
-    secret = {"workspace": "default", "name": "ours", "value": "x"}
-
-    assert browser.post("/configuration/", form).status_code == 409
-    assert browser.post("/configuration/secrets/", secret).status_code == 409
-    assert configuration.latest("elsewhere") is None
-    assert not Secret.objects.filter(name="ours").exists()

@@ -90,7 +90,8 @@ def test_a_link_opens_in_the_workspace_that_it_belongs_to(gateway, agent):
     assert listed(client.get("/history/")) == []
 
     assert 'value="approve"' in client.get(at(held)).text
-    assert listed(client.get("/")) == [held.id]
+    assert listed(client.get("/?workspace=default")) == [held.id]
+    assert listed(client.get("/")) == []
     refused = gateway.client("operator").post("/workspace/", {"workspace": "elsewhere"})
     assert refused.status_code == 403
 

@@ -13,7 +13,7 @@ def test_a_batch_shows_what_differs_and_approves_only_what_is_ticked(gateway, ba
 
     follow(page, "Review 3 together")
 
-    shows(page, "€6.00 in all")
+    shows(page, "€6.00 ticked")
     expect(page.locator(".item").first.locator("dt")).to_have_text(["cents", "reference"])
     assert_usable(page)
     page.locator("[name=chosen]").nth(1).uncheck()

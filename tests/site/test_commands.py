@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.catalog import rulebook
+from gateway.identity import people
 from gateway.identity.errors import Mistake
 from gateway.site.cli import counterseal
 from gateway.vault.models import Secret
@@ -104,6 +105,16 @@ def test_a_new_person_signs_in_and_cannot_be_added_twice(gateway):
     assert gateway.client("new").get("/").status_code == 200
     with pytest.raises(Mistake, match="already"):
         run(*add, input="other")
+
+
+def test_setting_an_address_leaves_roles_and_groups_alone(gateway):
+    run("user", "set", "operator", "--email", "Op@example.com")
+    with pytest.raises(Mistake, match="valid email"):
+        run("user", "set", "operator", "--email", "no address", "--role", "admin")
+
+    member = people.find("default", "operator")
+    assert (member.roles, member.groups) == (["operator"], ["staff"])
+    assert member.user.email == "op@example.com"
 
 
 @pytest.mark.parametrize(

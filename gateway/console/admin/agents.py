@@ -10,8 +10,7 @@ from django.shortcuts import get_object_or_404
 from gateway.identity import tokens
 from gateway.identity.callers import Caller
 from gateway.oauth import resource
-from gateway.operations.control import administration, revocation
-from gateway.operations.records import recording
+from gateway.operations.control import administration, connected_agents
 from gateway.operations.trials import who_can_call
 
 from . import forms, pages
@@ -30,7 +29,7 @@ class SetUp:
 
 @page(READ, ROLES)
 def index(request: HttpRequest, caller: Caller) -> HttpResponse:
-    mine = pages.live_tokens(caller).filter(membership__user=caller.user_id)
+    mine = connected_agents.of(pages.everyone(caller).get(user=caller.user_id))
     address = resource.canonical()
     return show(request, caller, "agents", tokens=mine, address=address, set_ups=set_ups())
 
@@ -51,23 +50,34 @@ def new_token(request: HttpRequest, caller: Caller) -> HttpResponse:
 def connection(request: HttpRequest, caller: Caller, token_id: str) -> HttpResponse:
     mine = pages.live_tokens(caller).filter(membership__user=caller.user_id)
     token = get_object_or_404(mine, pk=token_id)
+    connected = connected_agents.holding(token)
+    ids = [each.id for each in connected.tokens]
     # Like the agent's own list, this does not name the tools that the operator is not granted.
     answers = [
         answer
-        for answer in who_can_call.callable_tools(token.membership, token.agent.name, [token.id])
+        for answer in who_can_call.callable_tools(token.membership, token.agent.name, ids)
         if answer.obstacle not in ("no_role", "no_grant", "not_covered")
     ]
-    effect = revocation.at_stake(token)
-    return show(request, caller, "connection", token=token, answers=answers, effect=effect)
+    return show(
+        request,
+        caller,
+        "connection",
+        token=connected,
+        answers=answers,
+        effect=connected_agents.at_stake(connected),
+        others=connected_agents.other_ways_in(connected.tokens),
+    )
 
 
 @page(CHANGE, ROLES)
 def disconnect(request: HttpRequest, caller: Caller, token_id: str) -> HttpResponse:
     me = pages.everyone(caller).get(user=caller.user_id)
     token = get_object_or_404(me.tokens, pk=token_id)
-    with recording.acting(caller, "revoke"):
-        effect = revocation.revoke(caller.workspace, "token", token.id, actor=caller.user_id)
-    return show(request, caller, "disconnected", token=token, effect=effect, done=True)
+    effect = connected_agents.disconnect(caller, token)
+    others = connected_agents.other_ways_in([token, *effect.tokens])
+    return show(
+        request, caller, "disconnected", token=token, effect=effect, others=others, done=True
+    )
 
 
 def set_ups(token: str = "") -> list[SetUp]:

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 
 from gateway.catalog import rulebook
 from gateway.identity.callers import Caller
-from gateway.identity.models import Agent
-from gateway.operations.control import administration, revocation
+from gateway.identity.models import Agent, Token
+from gateway.operations.control import administration, connected_agents, revocation
 
 from . import pages
 from .pages import CHANGE, FORM, READ, page, show
@@ -41,7 +41,11 @@ def revoke(request: HttpRequest, caller: Caller) -> HttpResponse:
         own = kind == "operator" and effect.name == caller.name
         if done and own:
             return redirect("account_login")
-        return show(request, caller, "revoke", kind=kind, effect=effect, done=done, own=own)
+        ending = list(Token.objects.filter(pk=effect.name)) if kind == "token" else []
+        others = connected_agents.other_ways_in(ending) if ending else []
+        return show(
+            request, caller, "revoke", kind=kind, effect=effect, done=done, own=own, others=others
+        )
     return redirect("control")
 
 

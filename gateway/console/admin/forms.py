@@ -2,12 +2,13 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.utils.crypto import salted_hmac
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext_lazy
 
 from gateway.config.fields import check_name
-from gateway.identity.models import ROLES
+from gateway.identity.models import ROLES, Membership
 from gateway.oauth.consent import MEANINGS
 
 MOST_GROUPS = 200
@@ -48,6 +49,29 @@ class Access(forms.Form):
         for name in names:
             _name(name)
         return names
+
+
+class Person(Access):
+    email = forms.EmailField(
+        label=_("E-mail address"),
+        help_text=_("Where their notifications go."),
+        max_length=254,
+        required=False,
+    )
+    based_on = forms.CharField(widget=forms.HiddenInput({"data-basis": True}), required=False)
+
+    def __init__(self, data: Any, member: Membership) -> None:
+        now = {"roles": member.roles, "groups": " ".join(member.groups), "email": member.user.email}
+        super().__init__(data, initial=now | {"based_on": self.version(member)})
+
+    @staticmethod
+    def version(member: Membership) -> str:
+        shown = repr((member.roles, member.groups, member.user.email))
+        return salted_hmac("person", shown, algorithm="sha256").hexdigest()
+
+    @property
+    def access(self) -> dict[str, list[str]]:
+        return {key: self.cleaned_data[key] for key in ("roles", "groups")}
 
 
 class NewToken(forms.Form):
@@ -92,7 +116,7 @@ class NewSecret(forms.Form):
         label=_("Value"),
         help_text=_("It is never shown again. An existing secret of this name is replaced."),
         strip=False,
-        widget=WriteOnly({**AS_TYPED, "rows": 3, "class": "mono"}),
+        widget=WriteOnly({**AS_TYPED, "data-secret": True, "rows": 3, "class": "mono"}),
     )
 
     def clean_value(self) -> str:

@@ -34,9 +34,6 @@ def page(
         @require_http_methods(list(methods))
         @wraps(view)
         def checked(request: HttpRequest, caller: Caller, **path: Any) -> HttpResponseBase:
-            # The workspace belongs to the sign-in, so another tab can have switched it.
-            if request.POST.get("workspace", caller.workspace) != caller.workspace:
-                return show(request, caller, "other_workspace", status=409)
             if not all(str(part).isprintable() for part in path.values()):
                 raise Http404
             try:
@@ -56,6 +53,10 @@ def show(
         status = 400
     context["caller"] = caller
     return render(request, f"admin_pages/{template}.html", context, status=status)
+
+
+def signed_in_lately(caller: Caller) -> bool:
+    return bool(caller.authentication and caller.authentication.recent)
 
 
 def posted(request: HttpRequest) -> Any:

@@ -22,14 +22,15 @@ from .guards import action, typed
 
 @action
 def decide(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
-    comment = typed(request, "comment")
+    decision, digest, comment = (typed(request, key) for key in ("decision", "digest", "comment"))
     try:
-        decisions.decide(
-            caller, operation_id, typed(request, "decision"), typed(request, "digest"), comment
-        )
+        decisions.decide(caller, operation_id, decision, digest, comment)
     except Refusal as refusal:
         if refusal.code == Code.NOT_FOUND or guards.needs_step_up(refusal):
             raise
+        if decisions.was_made(caller, operation_id, decision, digest):
+            messages.info(request, _("You made this decision before, and it is on record."))
+            return redirect(guards.url(operation_id))
         messages.error(request, _("Nothing was recorded. %(why)s") % {"why": refusal.reason})
         status = 400 if refusal.code == Code.INVALID_ARGUMENTS else 403
         status = 409 if refusal.code in decisions.CONFLICTS else status

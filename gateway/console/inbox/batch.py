@@ -1,10 +1,11 @@
 """Similar requests on one page. Each is still its own decision, on its own digest."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
 
+from babel import numbers
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
@@ -14,7 +15,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals import ids
-from approvals.models import Operation
+from approvals.models import Operation, Touch
 from approvals.preview import Comparison, parts
 from approvals.states import Status
 from gateway.console.access import member
@@ -39,13 +40,16 @@ class Item:
     around: Context
     change: Comparison | None
     arguments: list[Shown]
+    # How many others in the batch are about one of its resources.
+    shares_resource: int = 0
 
     @property
     def routine(self) -> bool:
         """One with a warning is left for the person to tick."""
         seen = self.review
         warned = seen.possible_duplicate_of or seen.unknown_on_resource or seen.edits
-        return not (warned or seen.state == "failed" or self.around.near_identical)
+        crowded = self.shares_resource or self.around.near_identical
+        return not (warned or crowded or seen.state == "failed")
 
 
 def admits(operation: Operation) -> bool:
@@ -62,6 +66,10 @@ def kind(operation: Operation) -> tuple[str, ...]:
 def batch(request: HttpRequest, caller: Caller) -> HttpResponse:
     if request.method == "POST":
         return _decide(request, caller)
+    return _show(request, caller)
+
+
+def _show(request: HttpRequest, caller: Caller, *, emptied: bool = False) -> HttpResponse:
     asked = _at_most(request.GET.getlist("id"))
     waiting = queues.for_me(caller).filter(pk__in=list(filter(ids.is_operation, asked)))
     admitted = filter(admits, waiting.select_related("payload", "operator"))
@@ -80,6 +88,8 @@ def batch(request: HttpRequest, caller: Caller) -> HttpResponse:
     # Whole values are compared: two that only begin alike are not the same.
     everywhere = Counter(row for each in arguments for shown in each.whole for row in shown.rows)
     common = {row for row, times in everywhere.items() if times == len(operations)}
+    sharing = _sharing(operations)
+    one_source = _are_paid_from_one(operations, sharing)
     items = [
         Item(
             each,
@@ -87,6 +97,7 @@ def batch(request: HttpRequest, caller: Caller) -> HttpResponse:
             around,
             sections.of_review("change", each, seen).first(room),
             _chosen(section, room, lambda row: row not in common),
+            0 if one_source else len(sharing[each.pk]),
         )
         for (each, seen), around, section in zip(both, contexts, arguments, strict=True)
     ]
@@ -101,11 +112,42 @@ def batch(request: HttpRequest, caller: Caller) -> HttpResponse:
         "first": items[0],
         "shared": [Shown("", shared, folded=False)] if shared else [],
         "one_consequence": len({seen.consequence for seen in reviews}) == 1,
-        "totals": [(minor, currency) for currency, minor in totals.items() if currency],
+        "totals": [
+            (minor, currency, numbers.get_currency_precision(currency))
+            for currency, minor in totals.items()
+            if currency
+        ],
+        "one_source": one_source,
+        "emptied": emptied,
+        "comment": guards.typed(request, "comment"),
         "left_out": len(set(asked)) - len(items),
         "longest_comment": decisions.MAX_COMMENT,
     }
-    return render(request, "inbox/batch.html", page)
+    return render(request, "inbox/batch.html", page, status=400 if emptied else 200)
+
+
+def _sharing(operations: list[Operation]) -> dict[str, set[str]]:
+    """By id, the others that touch one of its resources."""
+    touches = list(
+        Touch.objects.filter(operation__in=operations).values_list("operation", "resource")
+    )
+    on: dict[str, set[str]] = defaultdict(set)
+    for operation_id, resource in touches:
+        on[resource].add(operation_id)
+    others: dict[str, set[str]] = defaultdict(set)
+    for operation_id, resource in touches:
+        others[operation_id] |= on[resource] - {operation_id}
+    return others
+
+
+def _are_paid_from_one(operations: list[Operation], sharing: dict[str, set[str]]) -> bool:
+    """A run of payments from one account adds up, as the total shows. A pair may be a slip."""
+    return len(operations) > 2 and all(
+        each.currency
+        and each.reversibility != "reversible"
+        and len(sharing[each.pk]) == len(operations) - 1
+        for each in operations
+    )
 
 
 def _chosen(arguments: sections.Section, room: int, wanted: Callable[[Row], bool]) -> list[Shown]:
@@ -128,7 +170,7 @@ def _decide(request: HttpRequest, caller: Caller) -> HttpResponse:
     decision, comment = guards.typed(request, "decision"), guards.typed(request, "comment")
     if not chosen:
         messages.warning(request, _("Tick at least one request."))
-        return redirect(request.get_full_path())
+        return _show(request, caller, emptied=True)
     refused: dict[str, Refusal] = {}
     for operation_id, digest in chosen.items():
         try:
@@ -138,7 +180,9 @@ def _decide(request: HttpRequest, caller: Caller) -> HttpResponse:
                 )
             decisions.decide(caller, operation_id, decision, digest, comment)
         except Refusal as refusal:
-            refused[operation_id] = refusal
+            closed = refusal.code in decisions.CONFLICTS
+            if not (closed and decisions.was_made(caller, operation_id, decision, digest)):
+                refused[operation_id] = refusal
     if done := len(chosen) - len(refused):
         said = (
             ngettext("You approved %(n)d request.", "You approved %(n)d requests.", done)

@@ -11,7 +11,6 @@ from django_htmx.http import HttpResponseClientRedirect
 from approvals import states
 from approvals.models import Operation
 from approvals.states import Status
-from gateway.console import workspaces
 from gateway.identity.callers import Caller
 from gateway.operations.actions import decisions, settle
 from gateway.operations.checks import visibility
@@ -39,7 +38,6 @@ def show(
 ) -> HttpResponse:
     """`revealed` is for a caller whom `review.reveal` has just admitted."""
     operation = visibility.find(caller, operation_id)
-    workspaces.enter(request, caller.workspace)
     seen = review.of(caller, operation, revealed=revealed)
     around = review_context.of(caller, operation)
     page = {

@@ -90,3 +90,7 @@ class NewAccount(forms.Form):
         user = User(username=self.cleaned_data["login"], email=self.cleaned_data["email"].lower())
         user.set_password(self.cleaned_data["password"])
         return user
+
+
+class Email(forms.Form):
+    email = forms.EmailField(label=_("E-mail address"), max_length=254, required=False)

@@ -40,6 +40,7 @@ accounts = [
     path("logout/", account.logout, name="account_logout"),
     path("reauthenticate/", account.reauthenticate, name="account_reauthenticate"),
     path("password/change/", account.password_change, name="account_change_password"),
+    path("email/", views.email, name="email"),
     # Where allauth sends someone who has no password to change.
     path("password/set/", security, name="account_set_password"),
     path("recover/<uidb64>/<token>/", views.Recover.as_view(), name="recover"),

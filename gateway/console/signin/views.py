@@ -7,6 +7,7 @@ from allauth.account.utils import perform_login
 from allauth.core import ratelimit
 from allauth.mfa.base.views import IndexView
 from django.contrib import messages
+from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import SetPasswordForm
 from django.contrib.auth.views import PasswordResetConfirmView
 from django.db import DataError, IntegrityError
@@ -21,9 +22,9 @@ from gateway.console import workspaces
 from gateway.identity.credentials import hashed
 from gateway.identity.errors import Mistake
 from gateway.identity.models import User
-from gateway.oauth import account_events, company_accounts, invitations
+from gateway.oauth import account_events, company_accounts, invitations, mail_address, sessions
 
-from .forms import NewAccount
+from .forms import Email, NewAccount
 
 
 class Security(IndexView):  # type: ignore[misc]
@@ -61,6 +62,23 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
             return response
     context = {"invitation": found, "form": form, "problem": problem, "secret": secret}
     return render(request, "account/invitation.html", context, status=400 if posted else 200)
+
+
+@never_cache
+@login_required
+@require_http_methods(["GET", "POST"])
+def email(request: HttpRequest) -> HttpResponse:
+    user = request.user
+    assert isinstance(user, User)
+    # Mail says what waits for approval, so a stolen cookie must not redirect it.
+    if not sessions.authentication(request).recent:
+        return redirect(sessions.step_up_url(request, request.path))
+    form = Email(request.POST if request.method == "POST" else None, initial={"email": user.email})
+    if form.is_valid():
+        mail_address.change(user, form.cleaned_data["email"], actor=user.id)
+        messages.success(request, _("Your e-mail address is saved."))
+        return redirect("mfa_index")
+    return render(request, "account/email.html", {"form": form}, status=400 if form.errors else 200)
 
 
 class Recover(PasswordResetConfirmView):

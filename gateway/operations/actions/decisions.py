@@ -48,6 +48,14 @@ def decide(
     return operation
 
 
+def was_made(caller: Caller, operation_id: str, decision: str, digest: str) -> bool:
+    """Whether this very decision of theirs is on record, and counts."""
+    theirs = Decision.objects.filter(
+        workspace=caller.workspace, operation=operation_id, approver=caller.user_id, voided_at=None
+    )
+    return (decision, digest) in theirs.values_list("decision", "digest")
+
+
 def require_open(operation: Operation, digest: str) -> None:
     revalidation.stop_if_void(operation)
     if operation.status != Status.PENDING:

@@ -1,6 +1,7 @@
 """Who may vote on an operation, and whose votes count, at this moment."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from django.utils import timezone
 
@@ -30,6 +31,20 @@ def electorate(operation: Operation) -> Electorate:
         authors=operation.authors,
         delegations=list(delegations.order_by("id").values_list("delegator", "delegate")),
     )
+
+
+def lacking(pending: Sequence[Operation]) -> set[str]:
+    """The ids of those that too few people can approve now. They are of one workspace."""
+    if not pending:
+        return set()
+    people = electorate(pending[0])
+    return {
+        each.pk
+        for each in pending
+        if replace(people, operator=each.operator_id, authors=each.authors).unmeetable(
+            quorum.load(each.demands)
+        )
+    }
 
 
 def approvals(operation: Operation) -> list[Decision]:

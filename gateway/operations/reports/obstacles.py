@@ -1,11 +1,9 @@
 """Why an operation that waits will not get on until someone or something else changes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from approvals import quorum, states
+from approvals import states
 from approvals.models import Operation
-from approvals.quorum import Electorate
 from approvals.states import Status
 from gateway.catalog.models import TargetState
 from gateway.operations.checks import voters
@@ -31,19 +29,14 @@ def of_each(operations: Sequence[Operation]) -> dict[str, list[Code]]:
     # Not the rulebook's copies, which a failed check does not renew.
     rows = TargetState.objects.filter(workspace=waiting[0].workspace)
     targets = {row.name: row for row in rows.only("name", "error", "checked_at", "suspended_at")}
-    pending = any(operation.status == Status.PENDING for operation in waiting)
-    people = voters.electorate(waiting[0]) if pending else None
-    return {each.pk: _obstacles(each, people, targets.get(each.target)) for each in waiting}
+    lacking = voters.lacking([each for each in waiting if each.status == Status.PENDING])
+    return {e.pk: _obstacles(e, e.pk in lacking, targets.get(e.target)) for e in waiting}
 
 
 def _obstacles(
-    operation: Operation, people: Electorate | None, target: TargetState | None
+    operation: Operation, lacks_approvers: bool, target: TargetState | None
 ) -> list[Code]:
-    found = []
-    if people and operation.status == Status.PENDING:
-        people = replace(people, operator=operation.operator_id, authors=operation.authors)
-        if people.unmeetable(quorum.load(operation.demands)):
-            found.append(Code.NO_APPROVER)
+    found = [Code.NO_APPROVER] if lacks_approvers else []
     if target and target.suspended_at:
         found.append(Code.TARGET_SUSPENDED)
     elif _own_try_failed(operation) or (target and _check_failed(operation, target)):

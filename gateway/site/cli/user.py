@@ -2,6 +2,7 @@ import click
 
 from gateway.identity import people
 from gateway.identity.models import ROLES, Membership, User
+from gateway.oauth import mail_address
 from gateway.operations.checks import revalidation
 from gateway.operations.control.administration import HOST
 from gateway.site import storage
@@ -52,10 +53,24 @@ def add(
 @click.argument("name")
 @roles_option
 @groups_option
+@click.option("--email", help="Where their mail goes. Empty for none.")
 @workspace_option
-def set_(name: str, roles: tuple[str, ...], groups: tuple[str, ...], workspace: str) -> None:
-    """Replace a person's roles and groups with exactly those given."""
+def set_(
+    name: str,
+    roles: tuple[str, ...],
+    groups: tuple[str, ...],
+    workspace: str,
+    email: str | None = None,
+) -> None:
+    """Replace a person's roles and groups with exactly those given.
+
+    With --email and no --role, their roles stay, and so do their groups unless any is given.
+    """
     member = people.find(open_workspace(workspace), name)
+    if email is not None:
+        mail_address.change(member.user, email, actor=HOST)
+        if not roles:
+            roles, groups = member.roles, groups or member.groups
     member = people.assign(workspace, member.user, roles=roles, groups=groups, actor=HOST)
     revalidation.stop_all_void(workspace)
     click.echo(_line(member))

@@ -39,6 +39,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "gateway.console.repeats.middleware",
+    "gateway.console.stamping.middleware",
     *SIGNIN_MIDDLEWARE,
 ]
 

@@ -8,6 +8,14 @@ const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const secure = location.protocol === "https:" ? "; secure" : "";
 document.cookie = `zone=${zone}; path=/; max-age=31536000; samesite=lax${secure}`;
 
+// A reload, Back or a bookmark stays in this page's workspace, whatever other tabs do.
+const workspace = document.getElementById("workspace");
+const here = new URL(location);
+if (workspace && here.searchParams.get("workspace") !== workspace.dataset.name) {
+  here.searchParams.set("workspace", workspace.dataset.name);
+  history.replaceState(history.state, "", here);
+}
+
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
 
 function showTimes() {
@@ -58,7 +66,7 @@ document.addEventListener("click", async ({ target }) => {
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  if (question && !confirm(`${question}\n\n${workspace?.textContent ?? ""}`.trim())) event.preventDefault();
 });
 
 // data-key="x": the key follows a link. Anything else is only focused, so that a stray

@@ -18,27 +18,25 @@ if (shortcuts) {
   shortcuts.addEventListener("change", () => localStorage.setItem("shortcuts", shortcuts.checked ? "on" : "off"));
 }
 
-// A comment outlives a new version of the request and a fresh sign-in, in this tab only.
-const comment = document.querySelector("[data-draft]");
-if (comment) {
-  const draft = JSON.parse(sessionStorage.getItem("draft"));
-  if (draft?.on === comment.dataset.draft) comment.value ||= draft.text;
-  comment.addEventListener("input", () => {
-    sessionStorage.setItem("draft", JSON.stringify({ on: comment.dataset.draft, text: comment.value }));
-  });
-} else if (document.getElementById("follow")) {
-  sessionStorage.removeItem("draft");
-}
-
 const all = document.getElementById("tick-all");
 if (all) {
   const boxes = [...document.querySelectorAll("[name=chosen]")];
+  for (const box of boxes) box.defaultChecked ||= box.matches("[data-routine]");
   const tally = () => {
-    const ticked = boxes.filter((box) => box.checked).length;
-    all.checked = ticked === boxes.length;
-    document.getElementById("ticked").textContent = `(${ticked})`;
+    const ticked = boxes.filter((box) => box.checked);
+    all.checked = ticked.length === boxes.length;
+    document.getElementById("ticked").textContent = `(${ticked.length})`;
+    for (const badge of document.querySelectorAll("[data-total]")) {
+      const { total: currency, digits, words } = badge.dataset;
+      const minor = ticked.reduce((sum, { dataset: row }) => sum + BigInt(row.currency === currency ? row.minor : 0), 0n);
+      const style = { style: "currency", currency, minimumFractionDigits: digits, maximumFractionDigits: digits };
+      const total = new Intl.NumberFormat(document.documentElement.lang, style).format(`${minor}e-${digits}`);
+      badge.textContent = words.replace("{total}", () => total);
+    }
   };
-  all.addEventListener("change", () => boxes.forEach((box) => (box.checked = all.checked)));
-  document.addEventListener("change", tally);
+  all.addEventListener("input", () => boxes.forEach((box) => (box.checked = all.checked)));
+  document.addEventListener("input", tally);
+  // The browser may put ticks back after this file has run.
+  addEventListener("pageshow", () => setTimeout(tally));
   tally();
 }
