@@ -124,6 +124,7 @@ AUDIT = {
     "audit/": Route(OVERSEERS, OVERSEERS),
     "audit/export/": Route(post=OVERSEERS, form={"format": "jsonl"}),
     "audit/operations/<operation_id>/": Route(OVERSEERS, about="ran"),
+    "audit/configuration/<number>/": Route(OVERSEERS, about="version"),
     "audit/chain/": Route(OVERSEERS),
     "audit/chain/checkpoint/": Route(post=OVERSEERS),
     "audit/receipts/<operation_id>/": Route(SEE_IT, about="ran"),
