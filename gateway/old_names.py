@@ -95,6 +95,7 @@ MOVED = {
     "gateway.catalog.scanner.letters:SELECTORS": "approvals.preview.invisible:SELECTORS",
     "gateway.catalog.scanner.letters:TAGS": "approvals.preview.invisible:TAGS",
     "gateway.catalog.scanner.letters:ZERO_WIDTH": "approvals.preview.invisible:ZERO_WIDTH",
+    "gateway.console.admin.overview:grants": "gateway.console.admin.grants:index",
     "gateway.console.admin.people:person": "gateway.console.admin.person:person",
     "gateway.catalog.suggestions:comparison": "gateway.catalog.pairings:comparison",
     "gateway.console.targets.forms:TargetForm": "gateway.console.targets.settings_form:TargetForm",

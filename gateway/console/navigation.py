@@ -47,6 +47,7 @@ _SECTIONS: list[tuple[Label, list[Link]]] = [
             Link("/configuration/", _("Configuration"), ("admin",)),
             Link("/notifications/", _("Notifications"), ("admin",)),
             Link("/control/", _("Control"), ("admin",)),
+            Link("/setup/", _("Set-up"), ("admin",)),
         ],
     ),
 ]

@@ -46,6 +46,10 @@ def admin(about="nothing", query="", *, post=NOBODY):
 PUBLIC = Route(ANYONE, ANYONE, "guesses", may_be_empty=True)
 PERSONAL = Route(SIGNED_IN, SIGNED_IN, "guesses", may_be_empty=True)
 DECISION = {"decision": "approve", "digest": "{digest}"}
+GRANT = {"to": "group:staff", "target": "bank", "classes": "read", "resources": "x-*"}
+GRANT |= {"based_on": "{version}"}
+CHANNEL = {"name": "other", "secret_url": "{url}", "events": "request", "operations": "all"}
+CHANNEL |= {"based_on": "{version}"}
 TOKEN = {"kind": "token", "name": "{token_id}"}
 
 INBOX = {
@@ -82,6 +86,13 @@ CONSOLE = {
     "people/": admin(),
     "people/groups/": admin(),
     "people/grants/": admin(),
+    "people/grants/new/": change(ADMIN, "grant", get=ADMIN, **GRANT),
+    "people/grants/<key>/": change(ADMIN, "grant", get=ADMIN, **GRANT),
+    "people/grants/<key>/remove/": change(ADMIN, "grant", get=ADMIN, based_on="{version}"),
+    "setup/": admin(post=ADMIN),
+    "setup/self-approval/": change(ADMIN, "grant", get=ADMIN, allow="yes", based_on="{version}"),
+    # The world's admin is no operator, and so is offered no write.
+    "setup/write/": admin(post=ADMIN),
     "people/tokens/": admin(),
     "people/access/": admin(query="operator=operator&agent=assistant"),
     "people/invite/": change(ADMIN, get=ADMIN, roles="admin"),
@@ -107,6 +118,8 @@ TARGETS = {
     "targets/": admin(),
     "targets/_new/": admin(post=ADMIN),
     "targets/<name>/": admin("target"),
+    "targets/<name>/change/": admin("target", post=ADMIN),
+    "targets/<name>/remove/": change(ADMIN, "target", get=ADMIN, version="{version}"),
     "targets/<name>/refresh/": Route(post=ADMIN, about="target"),
     "targets/<name>/classes/": Route(post=ADMIN, about="target"),
     "targets/<name>/grant/": change(
@@ -134,6 +147,9 @@ AUDIT = {
 OVERSIGHT = {
     "insights/": Route(APPROVER | OVERSEERS),
     "notifications/": admin("channel"),
+    "notifications/_new/": change(ADMIN, "channel", get=ADMIN, query="kind=slack", **CHANNEL),
+    "notifications/<name>/": change(ADMIN, "channel", get=ADMIN, **CHANNEL),
+    "notifications/<name>/remove/": change(ADMIN, "channel", get=ADMIN, based_on="{version}"),
     "notifications/<name>/test/": change(ADMIN, "channel"),
 }
 
@@ -156,6 +172,7 @@ ACCOUNTS = {
     "accounts/password/set/": PUBLIC,
     "accounts/recover/<uidb64>/<token>/": PUBLIC,
     "accounts/invitation/<secret>/": PUBLIC,
+    "accounts/first-admin/<secret>/": PUBLIC,
     "accounts/sso/": PUBLIC,
     "accounts/sso/confirm/": PERSONAL,
     "accounts/sso/link/": PERSONAL,

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from approvals.models import Operation
 from gateway.catalog import rulebook
+from gateway.console.admin.grants import key_of
 from gateway.identity import credentials
 from gateway.identity.models import ROLES, Token, User, Workspace
 from gateway.oauth import invitations
@@ -162,8 +163,13 @@ class World:
         """The bank stands in for a chat service. That it refuses the message does not matter."""
         secrets.store("default", "room", self.bank.url, actor="host")
         room = {"kind": "slack", "url": {"secret": "room"}, "network": {"allow": ["127.0.0.1/32"]}}
-        self.gateway.apply(self.policy | {"notifications": {"room": room}})
-        return {"name": "room"}
+        version = self.gateway.apply(self.policy | {"notifications": {"room": room}})
+        return {"name": "room", "version": version, "url": self.bank.url}
+
+    def grant(self):
+        spare = {"to": "group:staff", "target": "bank", "classes": ["read"], "resources": ["y-*"]}
+        version = self.gateway.apply(self.policy | {"grants": [*self.policy["grants"], spare]})
+        return {"key": key_of(rulebook.current("default").document.grants[-1]), "version": version}
 
     def client(self):
         return {"authorization": OAuthClient().url().partition("?")[2]}

@@ -152,7 +152,7 @@ def test_a_locked_configuration_refuses_every_edit_but_not_a_review(gateway, ser
         ("notes/grant/", {"to": "group:finance", "classes": "read", "resources": "*"}),
         ("notes/pair/?tool=set_note", {**PAIRING, "save": ""}),
     ]:
-        assert "Change it with `config apply`" in console.post(path, "notes/", **fields), path
+        assert "locked to a file" in console.post(path, "notes/", **fields), path
     assert (book().version, server.listings) == (1, listings)
 
     server.tool("peek")["description"] = "Shows one note."

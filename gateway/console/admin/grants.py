@@ -1,6 +1,7 @@
 """Adding, changing and removing grants."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -94,6 +95,10 @@ def index(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 @page(FORM)
 def add(request: HttpRequest, caller: Caller) -> HttpResponse:
+    return add_and_return(request, caller, reverse("grants"))
+
+
+def add_and_return(request: HttpRequest, caller: Caller, back: str) -> HttpResponse:
     book = rulebook.current(caller.workspace)
     only_target = next(iter(book.targets)) if len(book.targets) == 1 else ""
     initial = {
@@ -103,7 +108,7 @@ def add(request: HttpRequest, caller: Caller) -> HttpResponse:
         "resources": ["*"],
     }
     form = GrantForm(pages.posted(request), book, initial)
-    here = _page(request, caller, book, "grant", form=form)
+    here = replace(_page(request, caller, book, "grant", form=form), back=back)
     if not form.is_valid():
         return here.show()
     added = {key: value for key, value in form.cleaned_data.items() if value}

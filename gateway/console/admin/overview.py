@@ -43,13 +43,6 @@ def groups(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 @page(READ)
-def grants(request: HttpRequest, caller: Caller) -> HttpResponse:
-    return show(
-        request, caller, "grants", grants=rulebook.current(caller.workspace).document.grants
-    )
-
-
-@page(READ)
 def tokens(request: HttpRequest, caller: Caller) -> HttpResponse:
     live = {
         key: list(rows) for key, rows in groupby(pages.live_tokens(caller), lambda t: t.agent_id)

@@ -3,16 +3,16 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.translation import gettext as _
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from gateway.catalog import rulebook
+from gateway.console.admin import grants
 from gateway.console.admin import pages as admin
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
-from gateway.operations.setup import new_target, secrets, yaml_edits
+from gateway.operations.setup import new_target, secrets
 
-from .forms import GrantForm
 from .pages import Page, about, refuse, target_page, version_shown
 from .settings_form import TargetForm
 
@@ -47,11 +47,10 @@ def add(request: HttpRequest, caller: Caller) -> HttpResponse:
 @require_POST
 @target_page
 def grant(page: Page) -> HttpResponse:
-    form = GrantForm(page.request.POST, workspace=page.book.workspace)
-    if not form.is_valid():
-        raise Mistake(_("A grant needs someone to hold it, a class and a resource."))
-    given = form.cleaned_data
-    resources = [line.strip() for line in given["resources"].splitlines() if line.strip()]
-    added = {"to": given["to"], "target": page.name, "classes": given["classes"]}
-    page.amend({("grants", yaml_edits.APPEND): {**added, "resources": resources}})
-    return page.go()
+    """The short form on the target's page. A warning or a mistake is shown on the whole one."""
+    posted = page.request.POST.copy()
+    posted.setdefault("target", page.name)
+    posted.setdefault("based_on", posted.get("version", ""))
+    page.request.POST = posted  # type: ignore[assignment]
+    back = reverse("targets:target", args=[page.name])
+    return grants.add_and_return(page.request, page.caller, back)

@@ -1,6 +1,7 @@
 """Contracts that read a field which is not there. Such a pairing can never verify a write."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 from gateway.catalog import suggestions
@@ -21,7 +22,6 @@ def in_(book: Rulebook) -> Iterator[tuple[Path, str]]:
     for target, served in book.targets.items():
         for name, written in served.endpoint.settings.tools.items():
             if tool := served.tools.get(name):
-                # What a pack or the importer supplies is not the admin's to mend.
                 for key in written.declared():
                     for message in problems(served, tool, key):
                         yield ("targets", target, "tools", name, key), message
@@ -31,9 +31,13 @@ def problems(served: Served, tool: Tool, key: str) -> list[str]:
     """In one key of the tool's contract."""
     value: Any = tool.contract.declared().get(key)
     called = served.tools.get(value["tool"]) if key in _CONDITIONS and value else None
+    # What a pack or the importer supplies is written for many tools, and copes with each.
+    bare = replace(tool, settings=tool.settings.model_copy(update={"tools": {}}))
+    supplied = _expressions(key, bare.contract.declared().get(key))
     found = [
         _unknown(tool, called, reference)
         for source in _expressions(key, value)
+        if source not in supplied
         for reference in cel_tree.uses(source).references
     ]
     if called and isinstance(given := value.get("args", {}), dict):
