@@ -26,6 +26,8 @@ SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _TLS else 0
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 X_FRAME_OPTIONS = "DENY"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
+# Pick operations posts a box for each of an API's operations, of which there may be 3,000.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 3100
 
 MIDDLEWARE = [
     "gateway.site.access_log.note_route",
