@@ -107,7 +107,7 @@ def test_an_undone_change_says_so_everywhere_and_is_not_undone_twice(gateway, ba
 
 
 def test_what_was_first_asked_outlasts_every_edit_until_it_is_erased(gateway, agent, read):
-    held, other = pay(agent, 8400), pay(agent, 9000)
+    held, other = pay(agent, 8400), pay(agent, 9000, to="Eastwind")
     edit(gateway, held, cents=7000)
     edit(gateway, held, "legal-approver", to="Southwind")
 
