@@ -104,6 +104,7 @@ _SET_UP = [
 _PEOPLE = [
     Kind("person.added", _("Person added")),
     Kind("person.changed", _("Person changed")),
+    Kind("email.changed", _("E-mail address changed")),
     Kind("person.erased", _("Person erased")),
     Kind("invitation.created", _("Invitation created")),
     Kind("invitation.accepted", _("Invitation accepted")),
