@@ -41,7 +41,8 @@ class Row:
 
     @property
     def events(self) -> list[str]:
-        return [str(EVENTS[event]) for event in self.channel.events]
+        chosen = [str(words) for event, words in EVENTS.items() if event in self.channel.events]
+        return chosen if len(chosen) < len(EVENTS) else [_("All")]
 
 
 @pages.page(pages.READ)

@@ -46,7 +46,7 @@ class Checklist:
             self._classes(),
             self._pairing(),
             self._grant(),
-            self._approver(),
+            self._as_far_as_rules_allow(self._approver()),
             self._agent(),
             self._write(),
         ]
@@ -87,7 +87,7 @@ class Checklist:
         title = _("Give each tool a class")
         if unclassed := [t for t in self._tools if not (t.is_raw or suggestions.is_classed(t))]:
             says = _("Without one, these count as destructive: %s.") % _names(unclassed)
-            return Step(title, False, says, [_target_link(_("Class %s"), unclassed[0].target)])
+            return Step(title, False, says, [_target_link(_("Open %s"), unclassed[0].target)])
         if self._tools:
             return Step(title, True, _("Every tool that agents can see has one."))
         says = _("A read passes. Anything else waits for a person.")
@@ -97,7 +97,7 @@ class Checklist:
         title = _("Pair a write with a read")
         counts = {"some": len(self._verifiable), "all": len(self._writes)}
         unpaired = [tool for tool in self._writes if tool not in self._verifiable]
-        links = [_target_link(_("Pair on %s"), tool.target) for tool in unpaired[:1]]
+        links = [_target_link(_("Open %s"), tool.target) for tool in unpaired[:1]]
         if self._verifiable:
             return Step(
                 title, True, _("%(some)d of %(all)d writes can be verified.") % counts, links
@@ -144,6 +144,11 @@ class Checklist:
             says = _("%s can approve, their own agents' requests too: no second person checks.")
             return Step(title, True, says % names, [(_("Require a second person"), choice)])
         return Step(title, True, _("%s can approve what others ask for.") % names)
+
+    def _as_far_as_rules_allow(self, step: Step) -> Step:
+        """Which rules match depends on the call, so the step is about calls that match none."""
+        note = _("A rule can say otherwise for the calls that it matches.")
+        return replace(step, says=f"{step.says} {note}") if self._book.document.rules else step
 
     def _agent(self) -> Step:
         title, mine = _("Connect an agent"), (_("My agents"), reverse("agents"))

@@ -8,6 +8,8 @@ from gateway.console import access, workspaces
 from .checklist import Checklist
 
 _KEY = "guided"
+# The checklist itself, and the pages on which a request is decided.
+_NOT_ON = ("/setup/", "/operations/", "/batch/")
 
 
 def follow(request: HttpRequest, workspace: str, wanted: bool) -> None:
@@ -19,7 +21,7 @@ def follow(request: HttpRequest, workspace: str, wanted: bool) -> None:
 def checklist_to_show(request: HttpRequest) -> Checklist | None:
     """The inbox of a workspace without a target shows it unasked."""
     workspace = workspaces.shown(request)
-    if not workspace or not request.user.is_authenticated or request.path == "/setup/":
+    if not workspace or not request.user.is_authenticated or request.path.startswith(_NOT_ON):
         return None
     wanted = request.session.get(_KEY, {}).get(workspace)
     if wanted is None and request.path == "/":
