@@ -55,7 +55,8 @@ def test_every_link_and_form_on_every_page_carries_its_workspace_and_its_mark(wo
             continue
         seen.add(visit)
         response = browser.get(address, follow=True)
-        assert response.status_code in (200, 204, 409), address  # 409: no receipt for a faked status
+        # 409: there is no receipt for a faked status.
+        assert response.status_code in (200, 204, 409), address
         if not response.get("Content-Type", "").startswith("text/html"):
             continue
         page = Page(response)

@@ -25,13 +25,15 @@ FAULTS = """() => {
       const width = parts.reduce((sum, part) => sum + part.width, 0);
       const isWord = /^\\p{L}\\p{Ll}+$/u.test(word[0]) && !parent.closest("pre");
       if (isWord && parts.length > 1 && width < innerWidth / 2) faults.push(`split: ${word[0]}`);
-      if (!parent.closest(".bar, .foot, .workspace, .later")) boxes.push(...parts.map((part) => [word[0], part]));
+      const floats = parent.closest(".bar, .foot, .workspace, .later");
+      if (!floats) boxes.push(...parts.map((part) => [word[0], part]));
     }
   }
   boxes.forEach(([word, a], index) => boxes.slice(index + 1).forEach(([other, b]) => {
     const wide = Math.min(a.right, b.right) - Math.max(a.left, b.left);
     const high = Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
-    if (wide > 2 && high > Math.min(a.height, b.height) / 3) faults.push(`overlap: ${word}, ${other}`);
+    const overlap = wide > 2 && high > Math.min(a.height, b.height) / 3;
+    if (overlap) faults.push(`overlap: ${word}, ${other}`);
   }));
   if (document.documentElement.scrollWidth > innerWidth) faults.push("wider than the screen");
   return faults;
@@ -39,7 +41,6 @@ FAULTS = """() => {
 LINKS = """links => links.filter((a) => a.origin === location.origin).map((a) => a.href)"""
 
 
-@pytest.mark.extended
 @pytest.mark.timeout(600)
 def test_words_stay_whole_and_apart(gateway, agent, open_as):
     gateway.add("chief", ROLES, ["staff", "finance"]), gateway.add("chief", ROLES, [], "elsewhere")
