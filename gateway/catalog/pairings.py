@@ -88,17 +88,20 @@ def _expectation(
     parents = [each for each in top if any(one.parent == each.name for one in compared)]
     optional = [each for each in compared if not each.required]
     skip_nulls = bool(optional) and all(each.null_is_left_out for each in optional)
-    conditions, unshown = [], []
+    conditions, unshown, never = [], [], False
     for parent in (None, *parents):
         known = [each.name for each in compared if each.parent == (parent and parent.name)]
         known += [] if parent else [*(each.name for each in parents), *harmless]
         others = [each for each in _arguments(write, parent) if each.name not in known]
         unshown += [each.value.removeprefix("args.") for each in others]
+        never |= any(each.required for each in others)
         if others or _takes_unlisted(_schema(write, parent)):
             given = f"{parent.value_if_given}.orValue({{}})" if parent else "args"
             if others and all(each.null_is_left_out for each in others):
                 given = f"without_nulls({given})"
             conditions.append(f"{given}.all(name, name in {literal(known)})")
+    if never:
+        return {}, unshown
     if not (optional or conditions):
         return {each.name: embed(each.value) for each in compared}, []
     entries = (

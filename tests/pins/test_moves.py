@@ -122,6 +122,16 @@ def test_a_move_in_the_browser_says_first_what_stops(gateway, bank, twin):
     assert not read(gateway).is_error and len(twin.calls()) == 1
 
 
+def test_a_form_that_was_opened_earlier_does_not_move_a_target_back(gateway, twin):
+    tab = Tab(gateway)
+    tab.open("/targets/bank/change/")
+    gateway.install(twin.configuration())
+
+    assert "Someone else changed" in tab.press("Save", timeout="9s", token=twin.token)
+    assert tab.address == "/targets/bank/"
+    assert rulebook.current("default").document.targets["bank"].url == twin.url
+
+
 def test_removal_says_first_what_stops_and_takes_the_grants_along(gateway, bank, twin):
     config = bank.configuration()
     config["targets"]["other"] = twin.target()

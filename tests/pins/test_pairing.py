@@ -90,6 +90,16 @@ def test_fields_inside_an_object_are_compared_by_all_that_was_sent(given, expect
     assert scope.render(suggested.state) == answer["data"]
 
 
+def test_a_write_that_always_sets_what_the_read_hides_is_not_called_verifiable():
+    target = Target(kind="mcp", url="https://crm.example")
+    write = Tool("t", target, definition("set", "", id="string", name="string", pin="string"))
+    read = Tool("t", target, definition("get", "", id="string"))
+
+    suggested = pairings.suggest(write, read, {"id": "c1", "name": "Ada"})
+
+    assert (suggested.expect, suggested.unshown) == ({}, ["pin"])
+
+
 @pytest.mark.parametrize(
     ("typed", "warning"),
     [

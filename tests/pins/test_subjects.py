@@ -43,9 +43,9 @@ def test_accepted_suggestions_make_a_grant_match_and_give_a_title(gateway, bank)
     gateway.install(config, SECRETS)
     assert gateway.agent().call("bank_set_limit", account="acme-1", limit=5).code == "forbidden"
     tab = Tab(gateway)
-    tab.open("/targets/bank/")
+    assert "It grants nothing" in tab.open("/targets/bank/")
 
-    tab.press("Save classes")
+    assert "It grants nothing" not in tab.press("Save classes")
 
     held = gateway.agent().call("bank_set_limit", account="acme-1", limit=5)
     assert gateway.operation(held.id).payload.card["summary"] == "Set limit of acme-1 to 5"

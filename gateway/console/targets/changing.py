@@ -22,6 +22,9 @@ from .settings_form import ChangeForm
 @target_page
 def change(page: Page) -> HttpResponse:
     form = ChangeForm(posted(page.request), name=page.name, target=page.settings)
+    # Not as an error on the form, which would then carry its old values into the new version.
+    if form.is_bound and version_shown(page.request) != page.book.version:
+        raise Mistake(_("Someone else changed the configuration meanwhile. Nothing was saved."))
     unusable = False
     if form.is_valid():
         try:
@@ -54,8 +57,6 @@ def remove(page: Page) -> HttpResponse:
 
 def _save(page: Page, form: ChangeForm) -> HttpResponse:
     workspace, token = page.book.workspace, form.cleaned_data.get("token")
-    if version_shown(page.request) != page.book.version:
-        raise Mistake(_("Someone else changed the configuration meanwhile. Open this page again."))
     secret = form.stored_secret
     if secret is None or new_target.is_shared(workspace, secret):
         secret = new_target.free_secret_name(workspace, page.name)

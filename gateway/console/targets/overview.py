@@ -17,9 +17,13 @@ from gateway.catalog.review import Entry
 from gateway.catalog.suggestions import Suggestion
 from gateway.catalog.tools import Tool
 from gateway.config.fields import CLASSES
+from gateway.config.policy import Grant
 from gateway.console.access import member
+from gateway.console.admin.grants import key_of
+from gateway.identity import callers
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
+from gateway.operations.setup import grant_warnings
 from gateway.operations.upstream import contact, pinning, remedies, suspensions
 
 from .forms import GrantForm
@@ -105,7 +109,7 @@ def target(page: Page) -> HttpResponse:
         error=remedies.for_pages(page.state.error),
         contact=reached,
         contact_detail=reached and remedies.for_pages(reached.detail),
-        grants=page.grants,
+        grants=_grants(page),
         form=GrantForm(workspace=page.book.workspace),
     )
 
@@ -150,6 +154,16 @@ def classes(page: Page) -> HttpResponse:
     else:
         messages.info(page.request, _("Nothing was changed."))
     return page.go()
+
+
+def _grants(page: Page) -> list[tuple[Grant, str, list[str]]]:
+    """Each with its key on the Grants page, and why it may give less than it seems to."""
+    found = list(grant_warnings.in_(page.book, list(callers.members(page.book.workspace))))
+    return [
+        (grant, key_of(grant), [text for path, text in found if path[1] == number])
+        for number, grant in enumerate(page.book.document.grants)
+        if grant.target == page.name
+    ]
 
 
 def _reworded(row: Row, posted: QueryDict) -> dict[str, Any]:

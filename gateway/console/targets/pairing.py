@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods
 
 from gateway.catalog import pairings, suggestions
 from gateway.catalog.tools import Tool
+from gateway.config import expressions
 from gateway.console.admin.pages import posted
 from gateway.identity.errors import Mistake
 from gateway.operations.setup import pairing_warnings, probe, yaml_edits
@@ -41,9 +42,7 @@ def pair(page: Page) -> HttpResponse:
     read = next((each for each in reads if each.name == wanted), reads[0])
     form = PairForm(posted(page.request), initial=_initial(write, read))
     if "remove" in page.request.POST:
-        if changes := _removal(page, write):
-            page.amend(changes)
-        return page.go()
+        return _remove(page, write)
     found = Findings()
     try:
         if not form.is_bound and observe and observe.tool == read.name:
@@ -90,6 +89,18 @@ def _changes(write: Tool, read: Tool, values: dict[str, Any]) -> yaml_edits.Chan
         observe["volatile"] = write.contract.observe.volatile
     here = ("targets", write.target, "tools", write.name)
     return {(*here, "observe"): observe, (*here, "expect"): values["expect"]}
+
+
+def _remove(page: Page, write: Tool) -> HttpResponse:
+    if changes := _removal(page, write):
+        removed = {path[-1] for path in changes}
+        declared = page.settings.tools[write.name].declared()
+        rest = [value for key, value in declared.items() if key not in removed]
+        if page.settings.kind == "mcp" and expressions.mentions(rest, "before"):
+            text = _("The tool's undo or wording uses this read. Change both under Configuration.")
+            raise Mistake(text)
+        page.amend(changes)
+    return page.go()
 
 
 def _removal(page: Page, write: Tool) -> yaml_edits.Changes:

@@ -73,7 +73,8 @@ def check(workspace: str, target: str, *, actor: str) -> Contact | None:
         return None
     with chain.writing(workspace):
         events.record(workspace, "target.tried", actor=actor, target=target)
-    found = runtime.run(attempt(served.endpoint, pins.load(served.state.seen)))
+    listing = pins.load(served.state.pinned or served.state.seen)
+    found = runtime.run(attempt(served.endpoint, listing))
     record(served.endpoint, found)
     return found
 
