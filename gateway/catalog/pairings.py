@@ -6,14 +6,15 @@ target that ignored the call could pass on the others.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from approvals.types import Json
-from gateway.config import pointers
+from gateway.config import cel_tree, expressions, pointers
 from gateway.config.cel_text import embed, literal, member, optional_member
 
-from . import suggestions
+from . import answer_records, suggestions
+from .answer_records import Record
 from .tools import Tool
 
 # About the call, and not about the record.
@@ -24,7 +25,10 @@ _NOT_STORED = {"reason", "justification", "confirm", "idempotency_key", "idempot
 class Pairing:
     state: Json
     expect: Json | str
-    unshown: list[str]  # arguments that the read does not show
+    unshown: list[str] = field(default_factory=list)  # arguments that the read does not show
+    # Why nothing is expected:
+    rivals: list[str] = field(default_factory=list)  # objects that could each be the record
+    verb: str = ""  # the word by which the write does something other than set its values
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class _Argument:
     parent: str | None  # the object argument that holds it
     name: str
     required: bool
-    null_is_left_out: bool
+    null_by_default: bool
 
     @property
     def value(self) -> str:
@@ -44,36 +48,44 @@ class _Argument:
         return optional_member(holder, self.name)
 
 
-def suggest(write: Tool, read: Tool, answer: Any) -> Pairing:
-    keys = suggestions.shared_arguments(write, read)
-    top = [each for each in _arguments(write, None) if each.name not in keys]
-    taken = set(suggestions.fields(write))
-    inner = [each for parent in top for each in _arguments(write, parent) if each.name not in taken]
-    path, record = max(
-        _records(read, answer),
-        key=lambda found: len({each.name for each in (*top, *inner)} & found[1].keys()),
-        default=("", {}),
-    )
-    compared: dict[str, _Argument] = {}
-    for each in (*top, *inner):
-        if each.name in record and each.parent not in compared:
-            compared.setdefault(each.name, each)
-    if not compared:
-        whole = "${{ result.text }}" if answer is None else "${{ result.json }}"
-        return Pairing({"answer": whole}, {}, [])
+@dataclass(frozen=True)
+class _Compared:
+    argument: _Argument
+    source: str  # an expression for the field of the answer
 
-    # An answer often leaves out a field that is empty, and the state must be readable even then.
-    state = {
-        name: embed(
-            member(path, name) if each.required else f"{optional_member(path, name)}.orValue(null)"
-        )
-        for name, each in compared.items()
-    }
-    if not any(each.required for each in compared.values()):
+
+def suggest(
+    write: Tool, read: Tool, answer: Any, read_args: Json | None = None, asked: Json | None = None
+) -> Pairing:
+    """`read_args` is `observe.args`, and `asked` is what that gave in the trial."""
+    lookups = _lookups(
+        suggestions.shared_arguments(write, read) if read_args is None else read_args
+    )
+    # One of several that the read can do without may be a new value, as in a renaming.
+    needed = suggestions.required(read)
+    keys = [name for name, to in lookups.items() if to in needed or len(lookups) == 1]
+    top = [each for each in _arguments(write, None) if each.name not in keys]
+    fitting = [
+        (record, compared)
+        for record in answer_records.candidates(write, read, answer, asked or {})
+        if (compared := _compared(write, top, record)).keys() - lookups.keys()
+    ]
+    if len(fitting) != 1:
+        whole = "${{ result.text }}" if answer is None else "${{ result.json }}"
+        return Pairing({"answer": whole}, {}, rivals=[record.path for record, _ in fitting])
+
+    [(record, compared)] = fitting
+    state = {key: embed(each.source) for key, each in compared.items()}
+    if not any(each.argument.required for each in compared.values()):
         # So that "not found" cannot be read as a record whose fields are all empty.
-        state = {name: embed(member(path, name)) for name in keys if name in record} | state
-    harmless = [*keys, *(n for n in taken if n in _NOT_STORED or (n,) in write.hidden)]
-    return Pairing(state, *_expectation(write, top, list(compared.values()), sorted(harmless)))
+        shown = [name for key in keys for name in (key, lookups[key]) if name in record.fields]
+        state = {name: embed(member(record.path, name)) for name in shown} | state
+    if verb := suggestions.relative_word(write):
+        return Pairing(state, {}, verb=verb)
+    names = suggestions.fields(write)
+    harmless = [*keys, *(n for n in names if n in _NOT_STORED or (n,) in write.hidden)]
+    arguments = {key: each.argument for key, each in compared.items()}
+    return Pairing(state, *_expectation(write, top, arguments, sorted(harmless)))
 
 
 def comparison(write: Tool, read: Tool, answer: Any) -> tuple[Json, Json | str]:
@@ -82,36 +94,77 @@ def comparison(write: Tool, read: Tool, answer: Any) -> tuple[Json, Json | str]:
     return found.state, found.expect
 
 
+def _lookups(read_args: Json | str) -> dict[str, str]:
+    """The write's arguments that go into the read's, each with the name that it has there."""
+    named = read_args if isinstance(read_args, dict) else {"": read_args}
+    return {
+        reference[1]: name
+        for name, template in named.items()
+        for source in expressions.embedded(template)
+        for reference in cel_tree.uses(source).references
+        if reference[0] == "args" and len(reference) == 2
+    }
+
+
+def _compared(write: Tool, top: list[_Argument], record: Record) -> dict[str, _Compared]:
+    """By the state's key. An object goes field by field, since a call may set only some."""
+    found: dict[str, _Compared] = {}
+    for each in top:
+        inner, shown = list(_arguments(write, each)), record.fields.get(each.name)
+        if inner and isinstance(shown, dict):
+            for one in inner:
+                if one.name in shown:
+                    source = _source(record, one, each.name, one.name)
+                    found.setdefault(f"{each.name}.{one.name}", _Compared(one, source))
+        elif each.name in record.fields:
+            found.setdefault(each.name, _Compared(each, _source(record, each, each.name)))
+        else:
+            for one in inner:
+                if one.name in record.fields and one.name not in suggestions.fields(write):
+                    found.setdefault(one.name, _Compared(one, _source(record, one, one.name)))
+    return found
+
+
+def _source(record: Record, argument: _Argument, *names: str) -> str:
+    """An answer often leaves out a field that is empty, and the state must be readable even then."""
+    if len(names) > 1:
+        holder = optional_member(record.path, names[0])
+        value = f"{optional_member(holder, names[1])}.orValue(null)"
+        return f"{holder}.orValue(null) == null ? null : {value}"
+    if argument.required:
+        return member(record.path, names[0])
+    return f"{optional_member(record.path, names[0])}.orValue(null)"
+
+
 def _expectation(
-    write: Tool, top: list[_Argument], compared: list[_Argument], harmless: list[str]
+    write: Tool, top: list[_Argument], compared: dict[str, _Argument], harmless: list[str]
 ) -> tuple[Json | str, list[str]]:
-    parents = [each for each in top if any(one.parent == each.name for one in compared)]
-    optional = [each for each in compared if not each.required]
-    skip_nulls = bool(optional) and all(each.null_is_left_out for each in optional)
+    arguments = compared.values()
+    parents = [each for each in top if any(one.parent == each.name for one in arguments)]
+    optional = [each for each in arguments if not each.required]
     conditions, unshown, never = [], [], False
     for parent in (None, *parents):
-        known = [each.name for each in compared if each.parent == (parent and parent.name)]
+        known = [each.name for each in arguments if each.parent == (parent and parent.name)]
         known += [] if parent else [*(each.name for each in parents), *harmless]
         others = [each for each in _arguments(write, parent) if each.name not in known]
         unshown += [each.value.removeprefix("args.") for each in others]
         never |= any(each.required for each in others)
         if others or _takes_unlisted(_schema(write, parent)):
             given = f"{parent.value_if_given}.orValue({{}})" if parent else "args"
-            if others and all(each.null_is_left_out for each in others):
-                given = f"without_nulls({given})"
             conditions.append(f"{given}.all(name, name in {literal(known)})")
     if never:
         return {}, unshown
     if not (optional or conditions):
-        return {each.name: embed(each.value) for each in compared}, []
+        return {key: embed(each.value) for key, each in compared.items()}, []
     entries = (
-        f"{literal(each.name)}: {each.value}"
+        f"{literal(key)}: {each.value}"
         if each.required
-        else f"?{literal(each.name)}: {each.value_if_given}"
-        for each in compared
+        else f"?{literal(key)}: {each.value_if_given}"
+        for key, each in compared.items()
     )
     sent = f"{{{', '.join(entries)}}}"
-    sent = f"without_nulls({sent})" if skip_nulls else sent
+    if any(each.null_by_default for each in optional):
+        sent = f"unless_clearing({sent}, before)"
     return embed(f"{' && '.join(conditions)} ? {sent} : {{}}" if conditions else sent), unshown
 
 
@@ -142,16 +195,6 @@ def _schema(write: Tool, argument: _Argument | None) -> Json:
 def _takes_unlisted(schema: Json) -> bool:
     others = ("additionalProperties", "unevaluatedProperties", "patternProperties", "$ref")
     return any(schema.get(key, False) is not False for key in (*others, "allOf", "anyOf", "oneOf"))
-
-
-def _records(read: Tool, answer: Any) -> Iterator[tuple[str, Json]]:
-    """The answer and the objects in it. Fields come from one: another's `name` is not this one."""
-    if isinstance(answer, dict):
-        promised = _mapping(_mapping(read.definition.get("outputSchema")).get("properties"))
-        yield "result.json", dict.fromkeys(promised) | answer
-        for key, value in answer.items():
-            if isinstance(value, dict):
-                yield member("result.json", key), value
 
 
 def _mapping(value: Any) -> Json:

@@ -14,6 +14,11 @@ from .scanner.words import name_parts, stem
 from .tools import Tool
 
 _IDENTIFIER = re.compile(r"(?:id|name|key|path|number)s?$", re.I)
+_RELATIVE = frozenset(
+    """add append prepend increase increment raise bump decrease decrement reduce lower adjust
+    subtract extend toggle deposit withdraw credit debit transfer pay charge refund remove delete
+    revoke unset unassign detach ajouter augmenter diminuer retirer supprimer""".split()  # noqa: SIM905
+)
 _BLANKS: Json = {"integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
 
@@ -44,7 +49,7 @@ def observers(write: Tool, tools: Iterable[Tool]) -> list[Tool]:
     """The reads, likeliest first: the write supplies their arguments and shares their subject."""
 
     def rank(read: Tool) -> tuple[bool, int, int, str]:
-        unsupplied = set(required(read)) - set(fields(write))
+        unsupplied = set(required(read)) - set(shared_arguments(write, read))
         shared = _subjects(read) & _subjects(write)
         return bool(unsupplied), -len(shared), -len(shared_arguments(write, read)), read.name
 
@@ -53,9 +58,22 @@ def observers(write: Tool, tools: Iterable[Tool]) -> list[Tool]:
 
 def shared_arguments(write: Tool, read: Tool) -> Json:
     """`observe.args`. What may be left out of the write, or is its new value, is left out here."""
-    wanted = required(read) or [name for name in fields(read) if _IDENTIFIER.search(name)]
-    names = [name for name in wanted if name in required(write) or name in required(read)]
-    return {name: _expression("args", name) for name in names if name in fields(write)}
+    if required(read):
+        sources = {name: _source(name, write, read) for name in required(read)}
+        return {name: _expression("args", source) for name, source in sources.items() if source}
+    names = [name for name in fields(read) if _IDENTIFIER.search(name) and name in required(write)]
+    if any(name_parts(name)[-1:] == ["id"] for name in names):
+        names = [name for name in names if name_parts(name)[-1:] != ["name"]]
+    return {name: _expression("args", name) for name in names}
+
+
+def relative_word(write: Tool) -> str:
+    """A word by which the tool says that it does not set its arguments as they are, or none."""
+    opening = name_parts(str(write.definition.get("description") or "")[:40])[:1]
+    # The first verb decides: `set_credit_limit` sets.
+    verbs = [part for part in name_parts(write.name) if part in {*_RELATIVE, *effects.EFFECTS}]
+    words = [*verbs[:1], *(word.removesuffix("s") for word in opening)]
+    return next((word for word in words if word in _RELATIVE), "")
 
 
 def example(tool: Tool) -> Json:
@@ -99,6 +117,19 @@ def _schema_part(tool: Tool, key: str, kind: type) -> Any:
     schema = tool.definition.get("inputSchema")
     part = schema.get(key) if isinstance(schema, dict) else None
     return part if isinstance(part, kind) else None
+
+
+def _source(name: str, write: Tool, read: Tool) -> str | None:
+    """The write's argument for this one of the read's: `contact_id` serves as a contact's `id`."""
+    if name in fields(write):
+        return name
+    shared = _subjects(read) & _subjects(write)
+
+    def core(argument: str) -> set[str]:
+        return {*map(stem, name_parts(argument))} - shared
+
+    alike = [each for each in required(write) if core(each) == core(name) != set()]
+    return alike[0] if len(alike) == 1 else None
 
 
 def _subjects(tool: Tool) -> set[str]:

@@ -1,11 +1,15 @@
 """CEL functions behind the pairings that are suggested for partial updates."""
 
+from typing import Any
+
 from approvals.types import Json
 
 
-def without_nulls(fields: Json) -> Json:
-    """For a tool to which null means "leave it as it is"."""
-    return {name: value for name, value in fields.items() if value is not None}
+def unless_clearing(fields: Json, before: Any) -> Json:
+    """Nothing, if a null is sent for a field that is set: it may mean "clear" or "leave"."""
+    state = before if isinstance(before, dict) else {}
+    nulls = [name for name, value in fields.items() if value is None]
+    return fields if all(name in state and state[name] is None for name in nulls) else {}
 
 
-FUNCTIONS = (without_nulls,)
+FUNCTIONS = (unless_clearing,)

@@ -86,6 +86,28 @@ def test_a_wrong_or_missing_credential_is_said_so_and_nothing_is_written(gateway
     assert not [seen.path for seen in api.seen if "logout" in seen.path or "reset" in seen.path]
 
 
+def test_adding_it_all_the_same_does_not_lose_the_credential(gateway, api):
+    tab = Tab(gateway)
+    add(tab, api, token="early-0123456789")
+
+    assert "Enter it again" in add(tab, api, "Add it all the same")
+    assert book().targets == {}
+    add(tab, api, "Add it all the same", token="early-0123456789")
+    assert book().document.targets["api"].auth.bearer
+
+
+def test_a_grant_on_names_where_an_api_has_paths_is_warned_of(gateway, api):
+    tab = Tab(gateway)
+    add(tab, api, token=KEY)
+    tab.press("Save and review")
+    tab.press("Approve")
+
+    assert "which begin like '/" in tab.press("Grant", to="group:staff", resources="acme-*")
+    tab.open("/targets/api/")
+    assert "rants nothing" not in tab.press("Grant", to="group:staff", resources="/items/*")
+    assert [grant.resources for grant in book().document.grants] == [["/items/*"]]
+
+
 def test_an_api_that_is_added_all_the_same_is_not_called_healthy(gateway, api):
     tab = Tab(gateway)
     add(tab, api)

@@ -17,7 +17,7 @@ class _Forms(HTMLParser):
         elif tag == "input" and (given.get("type") != "checkbox" or "checked" in given):
             self._add(given["name"], given.get("value") or "")
         elif tag in ("button", "textarea", "select"):
-            self._open = (tag, given.get("name"))
+            self._open, self._value = (tag, given.get("name")), given.get("value") or ""
             if tag == "textarea":
                 self._add(given["name"], "")
         elif tag == "option":
@@ -29,7 +29,7 @@ class _Forms(HTMLParser):
     def handle_data(self, text):
         tag, name = self._open or (None, None)
         if tag == "button" and self.forms:
-            self.forms[-1]["buttons"][text.strip()] = name
+            self.forms[-1]["buttons"][text.strip()] = {name: self._value} if name else {}
         elif tag == "textarea":
             self.forms[-1]["fields"][name] = [text.removeprefix("\n")]
         elif tag == "select" and self.forms[-1]["fields"].get(name) == [None]:
@@ -55,9 +55,9 @@ class Tab:
 
     def press(self, button, **typed):
         form = self.form(button)
-        name, action = form["buttons"][button], (form["action"] or "").partition("#")[0]
+        pressed, action = form["buttons"][button], (form["action"] or "").partition("#")[0]
         address = self.address.partition("?")[0] + action if action[:1] == "?" else action
-        fields = form["fields"] | typed | ({name: ""} if name else {})
+        fields = form["fields"] | typed | pressed
         return self._show(self.client.post(address or self.address, fields, follow=True))
 
     def _show(self, response):

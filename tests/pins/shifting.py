@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 from tests.support.waiting import wait_for
 
 
-def definition(name, description, **fields):
+def definition(name, description, /, **fields):
     properties = {field: {"type": kind} for field, kind in fields.items()}
     schema = {"type": "object", "properties": properties, "required": list(fields)}
     return {"name": name, "description": description, "inputSchema": schema}

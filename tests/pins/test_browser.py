@@ -45,3 +45,16 @@ def test_an_admin_adds_a_server_and_an_agent_gets_a_verified_write(gateway, serv
     gateway.approve(held.id)
     assert gateway.settled(held.id)["status"] == "verified"
     assert server.notes == {"a": "second"}
+
+
+def test_back_after_two_trials_opens_the_form_again(gateway, notes, new_page):
+    page = sign_in(new_page(), gateway.url, "admin", gateway.password)
+    page.goto(f"{gateway.url}/targets/notes/pair/?tool=set_note")
+    for text in ("second", "third"):
+        page.get_by_label("An example").fill(f"id: a\ntext: {text}\n")
+        page.get_by_role("button", name="Try the read").click()
+        expect(page.get_by_text(f'"text": "{text}"')).to_be_visible()
+
+    page.go_back()
+
+    expect(page.get_by_label("An example")).to_have_value("id: a\ntext: third\n")

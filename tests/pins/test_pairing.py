@@ -2,10 +2,7 @@
 
 import pytest
 
-from gateway.catalog import pairings, rulebook
-from gateway.catalog.tools import Tool
-from gateway.config.expressions import Scope
-from gateway.config.targets import Target
+from gateway.catalog import rulebook
 from gateway.connectors import runtime
 from gateway.identity import credentials
 from gateway.operations.intake import gate
@@ -13,7 +10,6 @@ from gateway.policy.refusals import Refusal
 
 from .contacts import Contacts
 from .forms import Tab
-from .shifting import definition
 
 PAIR = "/targets/crm/pair/?tool=update_contact"
 
@@ -50,11 +46,16 @@ def test_a_partial_update_is_verified_and_an_ignored_one_never(gateway, crm, tab
     assert set(crm.calls) == {"get_contact"}
 
     assert update(gateway, id="c1", city="Bern") == "verified"
-    assert update(gateway, id="c2", city="Rome", name=None, pin=None) == "verified"
+    assert update(gateway, id="c2", city="Rome") == "verified"
     assert crm.contacts == {
         "c1": {"name": "Ada", "city": "Bern"},
         "c2": {"name": "Bo", "city": "Rome"},
     }
+
+    # The server takes null for "leave it", which the agent may not have meant.
+    assert update(gateway, id="c1", name="Ada", city=None) == "unverified"
+    del crm.contacts["c2"]["city"]
+    assert update(gateway, id="c2", name="Bob", city=None) == "verified"
 
     crm.ignored = {"city", "name", "pin"}
     assert update(gateway, id="c1", name="Ada", city="Linz") == "mismatch"
@@ -63,41 +64,19 @@ def test_a_partial_update_is_verified_and_an_ignored_one_never(gateway, crm, tab
     assert update(gateway, id="c1") == "unverified"
 
 
-@pytest.mark.parametrize(
-    ("given", "expected"),
-    [
-        ({"fields": {"post code": "1"}}, {"post code": "1"}),
-        ({"fields": {"city": None}, "reason": "moved"}, {"city": None}),
-        ({"fields": {"city": "Bern", "unlisted": 1}}, {}),
-        ({"fields": {"city": "Bern"}, "tenant": "other"}, {}),
-        ({}, {}),
-    ],
-)
-def test_fields_inside_an_object_are_compared_by_all_that_was_sent(given, expected):
-    update = definition("update", "", id="string")
-    fields = {"properties": {"city": {}, "post code": {}}, "additionalProperties": True}
-    update["inputSchema"]["$defs"] = {"Fields": fields}
-    update["inputSchema"]["properties"] |= {"fields": {"$ref": "#/$defs/Fields"}}
-    update["inputSchema"]["properties"] |= {"reason": {}, "tenant": {}}
-    target = Target(kind="mcp", url="https://crm.example")
-    write, read = (Tool("t", target, each) for each in (update, definition("get", "", id="string")))
-    answer = {"data": {"id": "c1", "city": "Oslo", "post code": "0"}}
+def test_each_trial_suggests_again_until_the_suggestion_is_changed(gateway, crm):
+    tab = Tab(gateway)
+    tab.open(PAIR)
 
-    suggested = pairings.suggest(write, read, answer)
+    for _ in range(2):
+        assert "show them: <code>city</code>, " in tab.press("Try the read", example="id: c2")
+    assert "show them: <code>pin</code>" in tab.press("Try the read", example="id: c1")
 
-    scope = Scope({"args": {"id": "c1", **given}, "result": {"json": answer}})
-    assert scope.render(suggested.expect) == expected
-    assert scope.render(suggested.state) == answer["data"]
-
-
-def test_a_write_that_always_sets_what_the_read_hides_is_not_called_verifiable():
-    target = Target(kind="mcp", url="https://crm.example")
-    write = Tool("t", target, definition("set", "", id="string", name="string", pin="string"))
-    read = Tool("t", target, definition("get", "", id="string"))
-
-    suggested = pairings.suggest(write, read, {"id": "c1", "name": "Ada"})
-
-    assert (suggested.expect, suggested.unshown) == ({}, ["pin"])
+    own = {"state": "town: ${{ result.json.city }}", "expect": "town: ${{ args.city }}"}
+    tab.press("Try the read", example="{id: c1, city: Bern}", **own)
+    tab.press("Try the read")
+    tab.press("Save")
+    assert observe().state == {"town": "${{ result.json.city }}"}
 
 
 @pytest.mark.parametrize(
@@ -107,6 +86,8 @@ def test_a_write_that_always_sets_what_the_read_hides_is_not_called_verifiable()
         ({"expect": "town: ${{ args.?city.orValue(null) }}"}, "state has no key 'town'"),
         ({"state": "city: ${{ result.json.?cty.orValue(null) }}"}, "no field 'cty'"),
         ({"state": "city: ${{ args.?city.orValue(null) }}"}, "proves nothing"),
+        ({"expect": "city: ${{before.city}}"}, "a write that did nothing would pass"),
+        ({"args": "id: c2"}, "may show another record"),
         ({"args": "contact: ${{ args.id }}"}, "get_contact has no argument 'contact'"),
     ],
 )

@@ -87,6 +87,7 @@ class PairForm(forms.Form):
         required=False,
         max_length=2000,
     )
+    suggested = forms.CharField(required=False, widget=forms.HiddenInput)
 
 
 class ProbeForm(forms.Form):

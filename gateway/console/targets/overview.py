@@ -150,7 +150,8 @@ def classes(page: Page) -> HttpResponse:
         for key, value in _reworded(row, posted).items():
             changes["targets", page.name, "tools", row.tool.name, key] = value
     if changes:
-        page.amend(changes)
+        names = ", ".join(dict.fromkeys(str(path[3]) for path in changes))
+        page.amend(changes, _("These tools get new settings: %(names)s") % {"names": names})
     else:
         messages.info(page.request, _("Nothing was changed."))
     return page.go()

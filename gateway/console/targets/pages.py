@@ -70,8 +70,9 @@ class Page:
     def grants(self) -> list[Grant]:
         return [grant for grant in self.book.document.grants if grant.target == self.name]
 
-    def amend(self, changes: yaml_edits.Changes) -> None:
-        self.make(partial(yaml_edits.apply, self.caller, changes))
+    def amend(self, changes: yaml_edits.Changes, step: str = "") -> None:
+        """`step` says what is being done, should the admin have to confirm it."""
+        self.make(partial(yaml_edits.apply, self.caller, changes), step=step)
 
     def make(self, change: Callable[..., int], **details: Any) -> None:
         """`change` takes `based_on`. If it would stop anything, the admin is shown that instead."""

@@ -1,5 +1,6 @@
 """Pairing a write with the read that shows its effect."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -25,7 +26,7 @@ from .pages import PREVIEW, Page, target_page
 class Findings:
     trial: Trial | None = None
     warnings: list[str] = field(default_factory=list)
-    unshown: list[str] = field(default_factory=list)  # arguments that a suggestion cannot prove
+    suggested: pairings.Pairing | None = None  # where the form holds its expectation
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -53,7 +54,9 @@ def pair(page: Page) -> HttpResponse:
             if PREVIEW in page.request.POST and "anyway" not in page.request.POST:
                 found = _before_saving(page, write, read, form.cleaned_data)
             if not found.warnings:
-                page.amend(_changes(write, read, form.cleaned_data))
+                step = _("%(write)s is paired with %(read)s")
+                names = {"write": write.name, "read": read.name}
+                page.amend(_changes(write, read, form.cleaned_data), step % names)
                 return page.go()
         elif form.is_valid():
             values, found = _try(page, write, read, form.cleaned_data)
@@ -99,7 +102,7 @@ def _remove(page: Page, write: Tool) -> HttpResponse:
         if page.settings.kind == "mcp" and expressions.mentions(rest, "before"):
             text = _("The tool's undo or wording uses this read. Change both under Configuration.")
             raise Mistake(text)
-        page.amend(changes)
+        page.amend(changes, _("The pairing of %(write)s is removed") % {"write": write.name})
     return page.go()
 
 
@@ -116,22 +119,27 @@ def _removal(page: Page, write: Tool) -> yaml_edits.Changes:
 def _try(
     page: Page, write: Tool, read: Tool, values: dict[str, Any]
 ) -> tuple[dict[str, Any], Findings]:
-    unshown: list[str] = []
+    """A suggestion that nobody has changed is made again, from this trial's answer."""
+    suggested = None
+    if values["suggested"] == _fingerprint(values):
+        values = {**values, "state": {}, "expect": {}}
     if not values["state"]:
         first = _trial(page, _drafted(page, write, read, {**values, "expect": {}}), values)
         if first.problem:
             return values, Findings(first)
-        suggested = pairings.suggest(write, read, first.answer["json"])
-        unshown = [] if values["expect"] else suggested.unshown
-        values = {
-            **values,
-            "state": suggested.state,
-            "expect": values["expect"] or suggested.expect,
-        }
+        pairing = pairings.suggest(write, read, first.answer["json"], values["args"], first.asked)
+        values = {**values, "state": pairing.state}
+        if not values["expect"]:
+            suggested, values["expect"] = pairing, pairing.expect
+            values["suggested"] = _fingerprint(values)
     drafted = _drafted(page, write, read, values)
     trial = _trial(page, drafted, values)
     warnings = pairing_warnings.about(page.book.targets[page.name], drafted, trial.answer["json"])
-    return values, Findings(trial, warnings, unshown)
+    return values, Findings(trial, warnings, suggested)
+
+
+def _fingerprint(values: dict[str, Any]) -> str:
+    return hashlib.sha256(repr((values["state"], values["expect"])).encode()).hexdigest()
 
 
 def _before_saving(page: Page, write: Tool, read: Tool, values: dict[str, Any]) -> Findings:

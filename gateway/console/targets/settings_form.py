@@ -96,6 +96,9 @@ class TargetForm(forms.Form):
         elif given.get("account") and given.get("scheme") != "none":
             self.add_error("scheme", _("Choose what the header or name below belongs to."))
         self._require_token()
+        # The page that offered this button could not carry the credential over.
+        if self.data.get("anyway") == "with token" and given.get("token") == "":
+            self.add_error("token", _("Enter it again: no page shows a secret."))
 
     def settings(self, secret: str) -> dict[str, Any]:
         given = self.cleaned_data
@@ -103,6 +106,11 @@ class TargetForm(forms.Form):
         settings["network"] = self._allowed and {"allow": self._allowed}
         settings["auth"] = given["token"] and self._auth(secret)
         return {key: value for key, value in settings.items() if value}
+
+    @property
+    def insisted(self) -> bool:
+        """Whether it was sent to be saved although the target does not work with it."""
+        return "anyway" in self.data
 
     @property
     def folded(self) -> list[forms.BoundField]:

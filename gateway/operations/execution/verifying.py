@@ -32,6 +32,10 @@ OVERTAKEN = (
     f"{FOUND_BY_READING} A later write to the same resource was sent meanwhile, and this one may "
     "have replaced its effect."
 )
+NOT_COMPARABLE = (
+    "Nothing is expected to compare with. The contract cannot predict this call: it may set no "
+    "field, set one that the read does not show, or send null for one that has a value."
+)
 PERHAPS_ANOTHERS = (
     "The target shows the change, but another operation on the same resource may have made it. "
     "A person must record whether this one ran."
@@ -53,7 +57,8 @@ def verify(operation: Operation) -> None:
             return _unverified(operation, f"The result could not be read back. {error}")
         return leases.give_back(operation, retry_in=wait)
     if expected is None:
-        _conclude(call, Status.UNVERIFIED, reading, "Nothing is expected to compare with.")
+        reason = NOT_COMPARABLE if call.contract.expect else "Nothing is expected to compare with."
+        _conclude(call, Status.UNVERIFIED, reading, reason)
     elif observing.meets(expected, _comparable(call, reading)):
         _conclude(call, Status.VERIFIED, reading, None)
     elif operation.reads >= READS_BEFORE_MISMATCH:

@@ -1,5 +1,6 @@
 """Grants that let nobody call anything."""
 
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -68,6 +69,8 @@ def _nothing(book: Rulebook, grant: Grant) -> str:
         return ""
     if not grant.resources:
         return "its list of resources is empty"
+    if starts := sorted({start for tool in tools for start in _starts(tool)}):
+        return f"its resources match none of its tools', which begin like {starts[0]!r}"
     return "its tools name no resource, and only * covers those; set their resource on the target"
 
 
@@ -84,7 +87,18 @@ def _needed(tool: Tool) -> set[str]:
 def _covers(grant: Grant, tool: Tool) -> bool:
     if tool.contract.resource is None and not tool.is_raw:
         return "*" in grant.resources
-    return tool.contract.resource == "none" or bool(grant.resources)
+    if tool.contract.resource == "none":
+        return True
+    fixed = [re.split(r"/?[*?\[]", glob)[0] for glob in grant.resources]
+    starts = _starts(tool) or [""]
+    return any(a.startswith(b) or b.startswith(a) for a in fixed for b in starts)
+
+
+def _starts(tool: Tool) -> list[str]:
+    """The text with which each of its resources begins, whatever the call."""
+    resource = tool.contract.resource
+    templates = [resource] if isinstance(resource, str) else resource or []
+    return [template.partition("${{")[0] for template in templates]
 
 
 def _write_is_granted(book: Rulebook, grant: Grant) -> bool:

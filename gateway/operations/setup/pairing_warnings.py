@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from gateway.catalog import suggestions
 from gateway.catalog.rulebook import Served
 from gateway.catalog.tools import Tool
 from gateway.config import cel_tree, expressions
+from gateway.config.cel_text import embed, member
 
 from . import contract_warnings
 from .references import nearest
@@ -17,6 +19,8 @@ def about(served: Served, write: Tool, answer: Any = None) -> list[str]:
         *contract_warnings.problems(served, write, "observe"),
         *contract_warnings.problems(served, write, "expect"),
         *_in_comparison(write),
+        *_passing_unchanged(write),
+        *_fixed_lookups(write),
         *_missing_from(write, answer),
     ]
     return [
@@ -34,6 +38,23 @@ def _in_comparison(write: Tool) -> Iterator[str]:
     for key, value in observe.state.items():
         if expressions.mentions(value, "args") and not expressions.mentions(value, "result"):
             yield f"the state's {key!r} comes from the call and not the answer: it proves nothing"
+
+
+def _passing_unchanged(write: Tool) -> Iterator[str]:
+    expect = write.contract.expect
+    if isinstance(expect, dict) and expect and all(_is_as_before(*each) for each in expect.items()):
+        yield "the expected values are those from before: a write that did nothing would pass"
+
+
+def _is_as_before(key: str, template: Any) -> bool:
+    return str(template).replace(" ", "") == embed(member("before", key)).replace(" ", "")
+
+
+def _fixed_lookups(write: Tool) -> Iterator[str]:
+    given = write.contract.observe.args if write.contract.observe else None
+    for name, value in given.items() if isinstance(given, dict) else ():
+        if name in suggestions.required(write) and not expressions.embedded(value):
+            yield f"the read's {name!r} is fixed, so it may show another record than the call's"
 
 
 def _missing_from(write: Tool, answer: Any) -> Iterator[str]:

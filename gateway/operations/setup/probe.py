@@ -67,6 +67,7 @@ class Trial:
     state: Json | None = None
     expected: Json | None = None
     problem: str = ""
+    asked: Json | None = None  # the read's arguments
 
 
 def file(
@@ -123,7 +124,7 @@ def try_observe(caller: Caller, write: Tool, example: Json) -> Trial:
         return Trial(answer, problem="What is expected must be a mapping.")
     if unknown := sorted(set(expected) - set(state)) if state != observing.ABSENT else []:
         return Trial(answer, state, expected, f"The state has no {unknown[0]}: it cannot verify.")
-    return Trial(answer, state, expected)
+    return Trial(answer, state, expected, asked=observed_with)
 
 
 def _require_admin(caller: Caller, what: str) -> None:

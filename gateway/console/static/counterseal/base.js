@@ -16,6 +16,10 @@ if (workspace && here.searchParams.get("workspace") !== workspace.dataset.name) 
   history.replaceState(history.state, "", here);
 }
 
+// [data-reopens] is on an answer to a form that has saved nothing. Back or a reload then opens
+// the form again, where the browser would show its own error page.
+if (document.querySelector("[data-reopens]")) history.replaceState(history.state, "", location.href);
+
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
 
 function showTimes() {
