@@ -2,26 +2,48 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from . import states
 from .models import Operation
 from .states import Status
 
 # An undo that was edited, or that ended in a mismatch, may not have put the earlier state back.
-DONE = Q(status__in=(Status.VERIFIED, Status.UNVERIFIED), revision=1)
-UNDER_WAY = Q(status__in=states.OPEN | {Status.UNKNOWN})
+_RAN = Q(status__in=(Status.VERIFIED, Status.UNVERIFIED), revision=1)
+_UNDER_WAY = Q(status__in=states.OPEN | {Status.UNKNOWN})
 
 
 def done(operations: Iterable[Operation]) -> dict[str, Operation]:
-    """The latest undo of each that was undone, by the id of what it undid. One query at most."""
+    """The latest undo of each that is undone, by the id of what it undid.
+
+    An undo that was undone in turn has put the change back, and does not count.
+    """
     ran = [operation.pk for operation in operations if operation.status in states.RAN]
     if not ran:
         return {}
-    found = Operation.objects.filter(DONE, undo_of__in=ran).select_related("operator")
-    return {str(undo.undo_of_id): undo for undo in found.order_by("finished_at")}
+    found = Operation.objects.filter(_RAN, undo_of__in=ran).select_related("operator")
+    latest_last = list(found.order_by("finished_at"))
+    taken_back = done(latest_last)
+    return {str(undo.undo_of_id): undo for undo in latest_last if undo.pk not in taken_back}
+
+
+def is_undone() -> Exists:
+    """`done`, as a condition on a query of operations."""
+    undos_of_undos = Operation.objects.filter(undo_of__in=_all().values("pk"))
+    taken_back = done(_all().filter(pk__in=undos_of_undos.values("undo_of")))
+    return Exists(Operation.objects.filter(_RAN, undo_of=OuterRef("pk")).exclude(pk__in=taken_back))
+
+
+def in_effect(operation: Operation) -> Q:
+    """Selects the undo by which it is undone now, if there is one."""
+    return Q(pk__in=[undo.pk for undo in done([operation]).values()])
 
 
 def done_or_under_way(operation: Operation) -> Operation | None:
     """The undo that makes another one needless."""
-    return operation.undos.filter(DONE | UNDER_WAY).order_by("created_at").last()
+    return operation.undos.filter(in_effect(operation) | _UNDER_WAY).order_by("created_at").last()
+
+
+def _all() -> QuerySet[Operation]:
+    # A range is read from the index, where "is not null" would read the whole history.
+    return Operation.objects.filter(undo_of__gt="")

@@ -20,6 +20,7 @@ from django.middleware.csrf import rotate_token
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
+from django.utils.html import escape
 from django.utils.translation import gettext as _
 
 from gateway.oauth.session_store import SessionStore
@@ -109,8 +110,11 @@ def _repeat(request: HttpRequest, first: Answer) -> HttpResponse:
     elif request.user.pk != first.user or _cookie(request) not in first.cookies:
         return _cannot_repeat(request)
     said, page = list(first.messages), first.page
-    if not tapped_twice:
-        note = _("This form was sent before. Nothing was done again, and this is the old answer.")
+    note = _("This form was sent before. Nothing was done again, and this is the old answer.")
+    if tapped_twice:
+        # Only the browser can tell a quick reload from a double tap. base.js then shows the note.
+        page = page.replace('id="repeated" ', f'id="repeated" data-note="{escape(note)}" ', 1)
+    else:
         if "Location" in first.headers:
             said.insert(0, (messages.INFO, note))
         page = page.replace('id="repeated" hidden>', f'id="repeated">{note}', 1)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from approvals import undos
 from approvals.models import Operation
 from gateway.operations.actions import edits, undo
 from gateway.operations.reports import review
@@ -107,6 +108,23 @@ def test_an_undo_that_did_not_restore_the_state_undoes_nothing(
     run(inverse)
 
     assert "undone" not in agent.get(change.id)
+    assert review.actions(gateway.caller("operator"), gateway.operation(change.id)).undo
+    run(undo_of(change))
+    assert bank.limit("acme-1") == 1000
+
+
+def test_undoing_an_undo_puts_the_change_back_in_force(
+    gateway, bank, configure, agent, set_limit, run, undo_of
+):
+    configure()
+    change = latest = run(set_limit(5))
+    listed = Operation.objects.filter(pk=change.id).filter
+    for limit in (1000, 5, 1000, 5):
+        latest = run(undo_of(latest))
+        assert bank.limit("acme-1") == limit
+        undone = limit == 1000
+        assert ("undone" in agent.get(change.id)) == listed(undos.is_undone()).exists() == undone
+
     assert review.actions(gateway.caller("operator"), gateway.operation(change.id)).undo
     run(undo_of(change))
     assert bank.limit("acme-1") == 1000

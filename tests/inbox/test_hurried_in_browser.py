@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from gateway.console import repeats
 from gateway.identity import people
 from gateway.identity.models import ROLES, Token, Workspace
 from gateway.operations.setup import configuration
@@ -57,6 +58,89 @@ def test_two_changes_of_one_resource_start_unticked_and_none_ticked_stays_so(age
 
     shows(page, "Tick at least one request.")
     assert not any(ticks(page))
+
+
+def test_what_was_left_out_of_an_approval_is_still_unticked_after_back(
+    gateway, bank, agent, open_as
+):
+    held = [pay(agent, 100 * row, f"Payee {row}") for row in range(1, 6)]
+    page = open_as("approver")
+    follow(page, "Review 5 together")
+    for row in (1, 3):
+        page.locator("[name=chosen]").nth(row).uncheck()
+    press(page, "Approve ticked (3)")
+    shows(page, "You approved 3 requests.")
+
+    page.go_back()
+    shows(page, "2 similar requests")
+    press(page, "Approve ticked (0)")
+
+    shows(page, "Tick at least one request.")
+    for row in (0, 2, 4):
+        gateway.settled(held[row].id)
+    assert sorted(each["cents"] for each in bank.payments()) == [100, 300, 500]
+
+
+def test_a_row_shown_unticked_stays_so_when_its_warning_goes(gateway, agent, open_as):
+    rival, _ = set_limit(agent, 5), set_limit(agent, 6)
+    set_limit(agent, 7, "acme-2")
+    page = open_as("approver")
+    follow(page, "Review 3 together")
+    assert ticks(page) == [False, False, True]
+    gateway.reject(rival.id)
+
+    page.reload()
+
+    shows(page, "2 similar requests")
+    assert ticks(page) == [False, True]
+
+
+def test_deciding_one_batch_leaves_the_ticks_and_the_comment_of_another(gateway, agent, open_as):
+    ours, theirs = (
+        [pay(who, cents + row, f"Payee {cents + row}").id for row in range(3)]
+        for who, cents in ((agent, 100), (gateway.agent("teammate"), 700))
+    )
+    first, second = ("/batch/?id=" + "&id=".join(ids) for ids in (ours, theirs))
+    page = open_as("approver", first)
+    page.locator("[name=chosen]").first.uncheck()
+    page.fill("[name=comment]", "For the first batch")
+    page.goto(gateway.url + second)
+    press(page, "Approve ticked (3)")
+    shows(page, "You approved 3 requests.")
+
+    page.goto(gateway.url + first)
+
+    assert ticks(page) == [False, True, True]
+    expect(page.locator("[name=comment]")).to_have_value("For the first batch")
+    assert gateway.operation(theirs[0]).decisions.get().comment == ""
+
+
+def test_a_quick_reload_says_that_its_answer_is_old(agent, open_as, monkeypatch):
+    monkeypatch.setattr(repeats, "TAP_SECONDS", 600)
+    page = open_as("admin", "/control/revoke/?kind=writes")
+    press(page, "Pause now")
+    shows(page, "All writes are paused")
+    Workspace.objects.update(writes_paused=False)
+
+    page.reload()
+
+    shows(page, "this is the old answer")
+    assert not Workspace.objects.get(name="default").writes_paused
+
+
+def test_a_conflict_leaves_no_draft_of_a_person(agent, open_as):
+    person = people.find("default", "approver").user
+    page = open_as("admin", f"/people/{person.pk}/")
+    page.fill("[name=groups]", "mine")
+    people.assign("default", person, roles=["approver"], groups=["theirs"], actor="host")
+    press(page, "Save")
+    shows(page, "Someone else changed this person")
+    people.assign("default", person, roles=["approver"], groups=["newest"], actor="host")
+
+    page.goto(page.url)
+
+    expect(page.locator("[name=groups]")).to_have_value("newest")
+    assert "changes of yours" not in page.inner_text("main")
 
 
 def test_a_tab_stays_in_its_workspace_whatever_the_other_does(gateway, agent, open_as):

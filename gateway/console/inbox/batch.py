@@ -110,6 +110,7 @@ def _show(request: HttpRequest, caller: Caller, *, emptied: bool = False) -> Htt
     page = {
         "items": items,
         "first": items[0],
+        "kind": kind(operations[0]),
         "shared": [Shown("", shared, folded=False)] if shared else [],
         "one_consequence": len({seen.consequence for seen in reviews}) == 1,
         "totals": [

@@ -4,7 +4,7 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from approvals import ids
+from approvals import ids, undos
 from approvals.models import Operation
 from approvals.states import Status
 from gateway.catalog import rulebook
@@ -13,19 +13,11 @@ from gateway.identity.callers import Caller
 from gateway.operations.reports import names
 from gateway.operations.reports.date_fields import DayField, end_of, start_of
 
-from .search import UNDONE, Search
+from .search import Search
 
 _ANY = [("", _("Any"))]
 _COLUMNS = {"klass": "klass", "target": "target__iexact", "agent": "agent__iexact"}
 _RESENDING = Q(status=Status.QUEUED, maybe_sent=True)
-# Where a row's badge is not its stored status.
-_SHOWN_AS: dict[str, Q] = {
-    Status.QUEUED: Q(status=Status.QUEUED, maybe_sent=False),
-    Status.EXECUTING: Q(status=Status.EXECUTING) | _RESENDING,
-    Status.VERIFIED: Q(~UNDONE, status=Status.VERIFIED),
-    Status.UNVERIFIED: Q(~UNDONE, status=Status.UNVERIFIED),
-    "undone": Q(UNDONE),
-}
 
 
 class Filters(forms.Form):
@@ -62,7 +54,7 @@ class Filters(forms.Form):
         if ids.is_operation(asked["q"].lower()):
             wanted["pk"] = asked["q"].lower()
         if status := asked["status"]:
-            operations = operations.filter(_SHOWN_AS.get(status, Q(status=status)))
+            operations = operations.filter(_shown_as(status))
         return operations.filter(
             _asked_by(workspace, asked["operator"]), _calling(workspace, asked["tool"]), **wanted
         )
@@ -70,6 +62,20 @@ class Filters(forms.Form):
     def search(self, caller: Caller) -> Search | None:
         asked = self.cleaned_data["q"] if self.is_valid() else ""
         return Search(caller, asked) if asked and not ids.is_operation(asked.lower()) else None
+
+
+def _shown_as(badge: str) -> Q:
+    """A row's badge is not always its stored status."""
+    match badge:
+        case Status.QUEUED:
+            return Q(status=badge, maybe_sent=False)
+        case Status.EXECUTING:
+            return Q(status=badge) | _RESENDING
+        case Status.VERIFIED | Status.UNVERIFIED:
+            return Q(~undos.is_undone(), status=badge)
+        case "undone":
+            return Q(undos.is_undone())
+    return Q(status=badge)
 
 
 def _asked_by(workspace: str, typed: str) -> Q:

@@ -28,8 +28,6 @@ from . import typed_amounts
 _SMALL_BYTES = 16 * 1024
 MOST_BYTES = 32 * 1024 * 1024
 
-UNDONE = Exists(Operation.objects.filter(undos.DONE, undo_of=OuterRef("pk")))
-
 
 class Search:
     def __init__(self, caller: Caller, asked: str) -> None:
@@ -60,7 +58,7 @@ class Search:
         return operations.annotate(
             request_bytes=Length(column),
             small_request=Case(small, output_field=BinaryField()),
-            is_undone=UNDONE,
+            is_undone=undos.is_undone(),
         )
 
     def has_read_enough(self) -> bool:

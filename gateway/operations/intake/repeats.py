@@ -116,7 +116,7 @@ def _in_the_window(
     recent = identical.filter(finished_at__gt=since).order_by("finished_at")
     if call.undo_of:
         # A person who asks again after a rejection or a mismatch has seen it, and means it.
-        recent = recent.filter(undos.DONE, undo_of=call.undo_of)
+        recent = recent.filter(undos.in_effect(call.undo_of))
     ran = recent.filter(status__in=states.RAN).last()
     return ran if ran and ran.id != overwritten else recent.filter(status=Status.REJECTED).last()
 

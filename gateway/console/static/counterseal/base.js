@@ -85,3 +85,10 @@ document.addEventListener("keydown", (event) => {
   if (element.matches("a, [type=button]")) element.click();
   else element.focus();
 });
+
+// A reloaded form gets its first answer again, which may no longer hold.
+const repeated = document.querySelector("#repeated[data-note]");
+if (repeated && performance.getEntriesByType("navigation")[0]?.type !== "navigate") {
+  repeated.textContent = repeated.dataset.note;
+  repeated.hidden = false;
+}

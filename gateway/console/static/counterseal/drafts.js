@@ -3,8 +3,9 @@
 //
 //   [data-secret]     is never kept, nor is a password or a file
 //   [data-basis]      says which state the changes were made to, and is kept with them
-//   [data-tick="id"]  a box whose tick follows that id, and lapses if the box's value changes
+//   [data-tick]       is kept by inbox.js instead
 //   form[data-quiet]  holds no saved state, so restored changes need no notice
+//   form[data-reset]  was answered with the saved state, so its draft is over
 "use strict";
 
 document.addEventListener("DOMContentLoaded", () => {
@@ -14,10 +15,10 @@ document.addEventListener("DOMContentLoaded", () => {
   const write = (key, value) => sessionStorage.setItem(key, JSON.stringify(value));
 
   const isBox = (field) => field.type === "checkbox" || field.type === "radio";
-  const nameOf = (field) => (isBox(field) ? `${field.name} ${field.dataset.tick ?? field.value}` : field.name);
+  const nameOf = (field) => (isBox(field) ? `${field.name} ${field.value}` : field.name);
   const valueOf = (field) => (isBox(field) && !field.checked ? null : field.value);
   const fieldsOf = (form) => [...form.elements].filter((field) => field.name && field.matches(
-    ":is(input, textarea, select):not([type=hidden], [type=password], [type=file], [data-secret]), [data-basis]",
+    ":is(input, textarea, select):not([type=hidden], [type=password], [type=file], [data-secret], [data-tick]), [data-basis]",
   ));
 
   // The drafts of the forms that led here. A page that asks for more keeps them on their way.
@@ -39,6 +40,7 @@ document.addEventListener("DOMContentLoaded", () => {
     const key = keyOf(form);
     const fields = fieldsOf(form);
     const shown = new Map(fields.map((field) => [field, valueOf(field)]));
+    if (form.matches("[data-reset]")) sessionStorage.removeItem(key);
     const draft = read(key) ?? {};
     const drafted = (field) => Object.hasOwn(draft, nameOf(field));
     const keep = (wanted) => {

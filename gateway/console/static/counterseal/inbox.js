@@ -21,7 +21,19 @@ if (shortcuts) {
 const all = document.getElementById("tick-all");
 if (all) {
   const boxes = [...document.querySelectorAll("[name=chosen]")];
-  for (const box of boxes) box.defaultChecked ||= box.matches("[data-routine]");
+  // A tick belongs to its request, in whichever batch it is shown, and lapses if the request changes.
+  // What was once shown unticked stays so until the person ticks it, even if its warning has gone.
+  const { owner } = document.querySelector("[data-owner]").dataset;
+  const keyOf = (box) => `tick ${owner} ${box.dataset.tick}`;
+  const keep = (box) => sessionStorage.setItem(keyOf(box), box.checked ? box.value : "");
+  const restore = () => {
+    for (const box of boxes) {
+      const kept = sessionStorage.getItem(keyOf(box));
+      box.checked = kept === null ? box.matches("[data-routine], [checked]") : kept === box.value;
+      if (!box.checked) keep(box);
+    }
+    tally();
+  };
   const tally = () => {
     const ticked = boxes.filter((box) => box.checked);
     all.checked = ticked.length === boxes.length;
@@ -34,9 +46,13 @@ if (all) {
       badge.textContent = words.replace("{total}", () => total);
     }
   };
-  all.addEventListener("input", () => boxes.forEach((box) => (box.checked = all.checked)));
+  all.addEventListener("input", () => {
+    for (const box of boxes) box.checked = all.checked;
+    boxes.forEach(keep);
+  });
+  for (const box of boxes) box.addEventListener("input", () => keep(box));
   document.addEventListener("input", tally);
-  // The browser may put ticks back after this file has run.
-  addEventListener("pageshow", () => setTimeout(tally));
-  tally();
+  // The browser may put its own ticks back after this file has run.
+  addEventListener("pageshow", () => setTimeout(restore));
+  restore();
 }
