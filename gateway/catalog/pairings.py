@@ -126,7 +126,7 @@ def _compared(write: Tool, top: list[_Argument], record: Record) -> dict[str, _C
 
 
 def _source(record: Record, argument: _Argument, *names: str) -> str:
-    """An answer often leaves out a field that is empty, and the state must be readable even then."""
+    """An answer often leaves out an empty field, and the state must be readable even then."""
     if len(names) > 1:
         holder = optional_member(record.path, names[0])
         value = f"{optional_member(holder, names[1])}.orValue(null)"

@@ -6,7 +6,7 @@ It looks only at what the person is shown, so it cannot be used to guess at the 
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import BinaryField, Case, Exists, F, OuterRef, QuerySet, When
+from django.db.models import BinaryField, Case, F, QuerySet, When
 from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
