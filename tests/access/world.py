@@ -155,6 +155,8 @@ class World:
         return {"number": 1, "version": book.version, "source": source}
 
     def target(self):
+        if "bank" not in rulebook.current("default").targets:
+            self.gateway.apply(self.policy)
         book = rulebook.current("default")
         seen = book.targets["bank"].state.seen_hash
         return {"name": "bank", "version": book.version, "hash": seen}

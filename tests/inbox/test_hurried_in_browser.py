@@ -112,7 +112,7 @@ def test_deciding_one_batch_leaves_the_ticks_and_the_comment_of_another(gateway,
 
     assert ticks(page) == [False, True, True]
     expect(page.locator("[name=comment]")).to_have_value("For the first batch")
-    assert gateway.operation(theirs[0]).decisions.get().comment == ""
+    assert not gateway.operation(theirs[0]).decisions.get().comment
 
 
 def test_a_quick_reload_says_that_its_answer_is_old(agent, open_as, monkeypatch):

@@ -30,7 +30,7 @@ def test_an_admin_adds_a_server_and_an_agent_gets_a_verified_write(gateway, serv
     page.get_by_label("To", exact=True).select_option("group:staff")
     page.get_by_label("Write", exact=True).check()
     press("Grant")
-    expect(page.get_by_text("Saved as policy version 3.")).to_be_visible()
+    expect(page.get_by_text("The grant is added.")).to_be_visible()
 
     page.get_by_role("row", name="set_note").get_by_role("link", name="Pair with a read").click()
     page.get_by_label("An example").fill("id: a\ntext: second")

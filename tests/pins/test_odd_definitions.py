@@ -3,7 +3,7 @@
 import pytest
 
 from gateway.connectors.base import Listing
-from gateway.operations.upstream import pinning, suspensions
+from gateway.operations.upstream import moves, pinning, suspensions
 
 
 @pytest.mark.parametrize("schema", [None, [], "object"])
@@ -16,7 +16,9 @@ def test_a_schema_that_is_no_object_disables_only_its_tool(gateway, notes, schem
 
 
 @pytest.fixture
-def turned_http(gateway, notes):
+def turned_http(gateway, notes, monkeypatch):
+    """As the first release stored it, which kept the pin."""
+    monkeypatch.setattr(moves, "withdraw_approvals", lambda applied: None)
     changed = notes.configuration()
     changed["targets"]["notes"] |= {"kind": "http", "raw": True}
     gateway.apply(changed)

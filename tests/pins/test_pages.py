@@ -205,20 +205,22 @@ def test_an_apis_operations_are_picked_and_then_reviewed(gateway, console, tmp_p
     assert book().document.targets["api"].operations == ["a"]
 
 
-def test_a_form_opened_in_another_workspace_changes_nothing(gateway, console, notes):
+def test_a_form_acts_in_the_workspace_where_it_was_opened(gateway, console, notes):
     gateway.add("admin", ["admin"], workspace="elsewhere")
     gateway.install(notes.configuration(), workspace="elsewhere")
     for path in PAGES:
         page = console.get(path).partition("<main")[2]
-        assert page.count('method="post"') == page.count('name="workspace" value="default"'), path
+        assert page.count("<form") == page.count('name="workspace" value="default"'), path
     console.client.post("/workspace/", {"workspace": "elsewhere"})
     before = rulebook.current("elsewhere").version
     form = new(notes, name="more", token="meant-for-default", version=before, workspace="default")
 
-    assert {console.client.post(f"/targets/{path}", form).status_code for path in ACTIONS} == {409}
+    for path in ACTIONS:
+        console.client.post(f"/targets/{path}", form)
 
     assert rulebook.current("elsewhere").version == before
-    assert not Secret.objects.filter(name="more-token").exists()
+    assert "more" in book().targets
+    assert [each.workspace for each in Secret.objects.filter(name="more-token")] == ["default"]
 
 
 def test_the_review_says_which_definitions_agents_will_not_be_shown(gateway, console, notes):

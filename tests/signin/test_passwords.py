@@ -46,7 +46,9 @@ def second_step(code):
     return browser
 
 
-@pytest.mark.parametrize("path", ["signup", "email", "password/reset", "login/code", "3rdparty"])
+@pytest.mark.parametrize(
+    "path", ["signup", "confirm-email", "password/reset", "login/code", "3rdparty"]
+)
 def test_there_is_no_sign_up_and_no_way_in_by_e_mail(client, path):
     assert client.post(f"/accounts/{path}/").status_code == 404
 

@@ -60,7 +60,7 @@ class GrantForm(forms.Form):
     )
     resources = Patterns(
         _("Resources"),
-        _("One pattern a line, such as acme-*. A tool that names no resource needs * alone."),
+        _("One pattern a line, such as invoice-*. A tool that names no resource needs * alone."),
     )
     tools = Patterns(
         _("Only these tools"),

@@ -125,7 +125,7 @@ def test_single_sign_on_links_signs_in_and_confirms(site, page):
     page.goto(f"{site.url}/accounts/reauthenticate/?next=/accounts/2fa/")
     sees(page, "Confirm that it is you")
     press(page, "Continue with Acme ID")
-    expect(page).to_have_url(f"{site.url}/accounts/2fa/")
+    expect(page).to_have_url(f"{site.url}/accounts/2fa/?workspace=default")
 
 
 def test_a_locked_out_person_comes_back_by_a_link_from_the_host(site, page):
