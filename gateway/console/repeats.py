@@ -33,7 +33,6 @@ TAP_SECONDS = 10
 # How long a repeat waits for the first answer.
 PATIENCE_SECONDS = 60
 _UNANSWERED = b""
-_NO_NOTE = b'id="repeated" hidden>'
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,6 @@ def middleware(get_response: Handler) -> Handler:
             time.sleep(0.1)
         response = get_response(request)
         if isinstance(response, HttpResponse) and _may_have_acted(response):
-            response.content = response.content.replace(_NO_NOTE, _hidden_note().encode(), 1)
             answer = json.dumps(asdict(_answer(request, response)))
             cache.set(key, cipher.encrypt(answer.encode()), settings.SESSION_COOKIE_AGE)
         else:
@@ -112,11 +110,14 @@ def _repeat(request: HttpRequest, first: Answer) -> HttpResponse:
     elif request.user.pk != first.user or _cookie(request) not in first.cookies:
         return _cannot_repeat(request)
     said, page = list(first.messages), first.page
-    if not tapped_twice:
-        note = _old_answer()
+    note = _("This form was sent before. Nothing was done again, and this is the old answer.")
+    if tapped_twice:
+        # Only the browser can tell a quick reload from a double tap. base.js then shows the note.
+        page = page.replace('id="repeated" ', f'id="repeated" data-note="{escape(note)}" ', 1)
+    else:
         if "Location" in first.headers:
             said.insert(0, (messages.INFO, note))
-        page = page.replace(_hidden_note(), f'id="repeated">{escape(note)}', 1)
+        page = page.replace('id="repeated" hidden>', f'id="repeated">{escape(note)}', 1)
     waiting = _waiting_messages(request)
     for level, text in said:
         if (level, text) not in waiting:
@@ -124,15 +125,6 @@ def _repeat(request: HttpRequest, first: Answer) -> HttpResponse:
     if first.headers.get("Location", "").startswith("/"):
         return HttpResponseRedirect(first.headers["Location"], headers=first.headers)
     return HttpResponse(page, status=first.status, headers=first.headers)
-
-
-def _old_answer() -> str:
-    return _("This form was sent before. Nothing was done again, and this is the old answer.")
-
-
-def _hidden_note() -> str:
-    """Only the browser can tell a quick reload from a double tap. base.js then shows the note."""
-    return f'id="repeated" data-note="{escape(_old_answer())}" hidden>'
 
 
 def _cannot_repeat(request: HttpRequest) -> HttpResponse:

@@ -79,4 +79,5 @@ def test_every_link_and_form_on_every_page_carries_its_workspace_and_its_mark(wo
 
 
 def answer(response):
-    return response.status_code, response.get("Location"), response.content
+    shown = re.sub(rb' data-note="[^"]*" hidden', b" hidden", response.content)
+    return response.status_code, response.get("Location"), shown

@@ -85,6 +85,8 @@ def test_every_title_is_a_choice_that_selects_its_events(installed):
     for kind in {audit_kinds.of(entry.event) for entry in shown}:
         assert f'<option value="{kind.key}">{kind.title}</option>' in page.text
         assert entries(client, kind=kind.key) == [e for e in shown if e.title == kind.title]
+    assert page.text.count('<option value="email.changed">') == 1
+    assert entries(client, person="command LINE") == [e for e in shown if e.who == "Command line"]
     assert client.get("/audit/?kind=call:nonsense").status_code == 400
 
     by_tool = entries(client, tool="set_limit")

@@ -50,6 +50,13 @@ def test_each_currency_has_its_own_decimals(typed, minor, currency, same):
     assert typed_amounts.parse(typed).is_(minor, currency) is same
 
 
+def test_words_copied_from_a_row_find_it(gateway, agent):
+    paid, limited = pay(agent).id, set_limit(agent).id
+    client = gateway.client("auditor")
+    assert found(client, q="Irreversible") == {paid}
+    assert found(client, q="operator · assistant · bank") == {paid, limited}
+
+
 def test_arguments_and_names_are_found_in_any_letter_case(gateway, config):
     config["targets"]["bank"]["prefix"] = "money-"
     config["targets"]["bank"]["tools"]["send_payment"]["summary"] = "Pay"

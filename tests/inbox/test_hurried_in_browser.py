@@ -95,6 +95,24 @@ def test_a_row_shown_unticked_stays_so_when_its_warning_goes(gateway, agent, ope
     assert ticks(page) == [False, True]
 
 
+def test_a_tick_lapses_when_its_row_gains_a_warning_and_can_be_given_again(agent, open_as):
+    set_limit(agent, 5), set_limit(agent, 7, "acme-2")
+    page = open_as("approver")
+    follow(page, "Review 2 together")
+    page.uncheck("#tick-all")
+    page.check("#tick-all")
+    set_limit(agent, 6)
+    page.go_back()
+    page.reload()
+    follow(page, "Review 3 together")
+    assert ticks(page) == [False, True, False]
+
+    page.locator("[name=chosen]").first.check()
+    page.reload()
+
+    assert ticks(page) == [True, True, False]
+
+
 def test_deciding_one_batch_leaves_the_ticks_and_the_comment_of_another(gateway, agent, open_as):
     ours, theirs = (
         [pay(who, cents + row, f"Payee {cents + row}").id for row in range(3)]
@@ -126,6 +144,19 @@ def test_a_quick_reload_says_that_its_answer_is_old(agent, open_as, monkeypatch)
 
     shows(page, "this is the old answer")
     assert not Workspace.objects.get(name="default").writes_paused
+
+
+def test_a_form_that_first_arrives_on_a_reload_is_no_repeat(agent, open_as):
+    page = open_as("admin", "/control/revoke/?kind=writes")
+    page.route("**/control/revoke/**", lambda route: route.abort(), times=1)
+    page.get_by_role("button", name="Pause now").click()
+    page.wait_for_url("chrome-error://**")
+    assert not Workspace.objects.get(name="default").writes_paused
+
+    page.reload()
+
+    shows(page, "All writes are paused")
+    expect(page.locator("#repeated")).to_be_hidden()
 
 
 def test_a_conflict_leaves_no_draft_of_a_person(agent, open_as):

@@ -13,6 +13,7 @@ from gateway.identity.errors import Mistake
 from gateway.site.cli import counterseal
 from gateway.vault.models import Secret
 from tests.support import programs
+from tests.support.bank import SECRETS
 from tests.support.gateway import Agent
 from tests.support.stack import Stack
 
@@ -105,6 +106,16 @@ def test_a_new_person_signs_in_and_cannot_be_added_twice(gateway):
     assert gateway.client("new").get("/").status_code == 200
     with pytest.raises(Mistake, match="already"):
         run(*add, input="other")
+
+
+def test_a_change_of_groups_names_the_requests_that_it_stopped(gateway, bank):
+    gateway.install(bank.configuration(), SECRETS)
+    held = gateway.agent().call("bank_set_limit", account="acme-1", limit=5)
+
+    said = run("user", "set", "operator", "--role", "operator", "--group", "other").stderr
+
+    assert held.id in said
+    assert gateway.operation(held.id).status == "revoked"
 
 
 def test_setting_an_address_leaves_roles_and_groups_alone(gateway):

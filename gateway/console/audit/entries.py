@@ -19,7 +19,6 @@ from gateway.identity.callers import Caller
 from gateway.operations.reports import audit_kinds, config_changes, names, receipts, review
 
 _BY_AGENTS = ("call", "refused", "operation.filed")
-_ACTORS = {"host": _("Command line"), "system": _("Counterseal"), "sso": _("Single sign-on")}
 _LISTS = {"roles": _("roles"), "groups": _("groups"), "classes": _("classes")}
 _CHANGES_NAMED = 5
 
@@ -53,7 +52,7 @@ def read(seq: int, line: str) -> dict[str, Any]:
 def describe(caller: Caller, events: list[dict[str, Any]]) -> list[Entry]:
     people = receipts.names(events)
     gone = dict.fromkeys(names.erased(caller.workspace, people), _("Erased person"))
-    known = {**people, **gone, **_ACTORS}
+    known = {**people, **gone, **names.ACTORS}
     named = Operation.objects.filter(
         workspace=caller.workspace, pk__in={event.get("operation") for event in events}
     )

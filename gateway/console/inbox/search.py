@@ -33,7 +33,7 @@ class Search:
     def __init__(self, caller: Caller, asked: str) -> None:
         self._caller, self._book = caller, rulebook.current(caller.workspace)
         self._bytes_read = 0
-        query = " ".join(names.folded(asked).split())
+        query = " ".join(names.folded(asked).replace("·", " ").split())
         # `12 500` may be one number or two words.
         self._readings = [
             {word: typed_amounts.parse(word) for word in reading.split()}
@@ -72,6 +72,7 @@ class Search:
         yield from (operation.target, operation.tool, operation.agent, operation.operator.username)
         yield names.published(self._book, operation.target, operation.tool)
         yield operation.klass
+        yield from _badges(operation)
         if undone := getattr(operation, "is_undone", False):
             yield _("Undone")
         if not undone or operation.status == Status.MISMATCH:
@@ -103,3 +104,16 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
     else:
         yield expressions.as_text(value)
+
+
+def _badges(operation: Operation) -> Iterator[str]:
+    if operation.undo_of_id:
+        yield _("An undo")
+    if operation.status == Status.PENDING:
+        warnings = {
+            _("Irreversible"): operation.reversibility == "irreversible",
+            _("Possible duplicate"): operation.duplicate_of_id,
+            _("No preview"): operation.preview == "failed",
+            _("Edited"): operation.revision > 1,
+        }
+        yield from filter(warnings.get, warnings)

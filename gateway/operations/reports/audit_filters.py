@@ -43,6 +43,9 @@ class Filters(forms.Form):
         erased = names.erased(self.workspace, named)
         if found := [user for user in named if user not in erased]:
             return found[0]
+        for actor, label in names.ACTORS.items():
+            if names.folded(given) in (actor, names.folded(str(label))):
+                return actor
         raise forms.ValidationError(_("Nobody here has that name or id."))
 
     def clean_operation(self) -> str:

@@ -121,7 +121,6 @@ _SIGNING_IN = [
     Kind("signin.confirmed", _("Sign-in confirmed")),
     Kind("signin.linked", _("Single sign-on linked")),
     Kind("password.changed", _("Password changed")),
-    Kind("email.changed", _("E-mail address changed")),
     Kind("password.reset", _("Password reset")),
     Kind("second_factor.added", _("Second factor added")),
     Kind("second_factor.removed", _("Second factor removed")),

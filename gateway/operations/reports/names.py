@@ -3,11 +3,16 @@
 import unicodedata
 from collections.abc import Iterable
 
+from django.utils.translation import gettext_lazy as _
+
 from audit import export
 from audit.search import Search
 from gateway.catalog import publishing
 from gateway.catalog.rulebook import Rulebook
 from gateway.identity.models import Membership
+
+# Those who act in the audit and are no person.
+ACTORS = {"host": _("Command line"), "system": _("Counterseal"), "sso": _("Single sign-on")}
 
 
 def folded(text: str) -> str:
@@ -48,7 +53,7 @@ def people_called(workspace: str, typed: str) -> list[str]:
     wanted = folded(typed)
     members = Membership.objects.filter(workspace=workspace).values_list("user", "user__username")
     found = [(name != typed, user) for user, name in members if folded(name) == wanted]
-    return [user for _, user in sorted(found)]
+    return [user for _inexact, user in sorted(found)]
 
 
 def erased(workspace: str, user_ids: Iterable[str]) -> set[str]:

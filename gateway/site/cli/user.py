@@ -72,7 +72,8 @@ def set_(
         if not roles:
             roles, groups = member.roles, groups or member.groups
     member = people.assign(workspace, member.user, roles=roles, groups=groups, actor=HOST)
-    revalidation.stop_all_void(workspace)
+    for stopped in revalidation.stop_all_void(workspace):
+        warn(f"the waiting operation {stopped.id} could no longer run, and was stopped.")
     click.echo(_line(member))
 
 

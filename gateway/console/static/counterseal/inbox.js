@@ -21,15 +21,16 @@ if (shortcuts) {
 const all = document.getElementById("tick-all");
 if (all) {
   const boxes = [...document.querySelectorAll("[name=chosen]")];
-  // A tick belongs to its request, in whichever batch it is shown, and lapses if the request changes.
-  // What was once shown unticked stays so until the person ticks it, even if its warning has gone.
+  // A tick belongs to its request, in whichever batch it is shown, and lapses if the request changes
+  // or gains a warning. What was once shown unticked stays so until the person ticks it.
   const { owner } = document.querySelector("[data-owner]").dataset;
   const keyOf = (box) => `tick ${owner} ${box.dataset.tick}`;
-  const keep = (box) => sessionStorage.setItem(keyOf(box), box.checked ? box.value : "");
+  const asShown = (box) => (box.matches("[data-warned]") ? `${box.value} warned` : box.value);
+  const keep = (box) => sessionStorage.setItem(keyOf(box), box.checked ? asShown(box) : "");
   const restore = () => {
     for (const box of boxes) {
       const kept = sessionStorage.getItem(keyOf(box));
-      box.checked = kept === null ? box.matches("[data-routine], [checked]") : kept === box.value;
+      box.checked = kept === null ? box.matches("[data-routine], [checked]") : kept.startsWith(asShown(box));
       if (!box.checked) keep(box);
     }
     tally();
