@@ -25,7 +25,7 @@ def terms(operation: Operation) -> Terms:
         },
         arguments=json.loads(payload.request["arguments"]),
         # A state first read at execution was shown to nobody.
-        before=payload.before if operation.preview == "read" else None,
+        before=payload.before if operation.preview in ("read", "effect") else None,
     )
 
 

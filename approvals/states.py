@@ -39,7 +39,8 @@ NEXT: dict[str, frozenset[Status]] = {
     S.PENDING: STOPPED | {S.APPROVED, S.REJECTED, S.UNKNOWN},
     S.APPROVED: STOPPED | {S.QUEUED, S.UNKNOWN},
     S.QUEUED: STOPPED | {S.EXECUTING, S.UNKNOWN},
-    S.EXECUTING: frozenset({S.VERIFYING, S.FAILED, S.QUEUED, S.UNKNOWN}),
+    # To `stale` when the target itself finds another effect than the approved one, and keeps none.
+    S.EXECUTING: frozenset({S.VERIFYING, S.FAILED, S.QUEUED, S.UNKNOWN, S.STALE}),
     # To `verifying` when the answer comes after the timeout.
     S.UNKNOWN: frozenset({S.VERIFYING, S.VERIFIED, S.UNVERIFIED, S.FAILED}),
     S.VERIFYING: RAN,

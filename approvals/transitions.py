@@ -48,7 +48,7 @@ def move(
 ) -> None:
     """`fields` go to the row, `payload` to its sealed parts, `audit` to the event."""
     previous, now = operation.status, timezone.now()
-    if operation.maybe_sent and to in states.STOPPED:
+    if fields.get("maybe_sent", operation.maybe_sent) and to in states.STOPPED:
         # Those statuses all say "not run", which nobody can say any more.
         to, reason = Status.UNKNOWN, f"It was sent once, and not again: {reason}"
     if to not in states.NEXT.get(previous, ()):

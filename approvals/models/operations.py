@@ -34,7 +34,8 @@ class Operation(models.Model):
     contract_hash = models.CharField(max_length=64)
     digest = models.CharField(max_length=64)
     revision = models.IntegerField(default=1)  # rises with each edit
-    # none: the tool has no `observe`; later: read at execution; failed: being retried; read.
+    # none: the tool has no `observe`; later: read at execution; failed: being retried; read;
+    # effect: the target said what the call would do, and exactly that is approved.
     preview = models.CharField(max_length=8)
 
     # Keyed digests. An edited operation answers to the call as it was asked and as it is now.
@@ -124,12 +125,15 @@ class Payload(models.Model):
     observed_sealed = models.BinaryField(null=True)
     reason_sealed = models.BinaryField(null=True)
     unmasked_sealed = models.BinaryField(null=True)
+    effect_sealed = models.BinaryField(null=True)
+    prepared_sealed = models.BinaryField(null=True)
 
     # {summary, consequence, resources, agent_reason, blind_summary}: small and masked, for lists.
     card = Sealed(Format("card"))
     # {arguments: canonical text, asked: the arguments before `inject`, defaulted, injected,
     #  resources, agent_reason, contract, who: the other CEL variables, salt, edits,
-    #  and after an edit first_asked: the arguments as they first came, without defaults}
+    #  and after an edit first_asked: the arguments as they first came, without defaults;
+    #  for a tool whose target names its resources, needs and rehearsal: see intake/freezing.py}
     request = Sealed(Format("request"))
     before = Sealed()  # the observed state that was shown, or was found at execution
     expected = Sealed()  # `expect`, filled in
@@ -137,9 +141,14 @@ class Payload(models.Model):
     reply = Sealed(Format("reply"))
     observed = Sealed()  # the state read back, or the one that made the operation stale
     reason = Sealed()  # why it has its status, in words
+    # What a rehearsal found. `before` then holds its outline and its digest.
+    effect = Sealed(Format("effect"))
+    # What the run did, stored before the target may commit it: the fields of a `Prepared`.
+    prepared = Sealed(Format("prepared change"))
     # The parts above have the workspace's secrets masked, and are for showing. These are their
-    # true values, for comparing and restoring: {arguments, before, reply, observed}. A part is null
-    # where nothing was masked, and absent where the first release stored it.
+    # true values, for comparing and restoring: {arguments, before, reply, observed, effect,
+    # prepared}. A part is null where nothing was masked, and absent where the first release
+    # stored it.
     unmasked = Sealed(Format("unmasked state"))
 
     def save(self, *args: Any, **kwargs: Any) -> None:

@@ -30,6 +30,8 @@ def _in_contract(path: Path, served: Served, tool: Tool) -> Found:
             yield from _unknown((*path, key), [part.tool], served.tools, "the target has no tool")
     if isinstance(schema, dict) and isinstance(fields := schema.get("properties"), dict):
         for key in ("defaults", "inject", "restrict", "editable", "sensitive"):
+            if key == "sensitive" and tool.rehearsed:
+                continue  # It may name columns too.
             names = [n if n in fields else n.partition(".")[0] for n in getattr(contract, key)]
             yield from _unknown((*path, key), names, fields, "the tool has no argument")
     reading = contract.confirm or contract.observe

@@ -9,10 +9,12 @@ from typing import Any
 from approvals.places import Place
 from approvals.types import Json
 from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING
+from gateway.connectors.rehearsals import ADDRESS, ASKS
 
 BUILT_IN = ("get_operation", "list_operations", "cancel_operation", "execute_operation")
 # Clients add a prefix of their own, and some stop at 60 characters.
 MAX_NAME = 48
+_NOT_FOR_AGENTS = (DERIVED_CONTRACT, HTTP_BINDING, ASKS, ADDRESS)
 OUR_ARGUMENTS: dict[str, Json] = {
     "counterseal_key": {
         "type": "string",
@@ -62,7 +64,7 @@ def definition(pinned: Json, published: str, schema: Json, *, can_write: bool) -
     if not isinstance(out := shown.get("outputSchema"), dict) or out.get("type") != "object":
         shown.pop("outputSchema", None)
     meta = shown.pop("_meta", None) or {}
-    if meta := {k: v for k, v in meta.items() if k not in (DERIVED_CONTRACT, HTTP_BINDING)}:
+    if meta := {k: v for k, v in meta.items() if k not in _NOT_FOR_AGENTS}:
         shown["_meta"] = meta
     return shown
 

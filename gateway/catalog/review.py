@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from approvals.types import Json
 from gateway.connectors.base import HTTP_BINDING, Listing
+from gateway.connectors.registry import KINDS
 
 from . import pins, scanner, suggestions, validity
 from .rulebook import Rulebook
@@ -112,7 +113,7 @@ def of(book: Rulebook, target: str, seen: str) -> Review:
     """`seen` is a stored listing. The hash is computed from the very text that is shown."""
     served, listing = book.targets[target], pins.load(seen)
     old, new = _items(served.pinned), _items(listing)
-    ours = served.endpoint.settings.kind == "http"
+    ours = KINDS[served.endpoint.settings.kind].own_definitions
     findings: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for kind, finding in (*_in_text(target, seen, ours), *_in_names(book, target, listing)):
         findings[kind, finding.tool].append(finding)

@@ -12,6 +12,8 @@ from gateway.config.contracts import Contract
 from gateway.config.fields import CLASSES
 from gateway.config.targets import Target
 from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING, TOOLS_CALL
+from gateway.connectors.registry import KINDS
+from gateway.connectors.rehearsals import ASKS
 
 from . import contract_hash, pins, publishing
 from .schemas import Checker, Unenforceable
@@ -51,6 +53,8 @@ class Tool:
     @property
     def classes(self) -> tuple[str, ...]:
         """The classes that a call may turn out to have."""
+        if self.rehearsed:
+            return tuple(dict.fromkeys((self.contract.class_, "destructive")))
         fixed = self.contract.class_ in CLASSES and not self.is_raw
         return (self.contract.class_,) if fixed else CLASSES
 
@@ -64,6 +68,17 @@ class Tool:
     def is_raw(self) -> bool:
         """The `request` tool of an HTTP target, whose calls may turn out to be any other's."""
         return "routes" in self.binding
+
+    @cached_property
+    def reader(self) -> str | None:
+        """Where only the target can tell a call's resources: the tool that reads those."""
+        name: str | None = self._imported.get(ASKS, {}).get("reader")
+        return name
+
+    @property
+    def rehearsed(self) -> bool:
+        """Its calls are rehearsed, where that is safe, and run guarded."""
+        return self.reader is not None and self.can_write
 
     @property
     def can_write(self) -> bool:
@@ -127,7 +142,8 @@ class Tool:
     @property
     def _imported(self) -> Json:
         """A pin outlives a change of the target's kind, so an `http` target may lack this."""
-        return (self.definition.get("_meta") or {}) if self.settings.kind == "http" else {}
+        ours = KINDS[self.settings.kind].own_definitions
+        return (self.definition.get("_meta") or {}) if ours else {}
 
     def _places(self, values: Json, *, deep: bool) -> Iterator[tuple[Place, Any]]:
         for key, value in values.items():

@@ -13,7 +13,7 @@ from cel_expr_python import cel
 from .cel_environments import EXTENSIONS, environment, named_in
 
 WHO = frozenset({"args", "operation", "operator", "agent", "workspace", "target", "tool"})
-EVERY = WHO | {"class", "resources", "amount", "result", "before", "reply"}
+EVERY = WHO | {"class", "resources", "amount", "effect", "result", "before", "reply"}
 _STRING = re.compile(
     r"""[rR](?:\"\"\".*?\"\"\"|'''.*?'''|"[^"]*"|'[^']*')"""
     r"""|\"\"\".*?\"\"\"|'''.*?'''|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""",

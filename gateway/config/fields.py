@@ -104,7 +104,7 @@ Period = Annotated[Duration, AfterValidator(_positive)]
 Name = Annotated[str, AfterValidator(check_name)]
 Url = Annotated[str, AfterValidator(check_url)]
 Currency = Annotated[str, AfterValidator(_currency)]
-When = Annotated[str, condition("class", "resources", "amount")]
+When = Annotated[str, condition("class", "resources", "amount", "effect")]
 
 
 class SecretRef(Section):

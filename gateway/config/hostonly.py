@@ -27,6 +27,7 @@ def _settings(document: Document) -> Iterator[tuple[Path, Any]]:
             yield ("targets", name, "command"), target.command
             # Variables such as NODE_OPTIONS run code as surely as a command does.
             yield ("targets", name, "env"), target.env
+            yield ("targets", name, "read_env"), target.read_env
             # The pack is what keeps a child away from our own keys.
             yield ("targets", name, "pack"), target.pack
         if target.openapi and not names_a_url(target.openapi):

@@ -93,3 +93,4 @@ class Limits(Section):
     result_bytes: Positive = 16 * 1024 * 1024
     calls_per_minute: Positive = 1200
     pending: Positive = 200
+    rehearsals_per_minute: Positive = 600

@@ -1,1 +1,1 @@
-"""MCP and HTTP targets behind one small interface."""
+"""Every kind of target behind one small interface."""

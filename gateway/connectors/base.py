@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -14,7 +14,7 @@ Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 
 TOOLS_CALL = "tools/call"
 
-# Keys in the `_meta` of definitions that we make ourselves, for `http` targets.
+# Keys in the `_meta` of definitions that we make ourselves.
 DERIVED_CONTRACT = "dev.counterseal/contract"
 HTTP_BINDING = "dev.counterseal/http"
 # In the `_meta` of a result from which a secret was removed.
@@ -104,6 +104,10 @@ class ToolCall:
     method: str = TOOLS_CALL
     # Seconds beyond the target's timeout for which a call that has left is still listened to.
     linger: float = 0
+    # For a read whose resources the target named: those that were granted. It touches no other.
+    resources: Sequence[str] = ()
+    # For an undo that is rehearsed: the effect that it is to take back.
+    undoes: Json | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

@@ -199,6 +199,7 @@ def _misreadings(text: str) -> set[str]:
 
 def _parts(secret: str) -> Iterator[str]:
     yield secret.strip()
+    yield from _database_password(secret.strip())
     try:
         key = str(json.loads(secret)["private_key"])
     except (ValueError, TypeError, KeyError, RecursionError):
@@ -206,6 +207,18 @@ def _parts(secret: str) -> Iterator[str]:
     if "PRIVATE KEY-----" in key:
         yield key.strip()
         yield from (line for line in key.split() if len(line) >= 32)
+
+
+def _database_password(secret: str) -> Iterator[str]:
+    """Not a short one or a mere word: `postgres` or `password` is also the name of a column."""
+    if not (secret.startswith(("postgres://", "postgresql://")) or "password" in secret):
+        return
+    import psycopg  # slow to load, and seldom needed
+
+    with suppress(psycopg.Error):
+        password = str(psycopg.conninfo.conninfo_to_dict(secret).get("password", ""))
+        if len(password) >= (12 if password.isalpha() else 8):
+            yield password
 
 
 def _base64(data: bytes) -> Iterator[str]:

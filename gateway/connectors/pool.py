@@ -4,9 +4,10 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
-from .base import Connector, Endpoint, Listing, NotSent, Result, ToolCall
-from .mcp.connector import McpConnector
+from . import registry
+from .base import Endpoint, Listing, NotSent, Result, ToolCall
 
 MAX_CONNECTORS = 128
 IDLE_SECONDS = 3600.0
@@ -22,7 +23,7 @@ class Kept:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self.used_at = time.monotonic()
-        self._inner = _build(endpoint)
+        self._inner = registry.build(endpoint)
         self._calls = 0
         self._closing: asyncio.Future[None] | None = None
 
@@ -37,6 +38,14 @@ class Kept:
     async def call(self, call: ToolCall) -> Result:
         with self._in_use():
             return await self._inner.call(call)
+
+    @contextmanager
+    def able_to(self, ability: type) -> Iterator[Any]:
+        """The connector itself, for one of the optional abilities."""
+        if not isinstance(self._inner, ability):
+            raise NotSent("This kind of target cannot do that.")
+        with self._in_use():
+            yield self._inner
 
     async def close(self) -> None:
         self._closing = self._closing or asyncio.ensure_future(self._inner.close())
@@ -116,16 +125,9 @@ async def close_all() -> None:
         await asyncio.gather(*(kept.close() for kept in [*pool.kept.values(), *pool.retiring]))
 
 
-def _build(endpoint: Endpoint) -> Connector:
-    if endpoint.settings.kind == "mcp":
-        return McpConnector(endpoint)
-    from .http import HttpConnector  # with the OpenAPI reader, which most processes never need
-
-    return HttpConnector(endpoint)
-
-
 def _essence(endpoint: Endpoint) -> object:
-    ignored = _NOT_ABOUT_THE_CONNECTION if endpoint.settings.kind == "mcp" else set()
+    kind = registry.KINDS[endpoint.settings.kind]
+    ignored = set() if kind.reads_contracts else _NOT_ABOUT_THE_CONNECTION
     return (
         {name: value for name, value in endpoint.settings if name not in ignored},
         {name: bytes(secret.sealed) for name, secret in endpoint.secrets.items()},

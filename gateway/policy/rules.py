@@ -16,6 +16,7 @@ Item = TypeVar("Item", Rule, Budget)
 
 # What is asked when no rule says how.
 DEFAULT = Rule(name="default", when="true", then="approve")
+NO_EFFECT = {"rows": None, "tables": None}
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,16 @@ def apply(document: Document, klass: str, scope: Scope) -> Verdict:
     return Verdict("approve", document.rules, matched, demands, budgets)
 
 
+def holds(item: Rule | Budget, scope: Scope) -> bool:
+    """Without a rehearsal `effect` is null, and so is each of its fields."""
+    try:
+        return scope.holds(item.when)
+    except ExpressionError:
+        if scope.variables.get("effect") is not None:
+            raise
+        return scope.plus({"effect": NO_EFFECT}).holds(item.when)
+
+
 def default_demand(document: Document) -> Demand:
     return Demand(rule="", self_approval=document.self_approval)
 
@@ -96,7 +107,7 @@ def _matching(kind: str, items: list[Item], scope: Scope) -> list[Item]:
 
 def _holds(kind: str, item: Rule | Budget, scope: Scope) -> bool:
     try:
-        return scope.holds(item.when)
+        return holds(item, scope)
     except ExpressionError as error:
         reason = f"The {kind} {item.name!r} could not be evaluated for this call. Tell an admin."
         raise Refusal(Code.POLICY_ERROR, reason, rules=(item.name,)) from error

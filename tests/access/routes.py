@@ -63,6 +63,7 @@ INBOX = {
     "operations/<operation_id>/": Route(SEE_IT, about="pending"),
     "operations/<operation_id>/live/": Route(SEE_IT, about="pending"),
     "operations/<operation_id>/part/": Route(SEE_IT, APPROVER, "pending", explains=True),
+    "operations/<operation_id>/rows/": Route(SEE_IT, APPROVER, "pending", explains=True),
     "operations/<operation_id>/decide/": action(APPROVER, "pending", **DECISION),
     "operations/<operation_id>/run/": action(OPERATOR, "approved"),
     "operations/<operation_id>/cancel/": action(OPERATOR, "pending"),

@@ -53,7 +53,9 @@ class Item:
 
 
 def admits(operation: Operation) -> bool:
-    return operation.status == Status.PENDING and operation.klass != "destructive"
+    """The rows of a rehearsal are shown only on its own page."""
+    alone = operation.klass == "destructive" or operation.preview == "effect"
+    return operation.status == Status.PENDING and not alone
 
 
 def kind(operation: Operation) -> tuple[str, ...]:

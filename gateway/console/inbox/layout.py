@@ -33,7 +33,7 @@ class Shown:
 
 
 def change(review: Review) -> Comparison | None:
-    if review.before is None or not review.expected:
+    if review.before is None or not review.expected or review.effect:
         return None
     # When a thing is to go, all its fields go with it, and the approver must see them.
     deleted = review.expected.get("exists") is False
@@ -51,12 +51,20 @@ def discrepancy(operation: Operation, review: Review) -> Comparison | None:
     """What a mismatch or a stale approval found, against what was to be found."""
     if review.observed is None:
         return None
+    if operation.status == Status.STALE and review.effect:
+        counts = compare((review.before or {}).get("tables"), review.observed.get("tables"))
+        return counts if counts.differs else None
     if operation.status == Status.STALE and review.before is not None:
         return compare(review.before, review.observed)
     if operation.status in (Status.MISMATCH, Status.UNKNOWN) and review.expected:
         named = {key: value for key, value in review.observed.items() if key in review.expected}
         return compare(review.expected, named)
     return None
+
+
+def observed(operation: Operation, review: Review) -> list[tuple[str, str]]:
+    """A rehearsed call that was stale was rolled back, and nothing was read after it."""
+    return [] if review.effect and operation.status == Status.STALE else state(review.observed)
 
 
 def state(value: Any) -> list[tuple[str, str]]:

@@ -17,7 +17,7 @@ from gateway.operations.checks import visibility
 from gateway.operations.reports import envelope, obstacles, review, review_context
 from gateway.operations.reports.review import Review
 
-from . import cards, queues, sections
+from . import cards, queues, row_grids, sections
 from .guards import operation_view
 
 
@@ -46,6 +46,8 @@ def show(
             name: sections.of_review(name, operation, seen, revealed=revealed).first()
             for name in ("change", "before", "expected", "arguments")
         },
+        "tables": row_grids.of_review(operation, seen.effect),
+        "committed": seen.effect and seen.effect["source"] == "commit",
         "around": around,
         "recent": cards.of(caller, around.recent),
         "revealed": revealed,

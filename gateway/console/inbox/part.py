@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods
 from approvals.preview import parts
 from gateway.identity.callers import Caller
 from gateway.operations.checks import visibility
-from gateway.operations.reports import envelope, review
+from gateway.operations.reports import effects, envelope, review
 
 from . import sections
 from .guards import operation_view
@@ -37,6 +37,10 @@ def part(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRespons
         section = sections.of_review(name, operation, seen, revealed=revealed)
     elif name in sections.FROM_ENVELOPE:
         section = sections.of_envelope(name, operation, envelope.of(caller, operation))
+    elif sections.ROW.fullmatch(name) and (
+        rows := effects.of(caller, operation, revealed=revealed)
+    ):
+        section = sections.of_row(name, operation, rows)
     else:
         raise Http404
 

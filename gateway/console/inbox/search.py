@@ -17,7 +17,6 @@ from gateway.catalog import rulebook
 from gateway.config import expressions
 from gateway.console.templatetags import counterseal as filters
 from gateway.identity.callers import Caller
-from gateway.operations.call.masking import Mask
 from gateway.operations.call.stored import Frozen
 from gateway.operations.reports import names, review
 
@@ -90,7 +89,7 @@ class Search:
                 operation.payload.request_sealed = operation.small_request
         if operation.payload.readable("request"):
             frozen = Frozen(operation)
-            mask = Mask(frozen.contract, frozen.arguments)
+            mask = frozen.mask()
             yield from _texts(mask.over_arguments(frozen.arguments))
 
 

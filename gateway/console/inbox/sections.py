@@ -1,6 +1,7 @@
 """The sections of a review that can be long, and the links to their further parts."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,26 +12,29 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext
 
 from approvals.models import Operation
-from approvals.preview import parts
+from approvals.preview import compare, parts
 from approvals.states import Status
 from approvals.types import Json
+from gateway.operations.reports.effects import Seen
 from gateway.operations.reports.review import Review
 
 from . import layout
 
 FROM_REVIEW: dict[str, Callable[[Operation, Review], Any]] = {
     "change": lambda _, seen: layout.change(seen),
-    "before": lambda _, seen: [] if seen.expected else layout.state(seen.before),
+    "before": lambda _, seen: [] if seen.expected or seen.effect else layout.state(seen.before),
     "expected": lambda _, seen: layout.state(seen.expected) if seen.before is None else [],
     "arguments": lambda _, seen: layout.arguments(seen),
     "edits": lambda _, seen: layout.edits(seen),
     "discrepancy": layout.discrepancy,
-    "observed": lambda _, seen: layout.state(seen.observed),
+    "observed": layout.observed,
 }
 FROM_ENVELOPE: dict[str, Callable[[Json], Any]] = {
     "reason": lambda told: told["reason"],
     "reply": lambda told: layout.reply(told["result"]),
 }
+# One row of an effect, by the numbers of its table and of itself.
+ROW = re.compile(r"row-([0-9]{1,9})-([0-9]{1,9})")
 
 
 @dataclass(frozen=True)
@@ -78,10 +82,19 @@ def of_envelope(name: str, operation: Operation, told: Json) -> Section:
     return Section(operation, name, FROM_ENVELOPE[name](told))
 
 
+def of_row(name: str, operation: Operation, seen: Seen) -> Section:
+    table, number = map(int, name.split("-")[1:])
+    rows = seen.table(table, number, 1).get("rows")
+    whole = compare(rows[0]["before"] or {}, rows[0]["after"] or {}) if rows else None
+    return Section(operation, name, whole, seen.revealed)
+
+
 def sides(operation: Operation, name: str = "discrepancy") -> dict[str, str]:
     """What the two sides of a comparison are called, and the class that colours them."""
     if name == "change":
         return {"left": gettext("Before"), "right": gettext("Expected"), "tone": "unproven"}
+    if name.startswith("row"):
+        return {"left": gettext("Before"), "right": gettext("After"), "tone": "unproven"}
     if name == "edits":
         return {"left": gettext("First asked"), "right": gettext("As edited"), "tone": "unproven"}
     if operation.status == Status.STALE:

@@ -15,7 +15,7 @@ from approvals import bounds
 from approvals.models import Operation
 from approvals.preview import values
 from approvals.types import Json
-from gateway.operations.call.masking import MASK, Mask
+from gateway.operations.call.masking import MASK
 from gateway.operations.call.stored import Frozen
 from gateway.operations.reports.date_fields import DayField, end_of
 
@@ -37,7 +37,7 @@ def masked_fields(origin: Operation) -> Json:
     """The arguments that bounds can name, with MASK for any that holds a sensitive value."""
     frozen = Frozen(origin)
     asked = frozen.request["asked"]
-    masked = bounds.fields(Mask(frozen.contract, frozen.arguments).over_arguments(asked))
+    masked = bounds.fields(frozen.mask().over_arguments(asked))
     return {
         name: value if name in masked and values.same(masked[name], value) else MASK
         for name, value in bounds.fields(asked).items()

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import actions, batch, delegation, edit, lists, page, part, standing
+from . import actions, batch, delegation, edit, lists, page, part, rows, standing
 
 urlpatterns = [
     path("", lists.inbox),
@@ -13,6 +13,7 @@ urlpatterns = [
     path("operations/<str:operation_id>/", page.review_page),
     path("operations/<str:operation_id>/live/", page.live),
     path("operations/<str:operation_id>/part/", part.part),
+    path("operations/<str:operation_id>/rows/", rows.rows),
     path("operations/<str:operation_id>/decide/", actions.decide),
     path("operations/<str:operation_id>/run/", actions.run),
     path("operations/<str:operation_id>/cancel/", actions.cancel),

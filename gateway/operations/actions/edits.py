@@ -19,9 +19,17 @@ from gateway.identity.callers import Caller
 from gateway.identity.models import User
 from gateway.operations.call import defaults
 from gateway.operations.call.incoming import Call, asked_by
-from gateway.operations.call.stored import Frozen
+from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.checks import disclosure, revalidation, visibility, voters
-from gateway.operations.intake import budgets, filing, freezing, gate, masked_values, repeats
+from gateway.operations.intake import (
+    budgets,
+    effects,
+    filing,
+    freezing,
+    gate,
+    masked_values,
+    repeats,
+)
 from gateway.operations.records import recording
 from gateway.operations.upstream import calling, observing
 from gateway.policy import rules
@@ -106,6 +114,7 @@ async def _through_the_gate(call: Call, operation: Operation) -> Verdict:
         raise Refusal(Code.INVALID_ARGUMENTS, "An edit cannot change the tool.")
     await masked_values.refuse_writing_back(call)
     calling.require_open(call.book, call.tool.target, writing=call.klass != "read")
+    await effects.find_out(call, for_another=True)
     verdict = gate.apply_rules(call)
     filing.require_not_denied(verdict)
     await filing.take_preview(call)
@@ -148,6 +157,24 @@ def _reads_elsewhere(call: Call, old: Json) -> bool:
         return True
 
 
+def _shows_other_rows(call: Call, operation: Operation) -> bool:
+    """Anyone who decides may narrow a change. To widen it would be to browse the target."""
+    if call.rehearsal is None:
+        return False
+    was = Unmasked(operation)
+
+    def rows(effect: Json) -> set[tuple[str, ...]]:
+        tables = effect["tables"]
+        return {(t["name"], *row["before"]) for t in tables for row in t["rows"] if row["before"]}
+
+    # What it reads can come out in the values that it writes.
+    return bool(
+        call.rehearsal.inspection.reads
+        or not set(call.resources or ()) <= set(was.resources or ())
+        or not rows(call.rehearsal.effect) <= rows(was.effect)
+    )
+
+
 def _revise(editor: Caller, operation: Operation, call: Call, verdict: Verdict) -> None:
     request = Frozen(operation).request
     old = request["asked"]
@@ -171,10 +198,9 @@ def _revise(editor: Caller, operation: Operation, call: Call, verdict: Verdict) 
 
     # An edit never runs by itself, even if a rule would have allowed the new arguments.
     demands = verdict.demands or [rules.default_demand(call.book.document)]
+    elsewhere = _shows_other_rows(call, operation) or _reads_elsewhere(call, old)
     freezing.freeze(operation, call, verdict, demands)
-    if _reads_elsewhere(call, old) and not disclosure.may_read_state(
-        editor, call.book, Frozen(operation)
-    ):
+    if elsewhere and not disclosure.may_read_state(editor, call.book, Frozen(operation)):
         raise Refusal(Code.FORBIDDEN, ANOTHER_RESOURCE)
     operation.payload.request = {**operation.payload.request, "edits": edits, "first_asked": first}
     voters.require_enough(operation, demands)

@@ -6,7 +6,7 @@ from approvals.types import Json
 from gateway.catalog import rulebook
 from gateway.catalog.tools import Tool
 from gateway.config.expressions import ExpressionError
-from gateway.connectors import masking, runtime
+from gateway.connectors import masking, registry, runtime
 from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import Call
 from gateway.operations.call.stored import Frozen, Unmasked
@@ -29,6 +29,8 @@ def inverse(operation: Operation) -> tuple[str, Json] | None:
 
 
 def _inverse_of(frozen: Frozen) -> tuple[str, Json] | None:
+    if frozen.rehearsal:
+        return _from_the_effect(frozen)
     undo = frozen.contract.undo
     try:
         scope = frozen.scope()
@@ -37,6 +39,14 @@ def _inverse_of(frozen: Frozen) -> tuple[str, Json] | None:
         return undo.tool, scope.render(undo.args)
     except ExpressionError:
         return None
+
+
+def _from_the_effect(frozen: Frozen) -> tuple[str, Json] | None:
+    operation = frozen.operation
+    tool = rulebook.current(operation.workspace).tool(operation.target, operation.tool)
+    invert = registry.inverse(tool.settings.kind) if tool else None
+    arguments = invert(frozen.prepared["effect"]) if invert and frozen.prepared else None
+    return (operation.tool, arguments) if arguments else None
 
 
 def _restores_a_former_secret(operation: Operation) -> bool:
@@ -85,6 +95,8 @@ def undo(caller: Caller, operation_id: str) -> Operation:
 
 def changed_since(operation: Operation) -> bool | None:
     """Whether the resource is no longer as this operation left it; None if we cannot tell."""
+    if operation.payload.prepared_sealed:
+        return False  # The undo's own rehearsal refuses it if so, and nobody may overrule that.
     if operation.payload.request is None or operation.payload.observed is None:
         return None
     frozen, book = Unmasked(operation), rulebook.current(operation.workspace)

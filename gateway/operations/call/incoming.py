@@ -11,6 +11,7 @@ from audit import digests
 from gateway.catalog.rulebook import Rulebook
 from gateway.catalog.tools import Tool
 from gateway.config.expressions import Scope
+from gateway.connectors.rehearsals import Rehearsal
 from gateway.identity.callers import Caller
 from gateway.operations.process import request_id
 from gateway.policy import grants
@@ -42,6 +43,10 @@ class Call:
     unmasked_before: Json | None = None  # where a secret is masked in that
     # Its arguments restore a true state, and so may hold secrets that nobody may see.
     restoring: bool = False
+    # Where the target names the resources: {changes, reads, unbounded}, as in an Inspection.
+    needs: Json | None = None
+    rehearsal: Rehearsal | None = None
+    effect: Json | None = None  # what rules see of it
     verdict: Verdict | None = None
     trial: bool = False  # an admin's read, for which their role stands in for a grant
 
@@ -52,9 +57,8 @@ class Call:
     @property
     def scope(self) -> Scope:
         before = self.unmasked_before or self.before
-        return Scope(
-            variables(self.who, self.arguments, self.klass, self.resources, self.amount, before)
-        )
+        known = variables(self.who, self.arguments, self.klass, self.resources, self.amount, before)
+        return Scope({**known, "effect": self.effect})
 
     @cached_property
     def fingerprint(self) -> str:

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,6 +24,12 @@ ENCODED_UP_TO_LENGTH = 4096
 class Mask:
     contract: Contract
     arguments: Json
+    # Parts of the arguments that a rehearsal found in sensitive columns.
+    values: Sequence[str] = ()
+
+    @property
+    def hides(self) -> bool:
+        return bool(self.contract.sensitive or self.values)
 
     def over_arguments(self, arguments: Json) -> Json:
         for name in self.contract.sensitive:
@@ -32,13 +38,13 @@ class Mask:
 
     def over_state(self, state: Json | None) -> Json | None:
         """The old value of a sensitive field is as sensitive as the new one."""
-        if state is None or not self.contract.sensitive:
+        if state is None or not self.hides:
             return state
         return {k: MASK if k in self._state_keys else self.over(v) for k, v in state.items()}
 
     def over_result(self, body: Json) -> Json:
         """An MCP result keeps its shape."""
-        if not self.contract.sensitive:
+        if not self.hides:
             return body
         masked = {key: self.over(value) for key, value in body.items() if key != "content"}
         if "isError" in body:
@@ -68,7 +74,7 @@ class Mask:
         return encoded if masked == data else base64.b64encode(masked).decode()
 
     def over(self, value: Any) -> Any:
-        if not self.contract.sensitive:
+        if not self.hides:
             return value
         if isinstance(value, dict):
             return {self.over(key): self.over(item) for key, item in value.items()}
@@ -81,13 +87,12 @@ class Mask:
 
     @cached_property
     def _sought(self) -> list[str]:
-        found = {
-            spelling
-            for name in self.contract.sensitive
-            for text in _texts(self.arguments, named(name, self.arguments))
-            if len(text) >= SOUGHT_FROM_LENGTH
-            for spelling in _spellings(text)
-        }
+        places = (named(name, self.arguments) for name in self.contract.sensitive)
+        texts = [text for place in places for text in _texts(self.arguments, place)]
+        found = {s for text in texts if len(text) >= SOUGHT_FROM_LENGTH for s in _spellings(text)}
+        # As they stand in a parameter or between SQL's quotes. There may be thousands.
+        values = [value for value in self.values if len(value) >= SOUGHT_FROM_LENGTH]
+        found.update(values, (value.replace("'", "''") for value in values))
         return sorted(found, key=len, reverse=True)
 
     @cached_property

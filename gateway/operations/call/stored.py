@@ -1,17 +1,22 @@
 """An operation's stored call, for the steps that come after the gate."""
 
+import hashlib
 import json
 from functools import cached_property
 from typing import Any, Literal
 
+import orjson
+
 from approvals.models import Operation
 from approvals.types import Json
+from audit import digests
 from gateway.config.contracts import Contract
 from gateway.config.expressions import ExpressionError, Scope, representable
 from gateway.connectors.base import Result
 from gateway.policy import grants
 
 from . import incoming
+from .masking import Mask
 
 
 def as_variable(result: Result) -> Any:
@@ -19,6 +24,12 @@ def as_variable(result: Result) -> Any:
         return representable(result.variables())
     except RecursionError:
         raise ExpressionError("the answer is nested too deeply") from None
+
+
+def effect_digest(workspace: str, effect: Json) -> str:
+    """Keyed, or whoever sees it could test a guess at a masked value."""
+    content = hashlib.sha256(orjson.dumps(effect, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    return digests.keyed(workspace, "effect", content)
 
 
 class Frozen:
@@ -51,6 +62,27 @@ class Frozen:
         stored = self.operation.payload.reply
         return Result(**stored) if stored else None
 
+    @property
+    def rehearsal(self) -> Json:
+        """Empty unless it is run guarded."""
+        found: Json = self.request.get("rehearsal", {})
+        return found
+
+    @property
+    def effect(self) -> Json:
+        effect: Json = self.operation.payload.effect
+        return effect
+
+    @property
+    def prepared(self) -> Json | None:
+        prepared: Json | None = self.operation.payload.prepared
+        return prepared
+
+    def mask(self, *, revealed: bool = False) -> Mask:
+        if revealed:
+            return Mask(self.contract.model_copy(update={"sensitive": []}), self.arguments)
+        return Mask(self.contract, self.arguments, self.rehearsal.get("sensitive_values", ()))
+
     def scope(self, **more: Any) -> Scope:
         operation, reply = self.operation, self.reply
         amount = {"minor": operation.amount_minor, "currency": operation.currency}
@@ -65,7 +97,7 @@ class Frozen:
         # Left out, not null, so that an expression which needs a missing reply fails.
         if reply:
             variables["reply"] = as_variable(reply)
-        return Scope({**variables, **more})
+        return Scope({**variables, "effect": self.rehearsal.get("measure"), **more})
 
 
 class Unmasked(Frozen):
@@ -83,6 +115,14 @@ class Unmasked(Frozen):
     def reply(self) -> Result | None:
         stored = self._parts.get("reply")
         return Result(**stored) if stored else super().reply
+
+    @property
+    def effect(self) -> Json:
+        return self._parts.get("effect") or super().effect
+
+    @property
+    def prepared(self) -> Json | None:
+        return super().prepared and (self._parts.get("prepared") or super().prepared)
 
     def state(self, part: Literal["before", "observed"]) -> Json | None:
         state: Json | None = self._parts.get(part) or getattr(self.operation.payload, part)

@@ -1,8 +1,11 @@
 """A write must not be a way to read: its requester sees only the state that it could have read."""
 
+from collections.abc import Sequence
+
 from gateway.catalog.rulebook import Rulebook
+from gateway.catalog.tools import Tool
 from gateway.config.contracts import Confirm, Observe
-from gateway.config.expressions import ExpressionError
+from gateway.config.expressions import ExpressionError, Scope
 from gateway.identity.callers import Caller
 from gateway.operations.call import incoming
 from gateway.operations.call.stored import Frozen
@@ -11,6 +14,8 @@ from gateway.policy.refusals import Refusal
 
 
 def may_read_state(caller: Caller, book: Rulebook, frozen: Frozen) -> bool:
+    if frozen.rehearsal:
+        return may_read_named(caller, book, frozen, frozen.resources or ())
     observe, confirm = frozen.contract.observe, frozen.contract.confirm
     try:
         return (
@@ -20,6 +25,29 @@ def may_read_state(caller: Caller, book: Rulebook, frozen: Frozen) -> bool:
         )
     except (ExpressionError, Refusal):
         return False
+
+
+def may_read_named(caller: Caller, book: Rulebook, frozen: Frozen, names: Sequence[str]) -> bool:
+    """For an operation whose target named its resources."""
+    operation = frozen.operation
+    if (tool := book.tool(operation.target, operation.tool)) is None:
+        return False
+    scope = frozen.scope(**incoming.who(caller, tool, operation.id))
+    return _is_given(reading(caller, book, tool, scope, names), frozen)
+
+
+def reading(caller: Caller, book: Rulebook, tool: Tool, scope: Scope, names: Sequence[str]) -> str:
+    """What the grants and the rules would say to reading these with the tool or its reader."""
+    reader = str(tool.reader) if tool.can_write else tool.name
+    held = grants.held(book.document.grants, caller, tool.target, reader)
+    if "read" not in caller.classes or not grants.cover(held, "read", names):
+        return "deny"
+    as_read = {"tool": reader, "class": "read", "resources": list(names)}
+    try:
+        nothing_else = {"amount": None, "effect": None}
+        return rules.apply(book.document, "read", scope.plus(as_read | nothing_else)).outcome
+    except Refusal:
+        return "deny"
 
 
 def _may_read(
@@ -41,7 +69,11 @@ def _may_read(
     except ExpressionError:
         arguments = frozen.arguments  # `confirm`, while there is no reply
     as_read = scope.plus({"args": arguments, "class": "read", "amount": None})
-    outcome = rules.apply(book.document, "read", as_read).outcome
+    return _is_given(rules.apply(book.document, "read", as_read).outcome, frozen)
+
+
+def _is_given(outcome: str, frozen: Frozen) -> bool:
+    operation = frozen.operation
     # Where a read waits for a person, a person's approval of this operation stands for it.
     approved = operation.decided_at is not None and operation.status != "rejected"
     return outcome == "allow" or (outcome == "approve" and approved)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
+from approvals.types import Json
 from gateway.catalog.rulebook import Rulebook
 from gateway.catalog.tools import Tool
 from gateway.identity.callers import Caller
+from gateway.operations.call.stored import Frozen
 from gateway.policy import grants
 from gateway.policy.refusals import Code, Refusal, forbidden
 
@@ -27,6 +29,23 @@ def require(
     granted = [grants.needed(klass) for klass in classes if grants.cover(held, klass, resources)]
     if not any(needed <= caller.classes for needed in granted):
         raise MissingScope(granted[0]) if granted and caller.scoped else forbidden()
+
+
+def require_as_named(caller: Caller, book: Rulebook, tool: Tool, klass: str, needs: Json) -> None:
+    """Where the target names the resources: the class on what changes, `read` on what is read."""
+    if not tool.can_write:
+        return require(caller, book, tool, ["read"], needs["reads"] or grants.NOTHING)
+    require(caller, book, tool, [klass], grants.UNKNOWN if needs["unbounded"] else needs["changes"])
+    if needs["reads"]:
+        reader = book.targets[tool.target].tools[str(tool.reader)]
+        require(caller, book, reader, ["read"], needs["reads"])
+
+
+def require_as_filed(caller: Caller, book: Rulebook, tool: Tool, frozen: Frozen) -> None:
+    klass = frozen.operation.klass
+    if needs := frozen.request.get("needs"):
+        return require_as_named(caller, book, tool, klass, needs)
+    require(caller, book, tool, [klass], frozen.resources)
 
 
 def require_for_trial(caller: Caller, book: Rulebook, classes: Iterable[str]) -> None:

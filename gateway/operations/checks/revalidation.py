@@ -140,7 +140,7 @@ def _tampered(operation: Operation) -> Stop | None:
 def _no_longer_granted(operation: Operation, book: Rulebook, caller: Caller) -> Stop | None:
     tool = book.targets[operation.target].tools[operation.tool]
     with suppress(Refusal):
-        permissions.require(caller, book, tool, [operation.klass], Frozen(operation).resources)
+        permissions.require_as_filed(caller, book, tool, Frozen(operation))
         return None
     return Stop(Status.REVOKED, Code.FORBIDDEN, "The operator is no longer granted this call.")
 

@@ -13,13 +13,14 @@ from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
 from gateway.connectors import runtime
 from gateway.connectors.base import Ambiguous, NotSent, Result, TargetError, Throttled
+from gateway.connectors.rehearsals import Different
 from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.checks import revalidation
 from gateway.operations.upstream import calling, observing, pinning, remedies
 from gateway.operations.upstream.observing import Reading
 from gateway.policy.refusals import Code, Refusal
 
-from . import answers, backoff, late_answers, leases, staleness
+from . import answers, backoff, guarded, late_answers, leases, staleness
 
 MAX_SENDS = 5
 
@@ -39,6 +40,8 @@ def run(operation: Operation) -> None:
     linger = late_answers.patience(book.document.targets[operation.target].timeout)
     try:
         reply = runtime.run(_send(call, book, reading, linger))
+    except Different as error:
+        guarded.stop_as_stale(operation, error)
     except Throttled as error:
         _throttled(operation, error, resent=resent)
     except (NotSent, Refusal) as error:
@@ -60,6 +63,8 @@ def lost(operation: Operation, why: str, *, listening_until: datetime | None = N
     until = listening_until or operation.listening_until  # for the answer to an earlier try
     if operation.klass == "read":
         transitions.move(operation, Status.FAILED, code=Code.TARGET_UNAVAILABLE, reason=why)
+    elif guarded.never_took_hold(operation):
+        _not_sent(operation, why, resent=False)
     elif _may_be_sent_again(operation):
         _again(operation, why, maybe_sent=True, listening_until=until)
     else:
@@ -110,7 +115,9 @@ async def _send(
     operation, idempotency = call.operation, call.contract.idempotency
     tool = book.targets[operation.target].tools[operation.tool]
     if operation.klass == "read":
-        reply = await calling.read(book, tool, call.arguments)
+        reply = await calling.read(book, tool, call.arguments, resources=call.resources)
+    elif call.rehearsal:
+        reply = await guarded.send(call, book)
     else:
         headers = {"If-Match": reading.etag} if reading and reading.etag else {}
         if idempotency and idempotency.header:

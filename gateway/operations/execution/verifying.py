@@ -17,7 +17,7 @@ from gateway.operations.upstream import moves, observing
 from gateway.operations.upstream.observing import Reading
 from gateway.policy.refusals import Code
 
-from . import backoff, leases, other_causes
+from . import backoff, guarded, leases, other_causes
 
 # Some targets are slow to show a write: about ten seconds of reads before it is a mismatch.
 READS_BEFORE_MISMATCH = 5
@@ -47,7 +47,11 @@ def verify(operation: Operation) -> None:
         return _unverified(operation, "The stored call cannot be decrypted.")
     call = Unmasked(operation)
     how, expected = call.contract.confirm or call.contract.observe, _expected(call)
-    if how is None or operation.klass == "read":
+    # What a guarded write committed is known, but perhaps not all of it.
+    unprovable = call.prepared["unprovable"] if call.prepared else ""
+    if unprovable and expected is None:
+        return _unverified(operation, unprovable)
+    if (how is None and call.prepared is None) or operation.klass == "read":
         return _unverified(operation, "This tool's contract gives no way to read the result back.")
     try:
         reading = _read(call, how)
@@ -60,9 +64,14 @@ def verify(operation: Operation) -> None:
         reason = NOT_COMPARABLE if call.contract.expect else "Nothing is expected to compare with."
         _conclude(call, Status.UNVERIFIED, reading, reason)
     elif observing.meets(expected, _comparable(call, reading)):
-        _conclude(call, Status.VERIFIED, reading, None)
+        to = Status.UNVERIFIED if unprovable else Status.VERIFIED
+        _conclude(
+            call, to, reading, unprovable or (operation.payload.reason if call.prepared else None)
+        )
     elif operation.reads >= READS_BEFORE_MISMATCH:
         reason = "The target accepted the call, but its state is not what was expected."
+        if call.prepared:
+            reason = "It was committed as approved, but the rows are no longer as it left them."
         _conclude(call, Status.MISMATCH, reading, reason)
     else:
         leases.give_back(operation, retry_in=backoff.after(operation.reads, longest=2))
@@ -74,10 +83,17 @@ def settle(operation: Operation) -> None:
         return _leave_unknown(operation, None)
     call = Unmasked(operation)
     observe, expected = call.contract.observe, _expected(call)
-    if observe is None or expected is None:
-        return _leave_unknown(operation, None)
     longest = 5 if operation.reads < 20 else 300
     wait, reason = backoff.after(operation.reads, longest=longest), None
+    if call.prepared:
+        reason = guarded.settle(call)
+        if operation.status == Status.UNKNOWN:
+            _leave_unknown(
+                operation, wait if operation.reads < READS_WHILE_UNKNOWN else None, reason
+            )
+        return None
+    if observe is None or expected is None:
+        return _leave_unknown(operation, None)
     try:
         reading = _read(call, observe)
     except observing.Unreadable as error:
@@ -112,17 +128,21 @@ def _is_damaged(operation: Operation) -> bool:
 
 
 def _expected(call: Frozen) -> Json | None:
+    if call.prepared:
+        return call.prepared["expected"] or None
     try:
         return observing.expectation(call.contract.expect, call.scope())
     except ExpressionError:
         return None
 
 
-def _read(call: Unmasked, how: Observe | Confirm) -> Reading:
+def _read(call: Unmasked, how: Observe | Confirm | None) -> Reading:
     book = rulebook.current(call.operation.workspace)
     # Another system may show the expected state without ever having had the write.
     if moves.has_moved(book, call.operation.target, since=call.operation.policy_version):
         raise observing.Unreadable("The target is no longer at the address that this was sent to.")
+    if how is None:
+        return runtime.run(observing.read_back(book, call))
     try:
         scope = call.scope()
     except ExpressionError as error:
@@ -142,7 +162,9 @@ def _unverified(operation: Operation, reason: str) -> None:
 def _conclude(call: Unmasked, to: Status, reading: Reading, reason: str | None) -> None:
     operation, book = call.operation, rulebook.current(call.operation.workspace)
     found = {"observed": reading.state, **call.keeping(observed=reading.unmasked)}
-    if operation.target in book.targets:  # It may have been removed during the read.
+    if call.prepared:
+        found["expected"] = _expected(Frozen(operation))
+    elif operation.target in book.targets:  # It may have been removed during the read.
         shown = Frozen(operation)
         found["expected"] = observing.shown_expectation(book, shown, shown.before)
     transitions.move(

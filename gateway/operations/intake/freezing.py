@@ -17,11 +17,14 @@ from gateway.config import expressions
 from gateway.config.contracts import Contract
 from gateway.config.expressions import ExpressionError, Scope
 from gateway.connectors import masking
+from gateway.connectors.rehearsals import Rehearsal
+from gateway.operations.call import stored
 from gateway.operations.call.incoming import Call
-from gateway.operations.call.masking import Mask
 from gateway.operations.call.stored import Frozen
 from gateway.operations.upstream import observing
 from gateway.policy.rules import Verdict
+
+_HARDER = ("reversible", "partial", "irreversible")
 
 
 def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Demand]) -> None:
@@ -38,7 +41,11 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
     operation.escalates_at = next_escalation(operation, demands)
     operation.release, operation.handle_ttl = verdict.release, verdict.handle_ttl
     operation.expires_at = now + (verdict.expires if demands else verdict.handle_ttl)
-    if call.before is not None:
+    if call.rehearsal:
+        # Rules and standing approvals go by the number of rows, and a person by the rows.
+        exact = (demands and not operation.standing) or call.undo_of
+        operation.preview = "effect" if exact else "later"
+    elif call.before is not None:
         operation.preview = "read"
     elif contract.observe is None or call.klass == "read":
         operation.preview = "none"
@@ -64,8 +71,37 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
         "who": call.who,
         "salt": secrets.token_hex(16),
         "edits": earlier.get("edits", []),
+        **({"needs": call.needs} if call.needs else {}),
     }
-    show(operation, call.before, unmasked=call.unmasked_before, book=call.book)
+    before = call.before
+    if call.rehearsal:
+        # What was first asked stays on the page after an edit, and so stays masked.
+        hidden = earlier.get("rehearsal", {}).get("sensitive_values", [])
+        before = _keep_effect(operation, call, call.rehearsal, hidden)
+    show(operation, before, unmasked=call.unmasked_before, book=call.book)
+
+
+def _keep_effect(operation: Operation, call: Call, rehearsal: Rehearsal, hidden: list[str]) -> Json:
+    """Gives what stands for the effect under the operation's digest."""
+    payload, effect = operation.payload, rehearsal.effect
+    hide = masking.of(call.book.targets[operation.target].endpoint).value
+    payload.effect = shown = hide(effect)
+    payload.unmasked = {**payload.unmasked, "effect": None if shown is effect else effect}
+    payload.request = {
+        **payload.request,
+        "rehearsal": {
+            "summary": rehearsal.summary,
+            "reversibility": rehearsal.reversibility,
+            "verifiable": rehearsal.verifiable,
+            "measure": rehearsal.measure,
+            "idempotent": rehearsal.inspection.idempotent,
+            "sensitive_values": hide(sorted({*hidden, *rehearsal.sensitive_values})),
+        },
+    }
+    return {
+        "tables": rehearsal.outline,
+        "digest": stored.effect_digest(operation.workspace, effect),
+    }
 
 
 def show(
@@ -80,7 +116,7 @@ def show(
     payload.before = before
     payload.unmasked = {**(payload.unmasked or {}), "before": unmasked}
     frozen = Frozen(operation)
-    contract, mask = frozen.contract, Mask(frozen.contract, frozen.arguments)
+    contract, mask = frozen.contract, frozen.mask()
     payload.expected = observing.shown_expectation(book, frozen, before)
     masked = frozen.scope(
         args=mask.over_arguments(frozen.arguments), before=mask.over_state(before)
@@ -91,12 +127,12 @@ def show(
         masked = masked.plus({"resources": resources})
     plain = f"Run {operation.tool} on {', '.join(resources) or operation.target}"
     payload.card = {
-        "summary": _words(contract.summary, masked) or plain,
+        "summary": _words(contract.summary, masked) or frozen.rehearsal.get("summary", plain),
         "consequence": _words(contract.consequence, masked),
         "resources": resources,
         "agent_reason": mask.over(frozen.request["agent_reason"]),
         # For a requester who may not see the state that these words quote.
-        "blind_summary": plain if _quotes_state(contract) else None,
+        "blind_summary": plain if frozen.rehearsal or _quotes_state(contract) else None,
     }
     operation.reversibility = _reversibility(frozen)
     operation.verifiable = _verifiable(frozen, book)
@@ -145,6 +181,9 @@ def next_escalation(operation: Operation, demands: list[Demand]) -> datetime | N
 def _reversibility(frozen: Frozen) -> str:
     """A tool that can be undone, but not from this state, must not be shown as reversible."""
     declared, undo = frozen.contract.reversibility, frozen.contract.undo
+    if frozen.rehearsal:
+        # An admin may know of more that cannot be taken back, and never of less.
+        return max(declared or "reversible", frozen.rehearsal["reversibility"], key=_HARDER.index)
     with suppress(ExpressionError):
         if declared == "reversible" and undo and undo.when and not frozen.scope().holds(undo.when):
             return "partial"
@@ -154,6 +193,8 @@ def _reversibility(frozen: Frozen) -> str:
 def _verifiable(frozen: Frozen, book: Rulebook) -> bool:
     """Whether this very call will be read back and compared, not only what its contract says."""
     operation, contract = frozen.operation, frozen.contract
+    if frozen.rehearsal:
+        return bool(frozen.rehearsal["verifiable"])
     how = contract.confirm or contract.observe
     reader = book.tool(operation.target, how.tool) if how else None
     if not contract.expect or reader is None or reader.can_write or operation.klass == "read":

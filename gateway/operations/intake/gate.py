@@ -20,7 +20,16 @@ from gateway.operations.upstream import calling, observing
 from gateway.policy import rules
 from gateway.policy.refusals import Code, Refusal, forbidden
 
-from . import arguments, authentication, classification, filing, masked_values, reads, repeats
+from . import (
+    arguments,
+    authentication,
+    classification,
+    effects,
+    filing,
+    masked_values,
+    reads,
+    repeats,
+)
 from .repeats import Filed
 
 Lookup = Callable[[Call], Tool | None]
@@ -53,6 +62,7 @@ async def call(
         if earlier.answer:
             return earlier.answer
         calling.require_open(call.book, call.tool.target, writing=call.klass != "read")
+        await effects.find_out(call)
         verdict = apply_rules(call)
         if call.klass == "read" and verdict.outcome == "allow" and not verdict.budgets:
             result = await reads.forward(call, on_progress)

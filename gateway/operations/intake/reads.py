@@ -22,7 +22,9 @@ async def forward(call: Call, on_progress: Progress | None) -> Result:
         await recording.allowed(call.caller, {**call.described(), "outcome": outcome})
 
     try:
-        result = await calling.read(call.book, call.tool, call.arguments, on_progress)
+        result = await calling.read(
+            call.book, call.tool, call.arguments, on_progress, call.resources
+        )
     except TargetError as error:
         await record("unanswered")
         raise Unanswered(error) from None

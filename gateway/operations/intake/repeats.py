@@ -136,6 +136,8 @@ async def _overwritten(call: Call, operation: Operation) -> bool:
     if operation.status != Status.VERIFIED or operation.payload.request is None:
         return False
     frozen = Unmasked(operation)
+    if frozen.rehearsal:
+        return await _rows_overwritten(call, frozen)
     observe = frozen.contract.observe
     # What `confirm` read is another state than the one that `observe` reads.
     if observe is None or frozen.contract.confirm:
@@ -145,3 +147,17 @@ async def _overwritten(call: Call, operation: Operation) -> bool:
     except observing.Unreadable:
         return False
     return observing.has_moved(frozen, "observed", now)
+
+
+async def _rows_overwritten(call: Call, frozen: Unmasked) -> bool:
+    """That its rows have changed since is no reason to insert or to add a second time."""
+    operation = frozen.operation
+    if await database.run(undos.done, [operation]):
+        return True
+    if not frozen.rehearsal["idempotent"]:
+        return False
+    try:
+        now = await observing.read_back(call.book, frozen)
+    except observing.Unreadable:
+        return False
+    return bool(now.state != operation.payload.observed)

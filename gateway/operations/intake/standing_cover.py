@@ -4,9 +4,10 @@ from django.db.models import Count, Sum
 from django.utils import timezone
 
 from approvals import bounds, quorum, states
-from approvals.models import StandingApproval
+from approvals.models import Operation, StandingApproval
 from approvals.quorum import Demand
 from gateway.operations.call.incoming import Call
+from gateway.operations.call.stored import Frozen
 from gateway.operations.checks import voters
 
 
@@ -44,9 +45,18 @@ def _covers(standing: StandingApproval, call: Call, demands: list[Demand]) -> bo
         terms
         and terms["resources"] == (None if call.resources is None else list(call.resources))
         and bounds.admit(terms["bounds"], call.asked)
+        and _no_more_rows(call, origin)
         and uses < standing.max_uses
         and currency == origin.currency
         and amount + minor <= (standing.max_amount_minor or 0)
         and quorum.cover(quorum.load(origin.demands), demands)
         and voters.endorsed(standing)
     )
+
+
+def _no_more_rows(call: Call, origin: Operation) -> bool:
+    """The same SQL with another parameter may change a whole table."""
+    if call.effect is None:
+        return True
+    seen = Frozen(origin).rehearsal.get("measure")
+    return bool(seen and call.effect["rows"] <= seen["rows"])

@@ -35,6 +35,11 @@ _CALLS = [
     Kind("call", _("Handle presented"), "what", "execute_operation"),
     Kind("call", _("Token used on the API"), "what", "api"),
     Kind("call", _("Any read, repeat or status check")),
+    Kind("rehearsal", _("Rehearsed, and rolled back"), "outcome", "ok"),
+    Kind("rehearsal", _("Not safe to rehearse"), "outcome", "skipped"),
+    Kind("rehearsal", _("Rehearsal refused by the target"), "outcome", "error"),
+    Kind("rehearsal", _("Rehearsal not answered"), "outcome", "unanswered"),
+    Kind("rehearsal", _("Any rehearsal")),
 ]
 # These name an operation, and a bare "Refused" beside its summary would read as its fate.
 _REFUSALS = [
@@ -156,7 +161,14 @@ def of(event: dict[str, Any]) -> Kind:
         narrow = BY_KEY.get(f"{name}:{event.get(field)}")
         if narrow and narrow.field == field:
             return narrow
-    divided = name in ("call", "operation.decided", "operation.moved", "revoked", "restored")
+    divided = name in (
+        "call",
+        "rehearsal",
+        "operation.decided",
+        "operation.moved",
+        "revoked",
+        "restored",
+    )
     listed = None if divided else BY_KEY.get(name)
     return listed or Kind(name, name.replace(".", " ").replace("_", " ").capitalize())
 

@@ -11,7 +11,6 @@ from approvals.states import Status
 from approvals.types import Json
 from gateway.catalog import rulebook
 from gateway.identity.callers import Caller
-from gateway.operations.call.masking import Mask
 from gateway.operations.call.stored import Frozen
 from gateway.operations.checks import permissions, visibility
 from gateway.policy.refusals import Code, Refusal
@@ -22,6 +21,11 @@ _WAIT = "Call get_operation with wait_seconds and brief: true to follow it. Do n
 _TOO_MUCH = (
     "This call was not taken; that says nothing of an earlier one like it. "
     "Keep within the limit in `reason`, then try again."
+)
+_LATER = "This call was not taken. Try it again later."
+_NOT_AGAIN = (
+    " This is the outcome of an identical earlier call, and nothing was run now. To run it again "
+    "on purpose, give a new counterseal_key."
 )
 _AFRESH = "Not run. Ask again only if it is still wanted."
 NEXT: dict[str, str] = {
@@ -70,8 +74,14 @@ def without_operation(code: str, reason: str, status: Status = Status.DENIED) ->
         "reason": reason,
         "result": None,
         "observed": None,
-        "next": _TOO_MUCH if code == Code.LIMIT_EXCEEDED else NEXT[status],
+        "next": _after_refusal(code, status),
     }
+
+
+def _after_refusal(code: str, status: Status) -> str:
+    if code == Code.LIMIT_EXCEEDED:
+        return _TOO_MUCH
+    return _LATER if (code, status) == (Code.TARGET_UNAVAILABLE, Status.DENIED) else NEXT[status]
 
 
 def brief(operation: Operation) -> Json:
@@ -127,7 +137,7 @@ def of(caller: Caller, operation: Operation, *, replayed: bool = False) -> Json:
     if operation.payload.request is None:
         return {**told, "reason": "Its content has been erased."}
     frozen, payload = Frozen(operation), operation.payload
-    mask = Mask(frozen.contract, frozen.arguments)
+    mask = frozen.mask()
     if operation.status == Status.APPROVED and visibility.is_owner(caller, operation):
         told["handle"] = handles.text(operation)
     if operation.duplicate_of and told["executed"] == "no":
@@ -141,6 +151,13 @@ def of(caller: Caller, operation: Operation, *, replayed: bool = False) -> Json:
             told["expected"] = mask.over_state(payload.expected)
         if operation.code == Code.STATE_CHANGED:
             told["before"] = mask.over_state(payload.before)
+        if frozen.rehearsal:
+            told["effect"] = {
+                "summary": frozen.rehearsal["summary"],
+                "tables": payload.before["tables"],
+            }
+    if replayed and frozen.rehearsal and told["executed"] == "yes":
+        told["next"] += _NOT_AGAIN
     if edits := frozen.request["edits"]:
         told["edited"] = _edited(edits, mask.over_arguments(frozen.request["asked"]))
         told["next"] += " An approver changed the arguments: see `edited`, and tell the user."
@@ -157,7 +174,7 @@ def _sees_result(caller: Caller, frozen: Frozen) -> bool:
         return False
     try:
         asker = visibility.as_requester(caller, operation)
-        permissions.require(asker, book, tool, [operation.klass], frozen.resources)
+        permissions.require_as_filed(asker, book, tool, frozen)
     except Refusal:
         return False
     return not frozen.contract.also_reads or visibility.sees_state(caller, operation)

@@ -55,4 +55,4 @@ def _check_failed(operation: Operation, target: TargetState) -> bool:
     """Targets are checked every few minutes, so a preview that was read since is better proof."""
     if not (target.error and target.checked_at):
         return False
-    return operation.preview != "read" or target.checked_at > operation.created_at
+    return operation.preview not in ("read", "effect") or target.checked_at > operation.created_at

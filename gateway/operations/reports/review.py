@@ -22,7 +22,7 @@ from gateway.operations.checks import visibility, voters
 from gateway.operations.records import recording
 from gateway.policy.refusals import Code, Refusal
 
-from . import envelope, obstacles, review_context
+from . import effects, envelope, obstacles, review_context
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ class Review:
     resources: list[str]
     arguments: list[Argument]
     verifiable: bool
-    # none: no `observe`; later: read at execution; failed: being retried; read; hidden: from you.
+    # none: no `observe`; later: read at execution; failed: being retried; read; hidden: from you;
+    # effect: see `effect`.
     state: str
     before: Json | None
     expected: Json | None
@@ -95,6 +96,8 @@ class Review:
     waiting_on: list[str] = field(default_factory=list)  # the envelope's codes
     # The reader could approve it, but a delegate or a delegator has already filled their seat.
     seat_filled: bool = False
+    # For a call that its target rehearsed, or would not: see `effects.Seen.as_json`.
+    effect: Json | None = None
 
     @property
     def has_masked_values(self) -> bool:
@@ -161,10 +164,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
     first_asked = now_asked = None
     if request:
         frozen = Frozen(operation)
-        contract = (
-            frozen.contract.model_copy(update={"sensitive": []}) if revealed else frozen.contract
-        )
-        mask = Mask(contract, frozen.arguments)
+        mask = frozen.mask(revealed=revealed)
         arguments = _arguments(frozen, mask)
         first_asked, now_asked = _first_and_now(request, mask)
         if sees_state:
@@ -172,6 +172,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
     blind = None if sees_state else card.get("blind_summary")
     amount = {"minor": operation.amount_minor, "currency": operation.currency}
     undone = gathered.undone.get(operation.id)
+    effect = effects.of(caller, operation, revealed=revealed)
     return Review(
         summary=blind or _full_summary(operation),
         consequence="" if blind else card.get("consequence", ""),
@@ -205,6 +206,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         undone=envelope.about_undo(undone) if undone else None,
         waiting_on=list(map(str, gathered.obstacles.get(operation.id, []))),
         seat_filled=caller.in_browser and _seat_filled(caller.user_id, operation, gathered),
+        effect=effect.as_json() if effect else None,
     )
 
 
@@ -236,17 +238,22 @@ def _full_summary(operation: Operation) -> str:
 def actions(caller: Caller, operation: Operation) -> Actions:
     owner, eligible = visibility.is_owner(caller, operation), visibility.eligible(caller, operation)
     voted = any(vote.approver_id == caller.user_id for vote in voters.approvals(operation))
-    request = operation.payload.request or {}
+    request = operation.payload.request
     return Actions(
         decide=eligible and operation.status == Status.PENDING,
         voted=voted,
-        reveal=eligible and bool(request.get("contract", {}).get("sensitive")),
+        reveal=eligible and bool(request) and _hides_something(Frozen(operation)),
         stand=eligible and standing.available(operation),
         run=owner and operation.status == Status.APPROVED,
         cancel=owner and operation.status in states.WAITING and not operation.maybe_sent,
         settle=settle.may_settle(caller, operation),
         undo=undo.may_undo(caller, operation) and not undos.done_or_under_way(operation),
     )
+
+
+def _hides_something(frozen: Frozen) -> bool:
+    tables = frozen.effect["tables"] if frozen.rehearsal else ()
+    return frozen.mask().hides or any(table["sensitive"] for table in tables)
 
 
 def _if_visible(caller: Caller, operation_id: str | None) -> str | None:
@@ -284,7 +291,7 @@ def _first_and_now(request: Json, mask: Mask) -> tuple[Json | None, Json | None]
     if (first := request.get("first_asked")) is None:
         return None, None
     # An edit may have replaced a sensitive value, so each side is masked for the values of both.
-    masks = mask, Mask(mask.contract, first)
+    masks = mask, Mask(mask.contract, first, mask.values)
     now = defaults.without_defaults(request, {})
     for each in masks:
         first, now = each.over_arguments(first), each.over_arguments(now)

@@ -28,11 +28,22 @@ class Asker(Section):
     classes: list[Class] = list(CLASSES)
 
 
+class Found(Section):
+    """What a database would say of a statement."""
+
+    reads: list[str] = []
+    changes: list[str] = []
+    destructive: bool = False
+    # Left out for a read, and for a statement that is not rehearsed.
+    rows: Annotated[StrictInt, Field(ge=0)] | None = None
+
+
 class Case(Asker):
     name: str
     tool: str
     arguments: dict[str, Any] = {}
     before: dict[str, Any] | None = None
+    found: Found | None = None
     spent: dict[str, Annotated[StrictInt, Field(ge=0)]] = {}
     expect: Expected
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gateway.catalog.rulebook import Rulebook
+from gateway.connectors.rehearsals import Inspection
 from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import Call
 from gateway.operations.intake import gate
 from gateway.policy.refusals import Code
 
 from .cases import Case, Expected
-from .judging import Judgement, StateNeeded, explain, judge
+from .judging import InspectionNeeded, Judgement, StateNeeded, explain, judge
 
 # A slip of the pen is refused too. A case that expects one of these must say so.
 _SLIPS = (Code.UNKNOWN_TOOL, Code.TOOL_DISABLED, Code.INVALID_ARGUMENTS, Code.POLICY_ERROR)
@@ -37,8 +38,23 @@ def check(book: Rulebook, case: Case) -> Checked:
         classes=frozenset(case.classes),
     )
     call = Call(caller, book, case.tool, case.arguments)
+    inspection = effect = None
+    if found := case.found:
+        inspection = Inspection(found.reads, found.changes, destructive=found.destructive)
+        effect = (
+            None if found.rows is None else {"rows": found.rows, "tables": sorted(found.changes)}
+        )
     try:
-        judgement = judge(call, before=case.before, spent=case.spent, lookup=gate.published)
+        judgement = judge(
+            call,
+            before=case.before,
+            spent=case.spent,
+            lookup=gate.published,
+            inspection=inspection,
+            effect=effect,
+        )
+    except InspectionNeeded:
+        return Checked(["only the target can tell what this call touches; give it as `found`"], [])
     except StateNeeded:
         return Checked(["this tool is classified by the target's state; give it as `before`"], [])
     failures = list(_failures(case.expect, judgement))

@@ -8,13 +8,19 @@ from approvals.quorum import Demand
 from approvals.types import Json
 from gateway.config.expressions import ExpressionError, Scope
 from gateway.config.policy import Budget, Rule
+from gateway.connectors.rehearsals import Inspection
 from gateway.operations.call.incoming import Call
-from gateway.operations.intake import budgets, filing, gate
+from gateway.operations.intake import budgets, effects, filing, gate
+from gateway.policy import rules
 from gateway.policy.refusals import Refusal
 
 
 class StateNeeded(Exception):
     """The contract classifies by the target's state, and none was given."""
+
+
+class InspectionNeeded(StateNeeded):
+    """Only the target can name the call's resources, and they were not given."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +40,18 @@ class Judgement:
 
 
 def judge(
-    call: Call, *, before: Json | None, spent: Mapping[str, int], lookup: gate.Lookup
+    call: Call,
+    *,
+    before: Json | None,
+    spent: Mapping[str, int],
+    lookup: gate.Lookup,
+    inspection: Inspection | None = None,
+    effect: Json | None = None,
 ) -> Judgement:
-    """`before` stands in for the target's state, `spent` for what each budget has given."""
+    """`before` stands in for the target's state, `spent` for what each budget has given.
+
+    `inspection` and `effect` stand in for what the target would say of the call.
+    """
 
     async def given_state(_: Call) -> Json:
         if before is None:
@@ -46,6 +61,11 @@ def judge(
     try:
         gate.find_tool(call, lookup)
         _without_waiting(gate.examine(call, given_state))
+        if call.tool.reader:
+            if inspection is None:
+                raise InspectionNeeded
+            effects.adopt(call, inspection)
+            call.effect = effect
         verdict = gate.apply_rules(call)
         filing.require_not_denied(verdict)
         drawn = {each.name: _draw(call, each, spent.get(each.name, 0)) for each in verdict.budgets}
@@ -76,7 +96,7 @@ def explain(call: Call, judgement: Judgement) -> list[str]:
 
 def _result(item: Rule | Budget, scope: Scope) -> str:
     try:
-        return f"{'matches' if scope.holds(item.when) else 'does not match'}: {item.when}"
+        return f"{'matches' if rules.holds(item, scope) else 'does not match'}: {item.when}"
     except ExpressionError:
         return f"cannot be evaluated: {item.when}"
 

@@ -1,5 +1,6 @@
 """A Rulebook from files alone, for a machine that has no installation and reaches no target."""
 
+import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from gateway.config.targets import Target
 from gateway.connectors.base import HTTP_BINDING, Endpoint, Listing
 from gateway.connectors.http.definitions import definitions
 from gateway.connectors.http.document import MAX_BYTES, BadDocument
+from gateway.connectors.registry import KINDS
 from gateway.identity.errors import Mistake
 
 
@@ -42,6 +44,8 @@ def _saved(path: Path, settings: Target) -> list[Json]:
 
 
 def _inferred(name: str, settings: Target) -> list[Json]:
+    if fixed := KINDS[settings.kind].fixed_tools:
+        return list(pkgutil.resolve_name(fixed))
     if settings.kind == "mcp":
         # Only the server knows its schemas, so any arguments pass the input check.
         named = {*settings.tools, *(packs.contracts(settings.pack) if settings.pack else ())}

@@ -17,6 +17,7 @@ from gateway.catalog.tools import Tool
 from gateway.config.contracts import Contract
 from gateway.config.document import Document
 from gateway.config.policy import Budget
+from gateway.connectors.rehearsals import Inspection
 from gateway.identity.callers import Caller
 from gateway.identity.models import Workspace
 from gateway.operations.call import defaults
@@ -102,12 +103,15 @@ class _Replay:
         given = defaults.without_defaults(request, {})  # so that the new ones apply
         call = Call(_asker(operation), self.book, operation.tool, given, operation.id)
         accounts = {each.name: _account(operation, each) for each in self.book.document.budgets}
+        needs, destructive = request.get("needs"), operation.klass == "destructive"
         try:
             judgement = judge(
                 call,
                 before=operation.payload.before,
                 spent={name: self.spent[account] for name, account in accounts.items()},
                 lookup=lambda _: self._tool(operation),
+                inspection=Inspection(**needs, destructive=destructive) if needs else None,
+                effect=request.get("rehearsal", {}).get("measure"),
             )
         except StateNeeded:
             return None

@@ -1,11 +1,14 @@
 """The one way from an operation to a connector: only to an open target, by pinned definitions."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
 
 from approvals.types import Json
 from gateway.catalog.rulebook import Rulebook
 from gateway.catalog.tools import Tool
+from gateway.connectors import pool
 from gateway.connectors.base import (
     Ambiguous,
     NotSent,
@@ -37,13 +40,33 @@ def require_open(book: Rulebook, target: str, *, writing: bool) -> None:
 
 
 async def read(
-    book: Rulebook, tool: Tool, arguments: Json, on_progress: Progress | None = None
+    book: Rulebook,
+    tool: Tool,
+    arguments: Json,
+    on_progress: Progress | None = None,
+    resources: Sequence[str] | None = None,
 ) -> Result:
     """Raises Refusal or TargetError."""
     require_open(book, tool.target, writing=False)
     connector = await pinning.trusted(book, tool.target)
-    call = ToolCall(tool.definition, arguments, True, on_progress=on_progress, method=tool.method)
+    call = ToolCall(
+        tool.definition,
+        arguments,
+        True,
+        on_progress=on_progress,
+        method=tool.method,
+        resources=resources or (),
+    )
     return await connector.call(call)
+
+
+@asynccontextmanager
+async def able_to(ability: type, book: Rulebook, target: str) -> AsyncIterator[Any]:
+    """The connector, for one of its optional abilities. Raises Refusal or TargetError."""
+    require_open(book, target, writing=False)
+    await pinning.trusted(book, target)
+    with pool.connector(book.targets[target].endpoint).able_to(ability) as connector:
+        yield connector
 
 
 async def write(

@@ -13,6 +13,7 @@ from gateway.config.expressions import ExpressionError, Scope
 from gateway.connectors import masking
 from gateway.connectors.base import Result, TargetError, Throttled
 from gateway.connectors.masking import Masker
+from gateway.connectors.rehearsals import RunsGuarded
 from gateway.operations.call import defaults
 from gateway.operations.call.incoming import Call
 from gateway.operations.call.stored import Frozen, Unmasked, as_variable
@@ -58,6 +59,18 @@ async def take(book: Rulebook, target: str, how: Observe | Confirm, scope: Scope
     except (Refusal, TargetError) as error:
         wait = getattr(error, "retry_after", None)
         raise Unreadable(remedies.for_pages(error), retry_after=wait) from None
+
+
+async def read_back(book: Rulebook, call: Unmasked) -> Reading:
+    """For a guarded write: how much of what it committed the target shows now."""
+    target = call.operation.target
+    if call.prepared is None or target not in book.targets:
+        raise Unreadable("Nothing is known of it that could be read.")
+    try:
+        async with calling.able_to(RunsGuarded, book, target) as connector:
+            return Reading(await connector.read_back(call.prepared["effect"]), None)
+    except (Refusal, TargetError) as error:
+        raise Unreadable(remedies.for_pages(error)) from None
 
 
 def _reading(result: Result, how: Observe | Confirm, scope: Scope, mask: Masker) -> Reading:

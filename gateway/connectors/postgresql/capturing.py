@@ -1,0 +1,149 @@
+"""Running a call's statements in an open transaction, and working out every row that changed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from gateway.config.targets import Target
+
+from . import activity, effects, errors, pairing, undoing, varying
+from .catalog import FIRST_USER_OID, Catalog, Relation
+from .definitions import EXECUTE
+from .effects import Row, Table
+from .finding import Finder, Views
+from .running import Leads, Run, TooManyRows
+from .session import Answer, ServerError, Session
+from .survey import Survey
+
+# The server counts a row again each time that a statement or a trigger changes it.
+_VERSIONS_OF_A_ROW = 4
+_MOMENTS = "SELECT now(), localtimestamp, now() AT TIME ZONE 'UTC'"
+
+
+class Uncapturable(Exception):
+    """It did something that no list of rows can show."""
+
+    def __init__(self, why: str, changes: list[str]) -> None:
+        super().__init__(why)
+        self.changes = changes
+
+
+@dataclass(frozen=True)
+class Captured:
+    transaction: str
+    answers: list[Answer]
+    tables: list[Table]
+    gaps: list[str]
+    changes: list[str]  # also a table in which the statements cancel out
+
+
+def capture(
+    catalog: Catalog, then: Session, survey: Survey, settings: Target, hints: Sequence[Table]
+) -> Captured:
+    """`hints` hold rows that it is expected to change. Raises Rejected or Uncapturable."""
+    now, meter = catalog.session, activity.Meter(catalog)
+    views = Views(then, now, now.value("SELECT pg_current_xact_id()"))
+    run = Run(catalog, survey.targets, settings.max_rows)
+    try:
+        with now.savepoint():
+            answers = [run.statement(bound) for bound in survey.bound]
+            now.script("SET CONSTRAINTS ALL IMMEDIATE")
+    except ServerError as error:
+        touched = {*survey.reads, *survey.changes, *(each.resource for each in meter.touched())}
+        raise errors.rejected(error, sorted(touched)) from None
+    changed = meter.changed()
+    _require_only_rows(catalog, changed)
+    if (
+        sum(counted.total() for counted in changed.values())
+        > _VERSIONS_OF_A_ROW * settings.max_rows
+    ):
+        raise TooManyRows(settings.max_rows)
+
+    order = sorted(changed, key=lambda each: (each not in survey.targets, each.resource))
+    finders = [Finder(views, relation, changed[relation]) for relation in order]
+    _find(catalog, [each for each in finders if each.relation.readable], run.leads, hints)
+    moments = [datetime.fromisoformat(text or "") for text in now.run(_MOMENTS).rows[0]]
+    tables, gaps = [], []
+    for finder in finders:
+        relation, leads = finder.relation, run.leads[finder.relation]
+        rows = pairing.rows(finder, leads)
+        varying.mark_clock(relation, rows, leads.changes, moments)
+        table = _table(finder, rows, settings)
+        if effects.counts(table):
+            table["undoable"], lacking = undoing.prospects(relation, table)
+            tables.append(table)
+            gaps += lacking
+    if effects.total(tables) > settings.max_rows:
+        raise TooManyRows(settings.max_rows)
+    return Captured(views.transaction, answers, tables, gaps, [each.resource for each in order])
+
+
+def _require_only_rows(catalog: Catalog, changed: dict[Relation, Counter[str]]) -> None:
+    locked = activity.locks(catalog.session)
+    strong = [oid for oid, mode in locked if mode not in activity.READING | activity.WRITING]
+    written = activity.tables(catalog, [oid for oid, mode in locked if mode in activity.WRITING])
+    seized = activity.tables(catalog, strong)
+    if seized or any(each.oid < FIRST_USER_OID for each in changed):
+        why = "A trigger or a function truncates or locks a table, or changes a system catalog."
+    elif any(each.kind == "f" for each in written):
+        why = "A trigger or a function writes to a foreign table."
+    else:
+        return
+    known = [*changed, *seized, *(each for each in written if each.kind == "f")]
+    raise Uncapturable(why, sorted({each.resource for each in known if each.oid >= FIRST_USER_OID}))
+
+
+def _find(
+    catalog: Catalog, finders: list[Finder], leads: dict[Relation, Leads], hints: Sequence[Table]
+) -> None:
+    by_relation = {finder.relation: finder for finder in finders}
+    for finder in finders:
+        finder.follow(leads[finder.relation].causes)
+    for finder in finders:
+        relation, shape = finder.relation, finder.shape
+        for hint in hints:
+            if shape.key and (hint["name"], hint["types"]) == (relation.resource, shape.types):
+                sides = [side for row in hint["rows"] for side in (row["before"], row["after"])]
+                finder.look_up(shape.key, list({shape.key_of(side) for side in sides if side}))
+        # A trigger often keeps a total in the row to which the changed ones refer.
+        for key in [] if finder.complete else relation.foreign_keys:
+            if catalog[key.parent] is relation and (child := by_relation.get(catalog[key.child])):
+                positions = child.relation.positions(key.columns)
+                sides = [*child.gone.values(), *child.new.values()]
+                referred = {tuple(side[n] for n in positions) for side in sides if side}
+                finder.look_up(relation.positions(key.referenced), list(referred))
+        finder.search()
+
+
+def _table(finder: Finder, rows: list[Row], settings: Target) -> Table:
+    relation, shape, counted = finder.relation, finder.shape, finder.counted
+    found = Counter(map(effects.action, rows))
+    possible = all(found[action] <= counted[action] for action in ("deleted", "inserted"))
+    return Table(
+        name=relation.resource,
+        sql=relation.sql,
+        source=shape.source,
+        columns=shape.columns,
+        types=shape.types,
+        key=shape.key,
+        generated=[n for n, column in enumerate(relation.columns) if column.generated],
+        sensitive=_sensitive(relation, settings),
+        rows=rows if possible else [],
+        listed=relation.readable and finder.complete and possible,
+        counted={action: counted[action] for action in activity.ACTIONS if counted[action]},
+        undoable=False,
+    )
+
+
+def _sensitive(relation: Relation, settings: Target) -> list[int]:
+    contract = settings.tools.get(EXECUTE)
+    listed = {
+        name.lower() for name in (*settings.sensitive, *(contract.sensitive if contract else ()))
+    }
+    starts = ("", f"{relation.name}.", f"{relation.resource}.")
+    return [
+        position
+        for position, column in enumerate(relation.columns)
+        if any(f"{start}{column.name}".lower() in listed for start in starts)
+    ]

@@ -1,0 +1,63 @@
+"""The three tools. A change to any word here changes the pin, and suspends every such target."""
+
+from approvals.types import Json
+
+from ..base import DERIVED_CONTRACT
+from ..rehearsals import ASKS
+
+DESCRIBE, QUERY, EXECUTE = "describe", "query", "execute"
+
+_SQL: Json = {
+    "type": "object",
+    "properties": {
+        "sql": {"type": "string", "description": "PostgreSQL. Write parameters as $1, $2."},
+        "params": {
+            "type": "array",
+            "items": {},
+            "description": "The values of $1, $2 and so on. Give an exact decimal, a large "
+            "integer or a date as text, and bytea as \\x and hex digits.",
+        },
+    },
+    "required": ["sql"],
+    "additionalProperties": False,
+}
+
+
+def _tool(name: str, klass: str, description: str, schema: Json) -> Json:
+    return {
+        "name": name,
+        "description": description,
+        "inputSchema": schema,
+        "annotations": {"readOnlyHint": klass == "read"},
+        "_meta": {DERIVED_CONTRACT: {"class": klass, "resource": "none"}, ASKS: {"reader": QUERY}},
+    }
+
+
+TOOLS = [
+    _tool(
+        DESCRIBE,
+        "read",
+        "Lists the tables and views that you may read. With a table, gives its columns, keys, "
+        "indexes and triggers.",
+        {
+            "type": "object",
+            "properties": {"table": {"type": "string", "description": "Such as public.orders."}},
+            "additionalProperties": False,
+        },
+    ),
+    _tool(
+        QUERY,
+        "read",
+        "Runs one SELECT, or EXPLAIN of one, and gives columns and rows. If `more` is true, rows "
+        "were left out. Values of numeric, json and dates, and integers from 2^53, come as text.",
+        _SQL,
+    ),
+    _tool(
+        EXECUTE,
+        "write",
+        "Changes data or schema: one statement, or several INSERT, UPDATE and DELETE statements "
+        "as one transaction, without BEGIN or COMMIT. It is rehearsed first, and commits only if "
+        "it then changes the same rows.",
+        _SQL,
+    ),
+]

@@ -1,0 +1,129 @@
+"""The statement that takes an effect back, and what stands in its way."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+from approvals.types import Json
+
+from ..rehearsals import Outdated
+from . import effects, readback
+from .catalog import Relation
+from .effects import Effect, Row, Table, short
+from .session import ServerError, Session, Values
+from .statements import quoted
+from .versions import Shape
+
+# In this order no unique value is still taken when it is needed again.
+_INVERSES = {"inserted": "DELETE", "updated": "UPDATE", "deleted": "INSERT"}
+
+
+def prospects(relation: Relation, table: Table) -> tuple[bool, list[str]]:
+    """Whether an undo would restore rows of this table, and what it would not put back."""
+    name, own = short(table["name"]), _own(table)
+    commands = {_INVERSES[effects.action(row)] for row in own}
+    if not table["listed"]:
+        return False, [f"The rows of {name} cannot all be read, so an undo leaves that table."]
+    gaps = []
+    if len(own) < len(table["rows"]):
+        gaps.append(f"A trigger's own writes to {name} are not undone.")
+    if not own:
+        return False, gaps
+    if not table["key"]:
+        return False, [*gaps, f"{name} has no key, so its rows cannot be restored."]
+    for command in sorted(commands):
+        allowed = "SELECT has_table_privilege($1::oid, $2)"
+        if relation.session.value(allowed, relation.oid, command) != "t":
+            return False, [*gaps, f"The role may not {command} in {name}, which an undo needs."]
+    if any(relation.columns[position].always_identity for position in _changed(table, own)):
+        return False, [*gaps, f"An identity column of {name} changes, and cannot be set back."]
+    if commands & relation.triggered_by:
+        gaps.append(f"A trigger on {name} also runs on an undo, and may write other values.")
+    return True, gaps
+
+
+def inverse(effect: Json) -> Json | None:
+    """One statement, so that foreign keys are checked only once every table is restored."""
+    parts: list[str] = []
+    params: list[str] = []
+    for action in _INVERSES:
+        for table, own in _restorable(cast(Effect, effect)):
+            rows = [row for row in own if effects.action(row) == action]
+            given = f"json_array_elements(${len(params) + 1}::json) given"
+            if rows and (made := _statement(table, rows, given)):
+                parts.append(f"part_{len(parts) + 1} AS (\n  {made[0]}\n  RETURNING 1\n)")
+                params.append(json.dumps(made[1], ensure_ascii=False))
+    if not parts:
+        return None
+    counts = [f"(SELECT count(*) FROM part_{n}) AS part_{n}" for n in range(1, len(parts) + 1)]
+    return {"sql": f"WITH {', '.join(parts)}\nSELECT {', '.join(counts)}", "params": params}
+
+
+def require_unchanged(session: Session, effect: Effect) -> None:
+    for table, rows in _restorable(effect):
+        try:
+            changed = len(rows) - len(readback.as_left(session, table, rows, whole=True))
+        except ServerError:
+            raise Outdated(f"{table['name']} is no longer as it was. Nothing is undone.") from None
+        if changed:
+            count = "1 row has" if changed == 1 else f"{changed:,} rows have"
+            raise Outdated(f"In {table['name']}, {count} changed since. Nothing is undone.")
+
+
+def require_no_more(effect: Effect, undo: Sequence[Table]) -> None:
+    """Deleting a row that was inserted would take along the rows that refer to it by now."""
+    earlier = {table["name"]: table["rows"] for table in effect["tables"]}
+    for table in undo:
+        ours = {tuple(row["after"] or ()) for row in earlier.get(table["name"], ())}
+        if any(row["before"] and tuple(row["before"]) not in ours for row in _own(table)):
+            raise Outdated(
+                f"Rows in {table['name']} have come to depend on it since, and would be changed "
+                "too. Nothing is undone."
+            )
+
+
+def _restorable(effect: Effect) -> Iterator[tuple[Table, list[Row]]]:
+    return ((table, _own(table)) for table in effect["tables"] if table["undoable"])
+
+
+def _own(table: Table) -> list[Row]:
+    """A trigger runs again on the undo, and so keeps its totals and its log itself."""
+    return [row for row in table["rows"] if row["by"] != "trigger"]
+
+
+def _changed(table: Table, rows: list[Row]) -> list[int]:
+    pairs = [(row["before"], row["after"]) for row in rows if row["before"] and row["after"]]
+    return [
+        position
+        for position in range(len(table["columns"]))
+        if position not in table["generated"] and any(a[position] != b[position] for a, b in pairs)
+    ]
+
+
+def _statement(table: Table, rows: list[Row], given: str) -> tuple[str, list[Values]] | None:
+    """The SQL for rows of one kind, and the items of its parameter."""
+    shape, action = Shape.stored(table), effects.action(rows[0])
+    if action == "deleted":
+        key, restored = [], [n for n in range(len(shape.columns)) if n not in table["generated"]]
+    else:
+        key, restored = shape.key, _changed(table, rows)
+    names = [quoted(shape.columns[position]) for position in (*key, *restored)]
+    values = [f"(given.value->>{n})::{shape.types[at]}" for n, at in enumerate((*key, *restored))]
+    terms = [f"{name} = {value}" for name, value in zip(names, values, strict=True)]
+    found = " AND ".join(f"t.{term}" for term in terms[: len(key)])
+    if action == "deleted":
+        sql = (
+            f"INSERT INTO {table['sql']} ({', '.join(names)}) OVERRIDING SYSTEM VALUE\n"
+            f"  SELECT {', '.join(values)}\n  FROM {given}"
+        )
+    elif action == "inserted":
+        sql = f"DELETE FROM {shape.source} t USING {given}\n  WHERE {found}"
+    elif restored:
+        settings = ", ".join(terms[len(key) :])
+        sql = f"UPDATE {shape.source} t SET {settings}\n  FROM {given}\n  WHERE {found}"
+    else:
+        return None
+    return sql, [
+        [*((row["after"] or [])[n] for n in key), *((row["before"] or [])[n] for n in restored)]
+        for row in rows
+    ]

@@ -1,0 +1,143 @@
+"""Two optional abilities of a connector: to rehearse a call, and to run it guarded.
+
+They are for tools whose resources, class and effect only the target can tell. Such a tool's
+definition has ASKS in its `_meta`. An *effect* is JSON in the connector's own shape: the gateway
+stores it and hands it back.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Protocol, runtime_checkable
+
+from approvals.types import Json
+
+from .base import NotSent, Result, TargetError, Throttled, ToolCall
+
+# {"reader": the tool whose grants and rules say who may read a resource}
+ASKS = "dev.counterseal/asks"
+# Which system the tools are for, so that a credential for another one changes the pin.
+ADDRESS = "dev.counterseal/address"
+
+
+class Rejected(Exception):
+    """The call cannot run as it is written, and nobody need be asked.
+
+    The message may quote what the resources in `quotes` hold. `plain` quotes nothing.
+    """
+
+    def __init__(self, message: str, *, plain: str = "", quotes: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.plain, self.quotes = plain or message, quotes
+
+
+class TooMuch(Rejected):
+    """It passes a limit on rows, size or time."""
+
+
+class Outdated(Rejected):
+    """An undo, of something that has changed since."""
+
+
+class Busy(Throttled):
+    """Others held what the call needs, and it changed nothing."""
+
+    def __init__(self, message: str) -> None:
+        NotSent.__init__(self, message)
+        self.retry_after = 0
+
+
+class Different(TargetError):
+    """The effect was not the approved one, and the target kept none of it."""
+
+    def __init__(self, message: str, outline: Json | None) -> None:
+        super().__init__(message)
+        self.outline = outline
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What a call is about, found out without running it."""
+
+    reads: Sequence[str] = ()
+    changes: Sequence[str] = ()
+    # It may change more than can be told, which only a grant on `*` covers.
+    unbounded: bool = False
+    destructive: bool = False
+    # The answer tells of those of these that the caller may read, and leaves the others out.
+    mentions: Sequence[str] = ()
+    # Only for a caller who is granted the resources: it tells what exists.
+    rejection: Rejected | None = None
+    # Running it twice leaves what running it once does.
+    idempotent: bool = False
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """What a call would do. Its inspection also holds what only running it showed."""
+
+    inspection: Inspection
+    summary: str
+    reversibility: str
+    # What rules see as `effect`. None where the call was not safe to rehearse.
+    measure: Json | None
+    outline: Json  # the effect in brief, with none of the target's data
+    verifiable: bool
+    effect: Json = field(repr=False)
+    # Parts of the arguments that the effect shows to be sensitive.
+    sensitive_values: Sequence[str] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A change that is about to take hold."""
+
+    effect: Json = field(repr=False)
+    outline: Json
+    reply: Result
+    # What reading back should find, and why that cannot prove the change, if so.
+    expected: Json
+    unprovable: str
+    # By which the target can later be asked whether it took hold.
+    receipt: Json
+
+
+@dataclass(frozen=True)
+class Guard:
+    effect: Json = field(repr=False)
+    # False where only rules saw the effect: then any other with the same outline will do.
+    exact: bool
+    # The change takes hold only after this has returned. It may be called more than once.
+    record: Callable[[Prepared], Awaitable[None]]
+
+
+class Fate(Enum):
+    TOOK_HOLD = auto()
+    CAME_TO_NOTHING = auto()
+    UNDECIDED = auto()
+    # The target says that it took hold, but since a restart may be speaking of another change.
+    CLAIMED = auto()
+
+
+@runtime_checkable
+class Rehearses(Protocol):
+    """Both raise Rejected or TargetError, and leave the target's data as it was."""
+
+    async def inspect(self, call: ToolCall) -> Inspection: ...
+
+    async def rehearse(self, call: ToolCall) -> Rehearsal: ...
+
+
+@runtime_checkable
+class RunsGuarded(Protocol):
+    async def run_guarded(self, call: ToolCall, guard: Guard) -> Result:
+        """Raises Different or NotSent if nothing took hold, and otherwise Ambiguous."""
+
+    async def fate(self, receipt: Json) -> Fate: ...
+
+    async def read_back(self, effect: Json) -> Json:
+        """In the shape of `Prepared.expected`."""
+
+
+# From an effect that took hold, the arguments with which the same tool takes it back, if any do.
+Inverse = Callable[[Json], Json | None]

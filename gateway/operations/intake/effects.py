@@ -1,0 +1,82 @@
+"""The gate's step for a tool whose resources, class and effect only its target can tell."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gateway.connectors import masking
+from gateway.connectors.base import TargetError
+from gateway.connectors.rehearsals import Inspection, Outdated, Rejected, TooMuch
+from gateway.operations.call.incoming import Call
+from gateway.operations.checks import disclosure, permissions
+from gateway.operations.upstream import rehearsing
+from gateway.policy.refusals import Code, Refusal
+
+
+async def find_out(call: Call, *, for_another: bool = False) -> None:
+    """Nothing is run before the grants are checked, and they are checked again on what ran.
+
+    With `for_another` the refusals go to someone who is not the caller.
+    """
+    if call.tool.reader is None:
+        return
+    with _refusing(call, for_another):
+        adopt(call, inspection := await rehearsing.inspect(call))
+        if inspection.rejection:
+            raise inspection.rejection
+        if call.tool.rehearsed:
+            call.rehearsal = await rehearsing.rehearse(call)
+            call.effect = call.rehearsal.measure
+            adopt(call, call.rehearsal.inspection)
+
+
+def adopt(call: Call, found: Inspection) -> None:
+    """Take the resources and the class that the target names, and check the grants for them."""
+    caller, book, tool = call.caller, call.book, call.tool
+    if found.destructive:
+        call.klass = "destructive"
+    mentioned = [
+        name
+        for name in found.mentions
+        if call.trial or disclosure.reading(caller, book, tool, call.scope, [name]) == "allow"
+    ]
+    call.resources = list(dict.fromkeys([*found.changes, *found.reads, *mentioned]))
+    if not tool.can_write:
+        call.resources = call.resources or None
+    call.needs = {
+        "changes": list(found.changes),
+        "reads": list(found.reads),
+        "unbounded": found.unbounded,
+    }
+    if call.trial:
+        return
+    permissions.require_as_named(caller, book, tool, call.klass, call.needs)
+    # Or a write could copy what a rule keeps from being read.
+    copies = tool.can_write and found.reads
+    if copies and disclosure.reading(caller, book, tool, call.scope, found.reads) != "allow":
+        raise Refusal(Code.POLICY_DENIED, "A rule forbids or holds a read that this call makes.")
+
+
+@contextmanager
+def _refusing(call: Call, for_another: bool) -> Iterator[None]:
+    caller, book, tool = call.caller, call.book, call.tool
+    try:
+        yield
+    except Rejected as error:
+        may_hear = not error.quotes or (
+            not for_another
+            and disclosure.reading(caller, book, tool, call.scope, error.quotes) == "allow"
+        )
+        words = str(error) if may_hear else error.plain
+        mask = masking.of(book.targets[tool.target].endpoint)
+        raise Refusal(_code(error), mask.message(words, 6000)) from None
+    except TargetError as error:
+        reason = (
+            f"Only the target can tell what this call would do, and it cannot just now. {error}"
+        )
+        raise Refusal(Code.TARGET_UNAVAILABLE, reason) from None
+
+
+def _code(error: Rejected) -> Code:
+    if isinstance(error, Outdated):
+        return Code.STATE_CHANGED
+    return Code.LIMIT_EXCEEDED if isinstance(error, TooMuch) else Code.INVALID_ARGUMENTS

@@ -1,0 +1,56 @@
+"""Asking a target what a call is about, and what it would do. Each rehearsal is recorded."""
+
+import time
+from collections import Counter
+
+from audit import events
+from gateway.connectors.base import ToolCall
+from gateway.connectors.rehearsals import Inspection, Rehearsal, Rehearses, Rejected
+from gateway.operations.call.incoming import Call
+from gateway.operations.call.stored import Unmasked
+from gateway.operations.records import journal
+from gateway.policy.refusals import Code, Refusal
+
+from . import calling
+
+# By minute, workspace and operator. Only the connectors' loop touches it.
+_made: Counter[tuple[int, str, str]] = Counter()
+
+
+async def inspect(call: Call) -> Inspection:
+    """Raises Refusal, Rejected or TargetError."""
+    async with calling.able_to(Rehearses, call.book, call.tool.target) as connector:
+        asked = ToolCall(call.tool.definition, call.arguments, read_only=True)
+        found: Inspection = await connector.inspect(asked)
+    return found
+
+
+async def rehearse(call: Call) -> Rehearsal:
+    """Raises as `inspect` does. Only for a caller who is granted what that named."""
+    _count(call)
+    prepared = call.undo_of and Unmasked(call.undo_of).prepared
+    undoes = prepared["effect"] if prepared else None
+    asked = ToolCall(call.tool.definition, call.arguments, read_only=False, undoes=undoes)
+    outcome, rows = "unanswered", None
+    try:
+        async with calling.able_to(Rehearses, call.book, call.tool.target) as connector:
+            found: Rehearsal = await connector.rehearse(asked)
+        outcome, rows = ("ok", found.measure["rows"]) if found.measure else ("skipped", None)
+    except Rejected:
+        outcome = "error"
+        raise
+    finally:
+        fields = {**call.described(), "outcome": outcome, "count": rows}
+        await journal.write(events.draft(call.caller.workspace, "rehearsal", **fields))
+    return found
+
+
+def _count(call: Call) -> None:
+    minute, limit = int(time.time() // 60), call.book.document.limits.rehearsals_per_minute
+    if _made and next(iter(_made))[0] != minute:
+        _made.clear()
+    key = minute, call.caller.workspace, call.caller.user_id
+    if _made[key] >= limit:
+        reason = f"An operator may have {limit} calls rehearsed a minute. Try again shortly."
+        raise Refusal(Code.LIMIT_EXCEEDED, reason)
+    _made[key] += 1
