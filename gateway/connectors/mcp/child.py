@@ -39,11 +39,11 @@ class Child(asyncio.SubprocessProtocol):
         self._watchdog: subprocess.Popen[bytes] | None = None
         self._stopping: asyncio.Task[None] | None = None
 
-    async def start(self) -> None:
+    async def start(self, *, read_only: bool) -> None:
         settings = self._access.endpoint.settings
         assert settings.command
         environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        for name, value in settings.env.items():
+        for name, value in (settings.env | (settings.read_env if read_only else {})).items():
             environment[name] = value if isinstance(value, str) else self._access.reveal(value)
         try:
             self._process, _ = await asyncio.get_running_loop().subprocess_exec(

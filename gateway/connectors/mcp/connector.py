@@ -37,8 +37,8 @@ class McpConnector:
         self._access = Access(endpoint)
         self._generation = new_generation()
         self._writer = self._reader = Link(self._access, self._changed, read_only=False)
-        if endpoint.settings.read_auth:
-            # Servers bind a session to the identity that opened it.
+        if endpoint.settings.read_auth or endpoint.settings.read_env:
+            # A session is bound to the identity that opened it, and a process to its environment.
             self._reader = Link(self._access, self._changed, read_only=True)
 
     async def connect(self) -> int:
@@ -47,12 +47,15 @@ class McpConnector:
         return self._generation
 
     async def listing(self) -> Listing:
-        """Read under `auth`, since a read-only account may not be shown the tools that write."""
+        """Read as the writer, since a read-only account may not be shown the tools that write."""
         access, relay = self._access, self._endpoint.settings.relay
 
         def read(session: Session) -> Awaitable[Listing]:
             return Lister(session, access.mask, access.timeout).read(relay)
 
+        if self._endpoint.settings.read_env:
+            # No call can be made without the second process, so a check must find it broken.
+            await self._reader.ready()
         try:
             return await self._read(self._writer, read)
         except SessionExpired:

@@ -71,6 +71,8 @@ class Link:
         except (TargetError, TimeoutError) as error:
             self._next_start = loop.time() + RESTART_PAUSE
             message = str(error) or f"The target did not introduce itself within {timeout:g} s."
+            if self._read_only and self._settings.command:
+                message = f"With read_env: {message}"
             raise NotSent(self._access.mask.message(message)) from None
         self._changed()
         return self.session
@@ -84,11 +86,8 @@ class Link:
             return session
 
     async def _attempt(self, protocol: str, timeout: float) -> Session:
-        transport: StdioTransport | HttpTransport = (
-            StdioTransport(self._access, self._notified)
-            if self._settings.command
-            else HttpTransport(self._access, self._notified, read_only=self._read_only)
-        )
+        kind = StdioTransport if self._settings.command else HttpTransport
+        transport = kind(self._access, self._notified, read_only=self._read_only)
         session, started = Session(transport), False
         try:
             if isinstance(transport, StdioTransport):

@@ -33,8 +33,9 @@ class _Waiting:
 class StdioTransport:
     version: str | None = None
 
-    def __init__(self, access: Access, notified: wire.Notified) -> None:
+    def __init__(self, access: Access, notified: wire.Notified, *, read_only: bool) -> None:
         self._notified = notified
+        self._read_only = read_only
         self._child = Child(access, self._received, self._ended)
         self._waiting: dict[int, _Waiting] = {}
         self._max_line = max(access.endpoint.result_bytes, wire.LISTING_BYTES)
@@ -47,7 +48,7 @@ class StdioTransport:
         return self._child.running
 
     async def start(self) -> None:
-        await self._child.start()
+        await self._child.start(read_only=self._read_only)
 
     async def request(self, request: Request) -> Reply:
         line = request.encode()
