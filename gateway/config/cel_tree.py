@@ -46,6 +46,8 @@ class Uses:
     references: tuple[Reference, ...]
     # Each text that a reference is compared with, by `==`, `!=` or `in`.
     comparisons: tuple[tuple[Reference, str], ...]
+    # Each text that is looked for in a reference, as by `"a" in resources`.
+    members: tuple[tuple[Reference, str], ...] = ()
 
 
 @lru_cache(maxsize=4096)
@@ -61,7 +63,12 @@ def uses(source: str) -> Uses:
     nodes = list(_walk(root, frozenset()))
     references = (_reference(node, bound) for node, bound in nodes)
     comparisons = (found for node, bound in nodes for found in _comparisons(node, bound))
-    return Uses(tuple(dict.fromkeys(filter(None, references))), tuple(dict.fromkeys(comparisons)))
+    members = (found for node, bound in nodes for found in _members(node, bound))
+    return Uses(
+        tuple(dict.fromkeys(filter(None, references))),
+        tuple(dict.fromkeys(comparisons)),
+        tuple(dict.fromkeys(members)),
+    )
 
 
 def _walk(node: Any, bound: frozenset[str]) -> Iterator[tuple[Any, frozenset[str]]]:
@@ -107,6 +114,13 @@ def _comparisons(node: Any, bound: frozenset[str]) -> Iterator[tuple[Reference, 
     for one, other in pairs:
         if (reference := _reference(one, bound)) and other.constant.HasField("text"):
             yield reference, other.constant.text
+
+
+def _members(node: Any, bound: frozenset[str]) -> Iterator[tuple[Reference, str]]:
+    if node.call.function == "@in":
+        sought, within = node.call.arguments
+        if (reference := _reference(within, bound)) and sought.constant.HasField("text"):
+            yield reference, sought.constant.text
 
 
 @cache

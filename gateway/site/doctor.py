@@ -14,12 +14,14 @@ from django.db import DatabaseError, connection
 
 from approvals.models import Payload
 from audit import triggers
-from gateway.catalog import rulebook
+from gateway.catalog import locations, rulebook
+from gateway.config.secret_use import secret_references
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
 from gateway.operations.control.administration import HOST
 from gateway.operations.process import database, heartbeats, outages
 from gateway.operations.process.outages import Outage
+from gateway.operations.setup import diagnosis
 from gateway.operations.upstream import contact, pinning
 from gateway.vault.models import Secret
 
@@ -171,13 +173,24 @@ def _public_url() -> Finding:
 
 def _target(workspace: str, name: str) -> Finding:
     subject, where = f"target {workspace}/{name}", f"{name} --workspace {workspace}"
-    if rulebook.current(workspace).targets[name].state.revoked_at:
+    served = rulebook.current(workspace).targets[name]
+    if served.state.revoked_at:
         return Finding(subject, "revoked", f"If it is wanted: counterseal restore target {where}")
-    state = pinning.refresh(workspace, name)
+    configured, state = served.endpoint.settings, pinning.refresh(workspace, name)
     if state.error:
-        return Finding(subject, state.error, "Start it, or correct its entry in the configuration.")
+        remedy = "Start it, or correct its entry in the configuration."
+        if configured.dsn:
+            remedy = (
+                "Start the database, correct its entry in the configuration, or set the connection "
+                f"string again: counterseal secret set NAME --workspace {workspace}"
+            )
+            secrets = (f"{path[0]} is {secret}" for path, secret in secret_references(configured))
+            remedy += f" ({', '.join(secrets)})"
+        return Finding(subject, diagnosis.why_unreadable(state), remedy)
+    at = locations.of(configured, state)
     if state.suspended_at:
-        return Finding(subject, "suspended", f"Review it: counterseal tools diff {where}")
+        moved = f": approved at {at.approved}, and now at {at.moved_to}" if at.moved_to else ""
+        return Finding(subject, f"suspended{moved}", f"Review it: counterseal tools diff {where}")
     if not state.pinned_hash:
         return Finding(subject, "not pinned", f"Review it: counterseal tools approve {where}")
     reached = contact.check(workspace, name, actor=HOST)
@@ -185,4 +198,5 @@ def _target(workspace: str, name: str) -> Finding:
         return Finding(subject, reached.detail, "Correct its address or its credential.")
     if reached and not reached.proven:
         return Finding(subject, f"is as it was pinned. {reached.detail}")
-    return Finding(subject, "answers, and is as it was pinned")
+    answers = f"answers at {at.approved}" if configured.dsn else "answers"
+    return Finding(subject, f"{answers}, and is as it was pinned")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import suppress
 
 from gateway.catalog import misspellings, rulebook
 from gateway.catalog.rulebook import Rulebook, Served
@@ -9,10 +10,11 @@ from gateway.config.document import Document
 from gateway.config.loading import Parsed, Problem
 from gateway.config.safeyaml import Path
 from gateway.config.secret_use import secret_references as secret_references
-from gateway.connectors import pool, runtime
+from gateway.connectors import connection_strings, pool, runtime
 from gateway.connectors.base import TargetError
 from gateway.identity import callers
 from gateway.identity.models import Membership, Workspace
+from gateway.operations.upstream import remedies
 from gateway.vault.models import Secret
 
 from . import contract_warnings, grant_warnings, rule_warnings
@@ -39,6 +41,8 @@ def about(workspace: str, parsed: Parsed, *, connect: bool, on_page: bool = Fals
     found = in_(book, on_page=on_page)
     if connect:
         found += runtime.run(_unreachable(book.targets))
+    else:
+        found += _miswritten(book, on_page=on_page)
     return sorted((parsed.problem(*each) for each in found), key=lambda problem: problem.line)
 
 
@@ -63,6 +67,12 @@ def _secrets(book: Rulebook, advice: dict[str, str]) -> Found:
         if name not in known or known[name].is_blank:
             state = "blank" if name in known else "not set yet"
             yield path, f"the secret is {state}; {advice['secret'].format(name)}"
+
+
+def _miswritten(book: Rulebook, *, on_page: bool) -> Found:
+    for name, served in book.targets.items():
+        for key, error in connection_strings.faults_in_writing(served.endpoint):
+            yield ("targets", name, key), remedies.for_pages(error) if on_page else error
 
 
 def _unreviewed(book: Rulebook, advice: dict[str, str]) -> Found:
@@ -104,9 +114,16 @@ async def _unreachable(targets: dict[str, Served]) -> list[tuple[Path, str]]:
             return str(error) or f"no answer in {PATIENCE_SECONDS} s"
         return ""
 
-    problems = await asyncio.gather(*map(problem, targets.values()))
-    return [
-        (("targets", name), f"cannot be reached: {message}")
-        for name, message in zip(targets, problems, strict=True)
-        if message
-    ]
+    async def placed(name: str, served: Served) -> list[tuple[Path, str]]:
+        if not (message := await problem(served)):
+            return []
+        faults: connection_strings.Faults = {}
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                faults = await connection_strings.faults(served.endpoint, message)
+        return [
+            (("targets", name, key), f"cannot be used: {error}") for key, error in faults.items()
+        ] or [(("targets", name), f"cannot be reached: {message}")]
+
+    found = await asyncio.gather(*(placed(*each) for each in targets.items()))
+    return [each for of_one in found for each in of_one]

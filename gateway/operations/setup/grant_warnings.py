@@ -10,7 +10,7 @@ from gateway.config.policy import Grant
 from gateway.config.safeyaml import Path
 from gateway.identity.models import Membership
 
-from .references import nearest
+from .references import nearest, no_table
 from .rule_warnings import relayed
 
 _NEEDS_WRITE = "destructive calls need write too, which no grant on this target gives"
@@ -22,6 +22,8 @@ def in_(book: Rulebook, members: Sequence[Membership]) -> Iterator[tuple[Path, s
             yield ("grants", index, "to"), message
         for message in _unknown_tools(book.targets[grant.target], grant):
             yield ("grants", index, "tools"), message
+        for message in _about_tables(book, grant):
+            yield ("grants", index, "resources"), message
         if why := _nothing(book, grant):
             yield ("grants", index), f"it grants nothing: {why}"
         elif "destructive" in grant.classes and not _write_is_granted(book, grant):
@@ -47,6 +49,27 @@ def _unknown_tools(served: Served, grant: Grant) -> Iterator[str]:
             if own := published.get(glob):
                 hint = f"; that is the name that agents see, and grants use its own, `{own}`"
             yield f"the target has no tool {glob!r}{hint}"
+
+
+def _about_tables(book: Rulebook, grant: Grant) -> Iterator[str]:
+    settings = book.document.targets[grant.target]
+    if not settings.dsn:
+        return
+    for glob in grant.resources:
+        if why := no_table(glob):
+            yield f"{glob!r} matches nothing: {why}"
+    if not grant.resources:
+        yield "its list of resources is empty, so it covers no table"
+    tools = book.targets[grant.target].tools
+    write = next((tool for tool in tools.values() if tool.rehearsed), None)
+    if write is None or not (_names(grant, write.name) and set(grant.classes) & _needed(write)):
+        return
+    reading = (g for g in book.document.grants if g.target == grant.target and "read" in g.classes)
+    if not any(_names(each, str(write.reader)) for each in reading):
+        yield (
+            f"a statement that reads a table needs read on it through {write.reader}, "
+            "which no grant on this target gives"
+        )
 
 
 def _nothing(book: Rulebook, grant: Grant) -> str:

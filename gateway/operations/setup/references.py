@@ -11,6 +11,7 @@ _ANSWER = ("json", "text", "is_error", "status", "headers")
 # The variables whose fields are the same for every call.
 FIELDS = {
     "amount": ("minor", "currency"),
+    "effect": ("rows", "tables"),
     "operator": ("name", "groups"),
     "agent": ("name",),
     "operation": ("id",),
@@ -57,6 +58,14 @@ def arguments_beside(tool: Tool, fields: Reference) -> Collection[str] | None:
     if any(place == fields[: len(place)] for place in places):
         return None
     return {*listed, *(p[depth] for p in places if len(p) > depth and p[:depth] == fields[:-1])}
+
+
+def no_table(name: str) -> str:
+    """Why this name or glob can match no table, or nothing."""
+    if "." in name or (any(mark in name for mark in "*?[") and "/" not in name):
+        return ""
+    meant = name.replace("/", ".") if "/" in name else f"public.{name}"
+    return f"a table is named with its schema, like {meant!r}"
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

@@ -11,10 +11,12 @@ from gateway.config import cel_tree
 from gateway.config.cel_tree import Reference
 from gateway.config.expressions import ExpressionError, Scope
 from gateway.config.fields import CLASSES
+from gateway.config.policy import Budget, Rule
 from gateway.config.safeyaml import Path
+from gateway.policy import rules
 
 from . import references
-from .references import nearest
+from .references import nearest, no_table
 
 # What grants and rules call the requests that a target's `relay` passes on.
 RELAYED = {
@@ -28,7 +30,7 @@ def in_(book: Rulebook) -> Iterator[tuple[Path, str]]:
     calls = _Calls(book)
     for section in ("rules", "budgets"):
         for index, item in enumerate(getattr(book.document, section)):
-            for message in calls.problems(item.when):
+            for message in calls.problems(item):
                 yield (section, index, "when"), message
 
 
@@ -42,14 +44,17 @@ class _Calls:
 
     book: Rulebook
 
-    def problems(self, condition: str) -> list[str]:
-        uses = cel_tree.uses(condition)
+    def problems(self, item: Rule | Budget) -> list[str]:
+        uses = cel_tree.uses(item.when)
         found = [references.unknown_field(reference) for reference in uses.references]
         found += [self._never_equal(reference, text) for reference, text in uses.comparisons]
+        found += [self._never_among(item, reference, text) for reference, text in uses.members]
+        if not any(found):
+            found = [self._fails_without_an_effect(item, {name for name, *_ in uses.references})]
         if self._all_reviewed and not any(found):
             arguments = [fields for name, *fields in uses.references if name == "args" and fields]
             # One match is enough, unless the arguments of them all are needed.
-            tools = list(islice(self._may_match(condition), None if arguments else 1))
+            tools = list(islice(self._may_match(item), None if arguments else 1))
             if not tools:
                 return ["it can never match: it is false for every tool, whatever the arguments"]
             found = [_unknown_argument(tools, tuple(fields)) for fields in arguments]
@@ -66,10 +71,36 @@ class _Calls:
             return f"{never}: the classes are {', '.join(CLASSES)}"
         if name == "amount.currency" and text != text.upper():
             return f"{never}: a currency is in capitals"
-        if name in ("resources", "operator.groups"):
+        if name in ("resources", "operator.groups", "effect.tables"):
             return f"{never}: it is a list; write `{text!r} in {name}`"
         if name in ("agent", "operator"):
             return f"{never}: compare `{name}.name`"
+        return ""
+
+    def _never_among(self, item: Rule | Budget, reference: Reference, text: str) -> str:
+        if reference not in (("effect", "tables"), ("resources",)) or not (why := no_table(text)):
+            return ""
+        if reference == ("resources",):
+            # For any other tool, a resource can be any text.
+            of_databases = {bool(tool and tool.reader) for tool in self._may_match(item)}
+            if not self._all_reviewed or of_databases != {True}:
+                return ""
+        return f"{text!r} is never in `{'.'.join(reference)}`: {why}"
+
+    def _fails_without_an_effect(self, item: Rule | Budget, used: set[str]) -> str:
+        """Only where the condition uses nothing else that is unknown, and so could fail."""
+        for tool, scope in self._scopes if "effect" in used else ():
+            if "effect" in scope.variables and used <= scope.variables.keys():
+                try:
+                    rules.holds(item, scope)
+                except ExpressionError:
+                    known = scope.variables
+                    calls = f"calls of {known['tool']} on {known['target']}"
+                    calls += " that are not rehearsed" if tool and tool.rehearsed else ""
+                    return (
+                        f"it fails for {calls}, which are then refused: their `effect` is null; "
+                        "begin it with `effect != null &&`"
+                    )
         return ""
 
     def _no_such_tool(self, name: str) -> str:
@@ -85,11 +116,13 @@ class _Calls:
             return f": no target has such a tool{nearest(name, self._tool_names)}"
         return ""
 
-    def _may_match(self, condition: str) -> Iterator[Tool | None]:
+    def _may_match(self, item: Rule | Budget) -> Iterator[Tool | None]:
         """CEL gives false in spite of what it lacks only if no value of that could change it."""
         for tool, scope in self._scopes:
             try:
-                if scope.holds(condition):
+                # `holds` would take an effect that is not known yet for one that is null.
+                known = "effect" in scope.variables
+                if rules.holds(item, scope) if known else scope.holds(item.when):
                     yield tool
             except ExpressionError:
                 yield tool
@@ -114,12 +147,16 @@ class _Calls:
         for target, served in self.book.targets.items():
             for name in relayed(served):
                 known = {"target": target, "tool": name, "class": "read", "amount": None}
-                found.append((None, Scope(known)))
+                found.append((None, Scope({**known, "effect": None})))
             for name, tool in served.tools.items():
                 no_amount = {} if tool.contract.amount else {"amount": None}
                 for klass in tool.classes:
                     known = {"target": target, "tool": name, "class": klass, **no_amount}
-                    found.append((tool, Scope(known)))
+                    if tool.rehearsed:
+                        found.append((tool, Scope(known)))
+                    # What cannot be rehearsed is destructive.
+                    if not tool.rehearsed or klass == "destructive":
+                        found.append((tool, Scope({**known, "effect": None})))
         return found
 
 

@@ -54,7 +54,8 @@ def check(book: Rulebook, case: Case) -> Checked:
             effect=effect,
         )
     except InspectionNeeded:
-        return Checked(["only the target can tell what this call touches; give it as `found`"], [])
+        advice = "give it as `found`, with `reads`, `changes`, `destructive` and `rows`"
+        return Checked([f"only the target can tell what this call touches; {advice}"], [])
     except StateNeeded:
         return Checked(["this tool is classified by the target's state; give it as `before`"], [])
     failures = list(_failures(case.expect, judgement))

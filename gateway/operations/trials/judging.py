@@ -81,6 +81,8 @@ def explain(call: Call, judgement: Judgement) -> list[str]:
     if call.klass:
         amount = ", amount {minor} {currency}".format(**call.amount) if call.amount else ""
         lines.append(f"class {call.klass}, resources {list(call.resources or ())}{amount}")
+    if call.effect:
+        lines.append("effect.rows {rows}, effect.tables {tables}".format(**call.effect))
     if call.verdict or (refusal and refusal.rules):
         scope = call.scope
         lines += [f"rule {r.name} ({r.then}): {_result(r, scope)}" for r in document.rules]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from gateway.catalog import review, rulebook, scanner, suggestions
+from gateway.catalog import locations, review, rulebook, scanner, suggestions
 from gateway.catalog.models import TargetState
 from gateway.catalog.review import Entry, Review
 from gateway.catalog.scanner import Finding, visible
@@ -12,6 +12,7 @@ from gateway.catalog.scanner import files as definition_files
 from gateway.catalog.tools import Tool
 from gateway.identity.errors import Mistake
 from gateway.operations.control import administration
+from gateway.operations.setup import diagnosis
 from gateway.operations.upstream import pinning, suspensions
 
 from ._shared import open_workspace, warn, workspace_option
@@ -47,6 +48,7 @@ def list_(target: str, workspace: str) -> None:
         description = str((entry.new or {}).get("description") or "").strip()
         click.echo(_indented(description.partition("\n")[0], "    "))
         _show_findings(entry)
+    _show_location(state)
     click.echo(_standing(state))
 
 
@@ -115,7 +117,17 @@ def _read_afresh(workspace: str, target: str) -> TargetState:
 
 
 def _unreachable(state: TargetState) -> Mistake:
-    return Mistake(f"{state.name} cannot be read: {_line(state.error).rstrip('.')}.")
+    why = _line(diagnosis.why_unreadable(state)).rstrip(".")
+    return Mistake(f"{state.name} cannot be read: {why}.")
+
+
+def _show_location(state: TargetState) -> None:
+    """Only where the configuration does not show it."""
+    settings = rulebook.current(state.workspace).document.targets[state.name]
+    if settings.dsn:
+        at = locations.of(settings, state)
+        moved = f" when approved, and now {at.moved_to}" if at.moved_to else ""
+        click.echo(_line(f"Database: {at.approved}{moved}"))
 
 
 def _standing(state: TargetState) -> str:
@@ -150,6 +162,7 @@ def _show_changes(state: TargetState) -> Review:
                 if line.changed and text is not None and line.path != ("name",):
                     click.secho(_indented(f"{line.where}: {text}", f"    {sign} "), fg=colour)
         _show_findings(entry)
+    _show_location(state)
     return shown
 
 
@@ -163,6 +176,9 @@ def _show_heading(entry: Entry, opening: str) -> None:
 
 def _served_as(tool: Tool) -> str:
     klass = tool.classes[0] if len(tool.classes) == 1 else "class depends on the call"
+    if tool.rehearsed:
+        rehearsed = f"{' or '.join(tool.classes)}, rehearsed and read back"
+        klass = rehearsed if tool.settings.rehearse else "destructive, not rehearsed"
     if not suggestions.is_classed(tool):
         klass = f"destructive, having no class; {suggestions.class_for(tool).klass} is suggested"
     if tool.disabled:
