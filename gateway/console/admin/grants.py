@@ -78,6 +78,10 @@ class GrantForm(forms.Form):
         choose = ("", _("Choose…"))
         amending.set_choices(self, "to", [choose, *((name, name) for name in sorted(holders))])
         amending.set_choices(self, "target", [choose, *((name, name) for name in book.targets)])
+        if any(served.endpoint.settings.dsn for served in book.targets.values()):
+            tables = _("In a database they are tables, such as public.orders or public.*.")
+            resources = self.fields["resources"]
+            resources.help_text = format_lazy("{} {}", resources.help_text, tables)
         # Tools with `resource: none` need no pattern, and a grant for them may have none.
         self.fields["resources"].required = initial.get("resources") != []
 

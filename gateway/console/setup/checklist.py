@@ -67,7 +67,7 @@ class Checklist:
         title = _("Add a target")
         if names := list(self._book.targets):
             return Step(title, True, _listed(names), [(_("Targets"), reverse("targets:list"))])
-        says = _("An MCP server or a REST API that agents are to use.")
+        says = _("An MCP server, a REST API or a PostgreSQL database that agents are to use.")
         return Step(title, False, says, [(title, reverse("targets:add"))])
 
     def _review(self) -> Step:
@@ -96,8 +96,13 @@ class Checklist:
     def _pairing(self) -> Step:
         title = _("Pair a write with a read")
         counts = {"some": len(self._verifiable), "all": len(self._writes)}
-        unpaired = [tool for tool in self._writes if tool not in self._verifiable]
+        pairable = [tool for tool in self._writes if not tool.rehearsed]
+        unpaired = [tool for tool in pairable if tool not in self._verifiable]
         links = [_target_link(_("Open %s"), tool.target) for tool in unpaired[:1]]
+        if self._writes and not pairable:
+            if self._verifiable:
+                return Step(title, True, _("Not needed: a database's writes are read back."))
+            return Step(title, False, _("Rehearsal is switched off, so no write can be verified."))
         if self._verifiable:
             return Step(
                 title, True, _("%(some)d of %(all)d writes can be verified.") % counts, links

@@ -13,12 +13,16 @@ from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.operations.setup import new_target, secrets
 
+from . import databases
+from .database_form import KIND
 from .pages import Page, about, refuse, target_page, version_shown
 from .settings_form import TargetForm
 
 
 @admin.page(admin.FORM)
 def add(request: HttpRequest, caller: Caller) -> HttpResponse:
+    if request.POST.get("kind", request.GET.get("kind")) == KIND:
+        return databases.add(request, caller)
     form, unusable = TargetForm(admin.posted(request)), False
     if form.is_valid():
         name, token = form.cleaned_data["name"], form.cleaned_data["token"]
@@ -33,7 +37,7 @@ def add(request: HttpRequest, caller: Caller) -> HttpResponse:
                 anyway="anyway" in request.POST,
             )
         except Mistake as error:
-            refuse(form, error, name)
+            refuse(form, error)
             unusable = isinstance(error, new_target.Unusable)
         else:
             if token and (warning := secrets.warning(token)):

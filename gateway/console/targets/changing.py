@@ -12,8 +12,8 @@ from gateway.config.secret_use import secret_references
 from gateway.console.admin.pages import posted
 from gateway.identity.errors import Mistake
 from gateway.operations.setup import consequences, new_target, secrets, target_removal, yaml_edits
-from gateway.operations.upstream import pinning
 
+from . import databases
 from .pages import Page, refuse, target_page, version_shown
 from .settings_form import ChangeForm
 
@@ -21,16 +21,18 @@ from .settings_form import ChangeForm
 @require_http_methods(["GET", "HEAD", "POST"])
 @target_page
 def change(page: Page) -> HttpResponse:
-    form = ChangeForm(posted(page.request), name=page.name, target=page.settings)
     # Not as an error on the form, which would then carry its old values into the new version.
-    if form.is_bound and version_shown(page.request) != page.book.version:
+    if page.request.method == "POST" and version_shown(page.request) != page.book.version:
         raise Mistake(_("Someone else changed the configuration meanwhile. Nothing was saved."))
+    if page.settings.dsn:
+        return databases.change(page)
+    form = ChangeForm(posted(page.request), name=page.name, target=page.settings)
     unusable = False
     if form.is_valid():
         try:
             return _save(page, form)
         except Mistake as error:
-            refuse(form, error, page.name)
+            refuse(form, error)
             unusable = isinstance(error, new_target.Unusable)
     return page.show("change", 400 if form.errors else 200, form=form, unusable=unusable)
 
@@ -70,5 +72,4 @@ def _save(page: Page, form: ChangeForm) -> HttpResponse:
     page.make(partial(new_target.save, page.caller, tried))
     if token and (warning := secrets.warning(token)):
         messages.warning(page.request, warning)
-    state = pinning.served(workspace, page.name).state
-    return page.go("review" if state.suspended_at or not state.pinned_hash else "target")
+    return page.go_on_after_saving()

@@ -1,12 +1,22 @@
 import io
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 from ruamel.yaml import YAML
 
+from gateway.catalog.tools import Tool
 from gateway.config import safeyaml, text
+from gateway.console.admin.amending import set_choices
 from gateway.identity import callers
+
+_CLASSES = [
+    ("read", _("Read")),
+    ("write", _("Write")),
+    ("operate", _("Operate")),
+    ("destructive", _("Destructive (needs Write too)")),
+]
 
 
 class MappingField(forms.CharField):
@@ -44,12 +54,7 @@ class GrantForm(forms.Form):
     to = forms.ChoiceField(label=_("To"))
     classes = forms.MultipleChoiceField(
         label=_("Classes"),
-        choices=[
-            ("read", _("Read")),
-            ("write", _("Write")),
-            ("operate", _("Operate")),
-            ("destructive", _("Destructive (needs Write too)")),
-        ],
+        choices=_CLASSES,
         initial=["read"],
         widget=forms.CheckboxSelectMultiple,
     )
@@ -61,8 +66,17 @@ class GrantForm(forms.Form):
         widget=forms.Textarea({"rows": 2, "class": "mono"}),
     )
 
-    def __init__(self, data: Any = None, *, workspace: str) -> None:
+    def __init__(self, data: Any = None, *, workspace: str, tables_of: Sequence[Tool] = ()) -> None:
+        """`tables_of` are the target's tools whose resources are tables."""
         super().__init__(data)
+        if tables_of:
+            used = {klass for tool in tables_of for klass in tool.classes} | {"write"}
+            choices = [each for each in _CLASSES if each[0] in used]
+            set_choices(self, "classes", choices)
+            self.fields["resources"].initial = "public.*"
+            self.fields["resources"].help_text = _(
+                "One pattern a line, as schema.table: public.orders, or public.* for a schema."
+            )
         members = list(callers.members(workspace))
         groups = sorted({f"group:{group}" for member in members for group in member.groups})
         operators = sorted(f"user:{m.user.username}" for m in members if "operator" in m.roles)

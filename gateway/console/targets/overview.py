@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from gateway.catalog import placeholders, rulebook, subjects, suggestions
+from gateway.catalog import locations, placeholders, rulebook, subjects, suggestions
 from gateway.catalog.models import TargetState
 from gateway.catalog.review import Entry
 from gateway.catalog.suggestions import Suggestion
@@ -87,7 +87,13 @@ def targets(request: HttpRequest, caller: Caller) -> HttpResponse:
     )
     states = {state.name: state for state in fresh}
     rows = [
-        {"name": name, "served": served, "state": state, "health": health(state, served.endpoint)}
+        {
+            "name": name,
+            "served": served,
+            "state": state,
+            "health": health(state, served.endpoint),
+            "location": locations.of(served.endpoint.settings, state),
+        }
         for name, served in book.targets.items()
         for state in [states.get(name, served.state)]
     ]
@@ -110,7 +116,9 @@ def target(page: Page) -> HttpResponse:
         contact=reached,
         contact_detail=reached and remedies.for_pages(reached.detail),
         grants=_grants(page),
-        form=GrantForm(workspace=page.book.workspace),
+        form=GrantForm(
+            workspace=page.book.workspace, tables_of=[row.tool for row in shown if row.tool.reader]
+        ),
     )
 
 
@@ -135,6 +143,8 @@ def classes(page: Page) -> HttpResponse:
     posted = page.request.POST
     if posted.get("hash") != page.tools.hash:
         raise Mistake(_("The tools changed while this page was open. Nothing was saved."))
+    if page.names_its_resources:
+        raise Mistake(_("The database tells the class and the tables of each call."))
     changes: dict[tuple[str, ...], Any] = {}
     hidden = set(posted.getlist("hide"))
     for row in _rows(page):
@@ -183,5 +193,5 @@ def _rows(page: Page) -> list[Row]:
     return [
         Row(number, entry, entry.tool, lookups)
         for number, entry in enumerate(page.tools.tools)
-        if entry.tool and (page.settings.kind == "mcp" or entry.tool.contract.expose)
+        if entry.tool and (page.settings.kind != "http" or entry.tool.contract.expose)
     ]

@@ -11,7 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
-from gateway.catalog import review, rulebook
+from gateway.catalog import locations, review, rulebook
 from gateway.catalog.models import TargetState
 from gateway.catalog.review import Entry, Review
 from gateway.catalog.rulebook import Rulebook
@@ -27,11 +27,12 @@ from gateway.operations.setup.consequences import Consequences
 from gateway.operations.upstream import pinning, remedies
 from gateway.policy.refusals import Code, Refusal
 
+from .database_form import SECRET_FIELDS
 from .health import health
 
 # Every form carries it but the confirmation's.
 PREVIEW = "preview"
-_NOT_CARRIED = {PREVIEW, "token", "csrfmiddlewaretoken", "workspace", repeats.FIELD}
+_NOT_CARRIED = {PREVIEW, "token", *SECRET_FIELDS, "csrfmiddlewaretoken", "workspace", repeats.FIELD}
 
 
 class Unconfirmed(Exception):
@@ -58,6 +59,15 @@ class Page:
     def tools(self) -> Review:
         """As approved; before any approval, as offered."""
         return review.of(self.book, self.name, self.state.pinned or self.state.seen)
+
+    @cached_property
+    def location(self) -> locations.Location:
+        return locations.of(self.settings, self.state)
+
+    @property
+    def names_its_resources(self) -> bool:
+        """The target tells what each call touches, so its tools need no contracts."""
+        return any(entry.tool and entry.tool.reader for entry in self.tools.tools)
 
     def asked_tool(self) -> Entry:
         wanted = self.request.GET.get("tool")
@@ -91,6 +101,10 @@ class Page:
 
     def go(self, view: str = "target") -> HttpResponse:
         return redirect(f"targets:{view}", self.name)
+
+    def go_on_after_saving(self) -> HttpResponse:
+        state = pinning.served(self.book.workspace, self.name).state
+        return self.go("review" if state.suspended_at or not state.pinned_hash else "target")
 
 
 def target_page(view: Callable[[Page], HttpResponseBase]) -> View:
@@ -130,11 +144,8 @@ def version_shown(request: HttpRequest) -> int:
         raise Mistake(_("The form is incomplete. Load the page again.")) from None
 
 
-def refuse(form: forms.Form, error: Mistake, target: str) -> None:
-    """The guard names a key of the configuration, which is a field here."""
-    field = _("“Private addresses that it may use”")
-    text = str(error).replace(f"targets.{target}.network.allow", field)
-    form.add_error(None, remedies.for_pages(text))
+def refuse(form: forms.Form, error: Mistake) -> None:
+    form.add_error(None, remedies.for_pages(error, in_its_form=True))
     if form.cleaned_data.get("token"):
         form.add_error("token", _("Enter it again: no page shows a secret."))
 

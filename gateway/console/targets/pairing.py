@@ -33,6 +33,8 @@ class Findings:
 @target_page
 def pair(page: Page) -> HttpResponse:
     write = page.asked_tool().tool
+    if write and write.reader:
+        raise Mistake(_("A database's tools need no pairing: it shows what a statement changes."))
     if write is None or not write.can_write:
         raise Http404
     reads = suggestions.observers(write, page.book.targets[page.name].tools.values())

@@ -2,6 +2,7 @@
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
 from gateway.catalog import suggestions
@@ -18,6 +19,8 @@ from .pages import Page, target_page, worded
 @target_page
 def probe(page: Page) -> HttpResponse:
     tool = page.asked_tool().tool
+    if tool and tool.reader:
+        raise Mistake(_("A database's tools need no probe: each read runs read-only."))
     if tool is None or tool.can_write or not page.state.pinned_hash:
         raise Http404
     reads = suggestions.observers(tool, page.book.targets[page.name].tools.values())

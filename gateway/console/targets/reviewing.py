@@ -36,7 +36,10 @@ def review(page: Page) -> HttpResponse:
 def tool(page: Page) -> HttpResponse:
     entry = page.asked_tool()
     assert entry.tool is not None
-    return page.show("tool", card=highlighting.card(entry), contract=entry.tool.contract.declared())
+    # Where the target names the resources, what we derive is a placeholder, and would mislead.
+    contract = page.settings.tools.get(entry.name) if entry.tool.reader else entry.tool.contract
+    declared = contract.declared() if contract else {}
+    return page.show("tool", card=highlighting.card(entry), contract=declared)
 
 
 def _require_same_address(page: Page) -> None:

@@ -27,6 +27,14 @@ _KEYS: dict[str, tuple[str, dict[str, str]]] = {
 _FOLDED = ("scheme", "account", "token_url", "scopes")
 
 
+def checked_timeout(text: str) -> str:
+    try:
+        parse_duration(text)
+    except ValueError:
+        raise forms.ValidationError(_("Write it like 30s or 2m.")) from None
+    return text
+
+
 class TargetForm(forms.Form):
     name = forms.RegexField(
         r"^[A-Za-z0-9][A-Za-z0-9_-]{0,30}\Z",
@@ -173,11 +181,7 @@ class ChangeForm(TargetForm):
             del self.fields[field]
 
     def clean_timeout(self) -> str:
-        try:
-            parse_duration(self.cleaned_data["timeout"])
-        except ValueError:
-            raise forms.ValidationError(_("Write it like 30s or 2m.")) from None
-        return str(self.cleaned_data["timeout"])
+        return checked_timeout(self.cleaned_data["timeout"])
 
     @property
     def stored_secret(self) -> str | None:

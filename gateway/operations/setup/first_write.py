@@ -17,6 +17,8 @@ from gateway.operations.intake.repeats import Filed
 
 
 def is_verifiable(tool: Tool) -> bool:
+    if tool.rehearsed:
+        return tool.settings.rehearse
     contract = tool.contract
     return tool.can_write and bool(contract.expect and (contract.observe or contract.confirm))
 

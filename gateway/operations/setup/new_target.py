@@ -7,7 +7,7 @@ from typing import Any
 from audit import events
 from gateway.catalog import rulebook
 from gateway.config.secret_use import secret_references
-from gateway.connectors import pool, runtime
+from gateway.connectors import connection_strings, pool, runtime
 from gateway.connectors.base import Endpoint, Listing, TargetError
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
@@ -20,8 +20,16 @@ from gateway.vault.models import Secret
 from . import secrets, yaml_edits
 
 
-class Unusable(Mistake):
-    """The target did not work with the settings. An admin may know better, and save them."""
+class Failed(Mistake):
+    """The target did not work with the settings."""
+
+    def __init__(self, message: str, tried: "Tried | None" = None) -> None:
+        super().__init__(message)
+        self.faults = tried.faults if tried else {}
+
+
+class Unusable(Failed):
+    """An admin may know better, and save the settings all the same."""
 
 
 @dataclass(frozen=True)
@@ -32,17 +40,18 @@ class Tried:
     listing: Listing | None = None
     error: str = ""  # why there is no listing
     contact: Contact | None = None
+    faults: connection_strings.Faults = field(default_factory=dict)
 
     @property
     def problem(self) -> str:
         return self.error or (self.contact.detail if self.contact and self.contact.failed else "")
 
 
-def free_secret_name(workspace: str, target: str) -> str:
+def free_secret_name(workspace: str, target: str, kind: str = "token") -> str:
     """Nor one that the configuration names: whatever waits for that secret would get this one."""
     taken = set(Secret.objects.filter(workspace=workspace).values_list("name", flat=True))
     taken.update(_secrets_named(workspace))
-    names = (f"{target}-token" + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
+    names = (f"{target}-{kind}" + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
     return next(name for name in names if name not in taken)
 
 
@@ -67,7 +76,7 @@ def add(
         raise Mistake(f"A target is already named {name}.")
     tried = try_out(caller, name, {("targets", name): settings}, values)
     if tried.error:
-        raise Mistake(f"It was not added, because it cannot be read. {tried.error}")
+        raise Failed(f"It was not added, because it cannot be read. {tried.error}", tried)
     if tried.problem and not anyway:
         raise Unusable(f"It was not added. {tried.problem}")
     save(caller, tried, based_on=based_on)
@@ -122,7 +131,8 @@ async def _try(tried: Tried, endpoint: Endpoint, *, credential: bool) -> Tried:
     try:
         listing = await connector.listing()
     except TargetError as error:
-        return replace(tried, error=str(error))
+        faults = await connection_strings.faults(endpoint, str(error))
+        return replace(tried, error=str(error), faults=faults)
     finally:
         await connector.close()
     found = await contact.attempt(endpoint, listing) if credential else None

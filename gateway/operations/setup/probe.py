@@ -137,6 +137,8 @@ def _read_tool(caller: Caller, target: str, name: str) -> None:
     tool = rulebook.current(caller.workspace).tool(target, name)
     if tool is None or tool.can_write:
         raise Mistake(f"{name} is not an approved tool of class read.")
+    if tool.reader:
+        raise Mistake(f"{name} needs no probe or pairing: the target itself keeps it read-only.")
 
 
 def _read(caller: Caller, target: str, name: str, given: Any, *, trial: bool = False) -> Result:

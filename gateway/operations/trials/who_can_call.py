@@ -45,6 +45,7 @@ class Answer:
     # With an obstacle, what stops every call. Without one, what stops some.
     stops: list[Stop] = field(default_factory=list)
     failing: bool = False  # the target could not be read when it was last checked
+    classes: list[str] = field(default_factory=list)  # of the tool's, those that are permitted
 
 
 def callable_tools(
@@ -108,7 +109,7 @@ class _Question:
             stops = list(dict.fromkeys(replace(stop, rule="") for stop in stops))
         matching = list(self._rules(tool, tool.classes[0] if len(tool.classes) == 1 else ""))
         failing = bool(self.book.targets[tool.target].state.error)
-        return Answer(tool, obstacle, numbered, matching, stops, failing)
+        return Answer(tool, obstacle, numbered, matching, stops, failing, classes)
 
     def _obstacle(self, tool: Tool, held: list[Grant]) -> str:
         def permitted(*askers: Caller) -> bool:
@@ -125,6 +126,8 @@ class _Question:
     def _permits(self, caller: Caller, tool: Tool, klass: str) -> bool:
         if not permissions.may_call(caller, self.book, tool):
             return False
+        if tool.rehearsed and not tool.settings.rehearse and klass != "destructive":
+            return False  # Without a rehearsal every call is destructive.
         resources = self._resources(tool) or grants.NOTHING
         if tool.contract.resource is None and not tool.is_raw:
             resources = grants.UNKNOWN
@@ -190,8 +193,8 @@ class _Question:
         return Stop("no_secret", ", ".join(self._lacking[key])) if self._lacking[key] else None
 
     def _resources(self, tool: Tool) -> list[str]:
-        named = self.resource and tool.contract.resource not in (None, "none")
-        return [self.resource] if named else []
+        named = tool.reader or tool.contract.resource not in (None, "none")
+        return [self.resource] if self.resource and named else []
 
     def _rules(self, tool: Tool, klass: str) -> Iterator[tuple[Rule, bool]]:
         """A condition that needs what only a call can tell fails to evaluate."""
@@ -199,12 +202,15 @@ class _Question:
         del known["operation"]
         if klass:
             known["class"] = klass
-        if resources := self._resources(tool):
+        # A statement may touch other tables besides the one that was asked about.
+        if (resources := self._resources(tool)) and not tool.reader:
             known["resources"] = resources
+        if not tool.rehearsed:
+            known["effect"] = None
         scope = Scope(known)
         for rule in self.book.document.rules:
             try:
-                if scope.holds(rule.when):
+                if scope.holds(rule.when) if tool.rehearsed else rules.holds(rule, scope):
                     yield rule, True
             except ExpressionError:
                 yield rule, False
