@@ -2,7 +2,7 @@ import aiohttp
 import click
 import uvloop
 
-from . import draining, fairness, figures, large_values, load, throughput
+from . import draining, fairness, figures, large_values, load, rehearsals, throughput
 from .rig import BACKLOG, DATABASES, Rig
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
         draining.backlog,
         fairness.neighbours,
         large_values.sizes,
+        rehearsals.previews,
     )
 }
 

@@ -199,7 +199,7 @@ def _misreadings(text: str) -> set[str]:
 
 def _parts(secret: str) -> Iterator[str]:
     yield secret.strip()
-    yield from _database_password(secret.strip())
+    yield from _database_password(secret.lstrip("\ufeff").strip())
     try:
         key = str(json.loads(secret)["private_key"])
     except (ValueError, TypeError, KeyError, RecursionError):

@@ -75,7 +75,8 @@ class Shop:
         with self.connect() as connection:
             return {
                 name: sorted(
-                    row for (row,) in connection.execute(f"SELECT t::text FROM ONLY {name} t")
+                    row
+                    for (row,) in connection.execute(f"SELECT ROW(t.*)::text FROM ONLY {name} t")
                 )
                 for (name,) in connection.execute(_TABLES).fetchall()
             }

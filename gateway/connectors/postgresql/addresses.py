@@ -65,7 +65,10 @@ def parse(text: str, secret: str) -> Dsn:
         return NotSent(f"The secret {secret} {why}")
 
     try:
-        settings = {key: str(value) for key, value in conninfo_to_dict(text.strip()).items()}
+        settings = {
+            key: str(value)
+            for key, value in conninfo_to_dict(text.lstrip("\ufeff").strip()).items()
+        }
     except (psycopg.Error, UnicodeError):
         raise unusable(f"is not a PostgreSQL address. {_FORM}") from None
     if refused := sorted(settings.keys() - _ACCEPTED):

@@ -48,7 +48,7 @@ TOOLS = [
     _tool(
         QUERY,
         "read",
-        "Runs one SELECT, or EXPLAIN of one, and gives columns and rows. If `more` is true, rows "
+        "Gives the columns and rows of one SELECT, or of EXPLAIN of one. If `more` is true, rows "
         "were left out. Values of numeric, json and dates, and integers from 2^53, come as text.",
         _SQL,
     ),

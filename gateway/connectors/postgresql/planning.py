@@ -132,8 +132,8 @@ def _for_ddl(catalog: Catalog, statement: Statement, settings: Database) -> Plan
         unbounded=_reads_any_table(calls) or not ddl.keeps_to_its_relations(statement),
         destructive=True,
     )
-    what = "TRUNCATE" if truncating else "A change of the schema"
-    why = [f"{what} is not rehearsed: even a trial could lock others out of a table."]
+    what = "TRUNCATE" if truncating else "a change of the schema"
+    why = [f"Even a trial of {what} could lock others out of a table."]
     if calls.unknown:
         why.append(
             f"It may call {listing(sorted(calls.unknown))}, which is not known to be harmless."

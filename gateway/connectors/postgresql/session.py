@@ -99,7 +99,9 @@ class Session:
         start = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ {'WRITE' if writing else 'ONLY'};"
         if snapshot:
             start += f"SET TRANSACTION SNAPSHOT {psycopg.sql.quote(snapshot)};"
-        start += _SETTINGS.format(lock=LOCK_WAIT_SECONDS * 1000, statement=left, idle=left + 5000)
+        start += _SETTINGS.format(
+            lock=int(LOCK_WAIT_SECONDS * 1000), statement=left, idle=left + 5000
+        )
         try:
             answer = self.script(start + "SHOW is_superuser")
         except ServerError as error:

@@ -88,7 +88,9 @@ def arguments(review: Review) -> list[Shown]:
         repeated = compared is not None and any(
             values.same(argument.value, part) for part in (compared, *compared.values())
         )
-        shown.append(Shown(argument.name, rows, folded=bulky and repeated))
+        # An undo's arguments are ours, and hold the rows that are shown above them.
+        restores = bool(review.effect and review.undo_of and not review.edits)
+        shown.append(Shown(argument.name, rows, folded=restores or (bulky and repeated)))
     if remaining:
         name = _("(%(n)d more arguments)") % {"n": len(remaining)}
         shown.append(Shown(name, [Row(name, values.indented(remaining))], folded=False))

@@ -35,7 +35,8 @@ def require_as_named(caller: Caller, book: Rulebook, tool: Tool, klass: str, nee
     """Where the target names the resources: the class on what changes, `read` on what is read."""
     if not tool.can_write:
         return require(caller, book, tool, ["read"], needs["reads"] or grants.NOTHING)
-    require(caller, book, tool, [klass], grants.UNKNOWN if needs["unbounded"] else needs["changes"])
+    changes = grants.UNKNOWN if needs["unbounded"] else needs["changes"] or grants.NOTHING
+    require(caller, book, tool, [klass], changes)
     if needs["reads"]:
         reader = book.targets[tool.target].tools[str(tool.reader)]
         require(caller, book, reader, ["read"], needs["reads"])

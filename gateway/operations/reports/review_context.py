@@ -43,6 +43,7 @@ def of_each(caller: Caller, operations: Sequence[Operation]) -> list[Context]:
     # Asked row by row: given the list and a workspace, SQLite would scan the workspace.
     visible = Exists(visibility.visible(caller).filter(pk=OuterRef("pk")))
     seen = Operation.objects.filter(visible, pk__in=set().union(*related.values()))
+    seen = seen.defer("payload__effect_sealed", "payload__prepared_sealed")
     # A few at a time, since each payload may be megabytes.
     for other in seen.select_related("payload").order_by("-created_at").iterator(LOOKED_AT):
         for context in contexts:

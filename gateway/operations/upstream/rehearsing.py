@@ -45,8 +45,12 @@ async def rehearse(call: Call) -> Rehearsal:
     return found
 
 
+def _minute() -> int:
+    return int(time.time() // 60)
+
+
 def _count(call: Call) -> None:
-    minute, limit = int(time.time() // 60), call.book.document.limits.rehearsals_per_minute
+    minute, limit = _minute(), call.book.document.limits.rehearsals_per_minute
     if _made and next(iter(_made))[0] != minute:
         _made.clear()
     key = minute, call.caller.workspace, call.caller.user_id
