@@ -26,10 +26,10 @@ def in_(book: Rulebook) -> Found:
 def _in_contract(path: Path, served: Served, tool: Tool) -> Found:
     contract, schema = tool.contract, tool.definition.get("inputSchema")
     for key in ("observe", "confirm", "undo"):
-        if part := getattr(contract, key):
+        if (part := getattr(contract, key)) and "${{" not in part.tool:
             yield from _unknown((*path, key), [part.tool], served.tools, "the target has no tool")
     if isinstance(schema, dict) and isinstance(fields := schema.get("properties"), dict):
-        for key in ("defaults", "inject", "restrict", "editable", "sensitive"):
+        for key in ("defaults", "inject", "pin", "restrict", "editable", "sensitive"):
             if key == "sensitive" and tool.rehearsed:
                 continue  # It may name columns too.
             names = [n if n in fields else n.partition(".")[0] for n in getattr(contract, key)]

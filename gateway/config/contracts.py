@@ -32,7 +32,7 @@ class Amount(Section):
 
 
 class Undo(Section):
-    tool: str
+    tool: Annotated[str, template("before", "reply")]
     args: Annotated[Fields, template("before", "reply")] = {}
     when: Annotated[str, condition("before", "reply")] | None = None
 
@@ -72,10 +72,14 @@ class Contract(Section):
     amount: Amount | None = None
     defaults: Annotated[dict[str, Any], template()] = {}
     inject: Annotated[dict[str, Any], template()] = {}
+    # Arguments that are set at sending, from the state that has just been found unchanged.
+    pin: Annotated[dict[str, Any], template("before")] = {}
     observe: Observe | None = None
     confirm: Confirm | None = None
     expect: Annotated[Fields, template("before", "reply")] = {}
     failed_when: Annotated[str, condition("reply", "result")] | None = None
+    # An answer that says that nothing was done, and that it may work a little later.
+    retry_when: Annotated[str, condition("reply", "result")] | None = None
     undo: Undo | None = None
     idempotency: Idempotency | None = None
     repeat_window: Duration = timedelta(minutes=10)

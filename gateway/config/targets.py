@@ -21,6 +21,7 @@ _ONLY_DATABASE = set(Database.model_fields)
 _ALSO_DATABASE = {"kind", "network", "timeout", "prefix", "tools", "strip_escapes"}
 # The database itself says what a statement touches and does.
 _NOT_FOR_SQL = {"resource", "observe", "confirm", "expect", "failed_when", "undo", "idempotency"}
+_NOT_FOR_SQL |= {"pin", "retry_when"}
 _OUR_HEADERS = {"authorization", "connection", "host", "if-match", "transfer-encoding"}
 
 

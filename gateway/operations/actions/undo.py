@@ -36,7 +36,7 @@ def _inverse_of(frozen: Frozen) -> tuple[str, Json] | None:
         scope = frozen.scope()
         if undo is None or (undo.when and not scope.holds(undo.when)):
             return None
-        return undo.tool, scope.render(undo.args)
+        return scope.render(undo.tool), scope.render(undo.args)
     except ExpressionError:
         return None
 

@@ -42,6 +42,20 @@ def with_injections(tool: Tool, who: Json, arguments: Json) -> Json:
     return _filled(arguments, injections, who)
 
 
+def with_pins(pins: Json, arguments: Json, scope: Scope) -> Json | None:
+    """None if the agent gave one of them another value. Raises ExpressionError."""
+    pinned = copy.deepcopy(arguments) if pins else arguments
+    for name, template in pins.items():
+        *parents, last = named(name, arguments)
+        holder, value = pinned, scope.render(template)
+        for parent in parents:
+            holder = holder.setdefault(parent, {})
+        if value is None or holder.get(last) not in (None, value):
+            return None
+        holder[last] = value
+    return pinned
+
+
 def _filled(arguments: Json, templates: Mapping[Place, Any], who: Json) -> Json:
     if not templates:
         return arguments

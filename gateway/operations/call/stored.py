@@ -15,7 +15,7 @@ from gateway.config.expressions import ExpressionError, Scope, representable
 from gateway.connectors.base import Result
 from gateway.policy import grants
 
-from . import incoming
+from . import defaults, incoming
 from .masking import Mask
 
 
@@ -77,6 +77,13 @@ class Frozen:
     def prepared(self) -> Json | None:
         prepared: Json | None = self.operation.payload.prepared
         return prepared
+
+    def pinned(self, before: Json | None) -> Json | None:
+        """The arguments as they are sent in this state, or None if they cannot be tied to it."""
+        try:
+            return defaults.with_pins(self.contract.pin, self.arguments, self.scope(before=before))
+        except ExpressionError:
+            return None
 
     def mask(self, *, revealed: bool = False) -> Mask:
         if revealed:

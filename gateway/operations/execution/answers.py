@@ -25,7 +25,7 @@ class Judged:
 
 def judge(call: Unmasked, book: Rulebook, reply: Result, *, resent: bool) -> Judged:
     """It may read the target, so no lock is held."""
-    declared_failure = _failed_when(call, reply.unmasked or reply)
+    declared_failure = holds(call, call.contract.failed_when, reply.unmasked or reply)
     if not (reply.is_error or declared_failure):
         return Judged(reply, Status.VERIFYING)
     # An error can hide a timeout further on; and it says nothing about an earlier try.
@@ -54,12 +54,12 @@ def as_payload(operation: Operation, reply: Result) -> Json:
     return {"reply": reply.stored(), **true}
 
 
-def _failed_when(call: Unmasked, reply: Result) -> bool:
-    if call.contract.failed_when is None:
+def holds(call: Unmasked, condition: str | None, reply: Result) -> bool:
+    if condition is None:
         return False
     try:
         answer = as_variable(reply)
-        return call.scope(reply=answer, result=answer).holds(call.contract.failed_when)
+        return call.scope(reply=answer, result=answer).holds(condition)
     except ExpressionError:
         return False  # Not known to have failed: reading back decides.
 

@@ -13,7 +13,7 @@ from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
 from gateway.connectors import runtime
 from gateway.connectors.base import Ambiguous, NotSent, Result, TargetError, Throttled
-from gateway.connectors.rehearsals import Different
+from gateway.connectors.rehearsals import Busy, Different
 from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.checks import revalidation
 from gateway.operations.upstream import calling, observing, pinning, remedies
@@ -123,7 +123,12 @@ async def _send(
         if idempotency and idempotency.header:
             headers[idempotency.header] = operation.id
         seconds = linger.total_seconds()
-        reply = await calling.write(book, tool, call.arguments, headers, linger=seconds)
+        arguments = call.pinned(call.before) if call.contract.pin else call.arguments
+        if arguments is None:
+            raise NotSent("There is no state to which the call could be pinned.")
+        reply = await calling.write(book, tool, arguments, headers, linger=seconds)
+        if answers.holds(call, call.contract.retry_when, reply.unmasked or reply):
+            raise Busy("It answered that it is not ready, and did nothing.")
     if reply.retry_after is not None:
         raise Throttled(reply.retry_after)
     return reply

@@ -22,6 +22,9 @@ def stop_if_stale(call: Unmasked, book: Rulebook, reading: Reading | None) -> bo
             payload={"observed": reading.state},
             audit={"observed": reading.state, "verdict": "moved"},
         )
+    elif reading and call.contract.pin and call.pinned(reading.true_state) is None:
+        unpinned = "The call is not for the version that the target shows, so it was not sent."
+        transitions.move(operation, Status.STALE, code=Code.STATE_CHANGED, reason=unpinned)
     elif reason := secret_hazards.objection(call, book, reading):
         transitions.move(operation, Status.STALE, code=Code.INVALID_ARGUMENTS, reason=reason)
     return operation.status != Status.QUEUED

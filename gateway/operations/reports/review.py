@@ -165,7 +165,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
     if request:
         frozen = Frozen(operation)
         mask = frozen.mask(revealed=revealed)
-        arguments = _arguments(frozen, mask)
+        arguments = _arguments(frozen, mask, sees_state)
         first_asked, now_asked = _first_and_now(request, mask)
         if sees_state:
             shown = {part: mask.over_state(getattr(payload, part)) for part in shown}
@@ -269,21 +269,24 @@ def _rules(caller: Caller, operation: Operation) -> list[Json]:
     return [{**verdict, "when": None} for verdict in operation.verdicts if verdict["matched"]]
 
 
-def _arguments(frozen: Frozen, mask: Mask) -> list[Argument]:
+def _arguments(frozen: Frozen, mask: Mask, sees_state: bool) -> list[Argument]:
     def within(name: str, dotted: list[str]) -> list[str]:
         return [each for each in dotted if f"{each}.".startswith(f"{name}.")]
 
+    pinned = frozen.pinned(frozen.before) if frozen.contract.pin and sees_state else None
+    arguments = pinned or frozen.arguments
+    injected = [*frozen.request["injected"], *(frozen.contract.pin if pinned else ())]
     return [
         Argument(
             name=name,
             value=value,
             defaulted=within(name, frozen.request["defaulted"]),
-            injected=within(name, frozen.request["injected"]),
+            injected=within(name, injected),
             sensitive=bool(within(name, frozen.contract.sensitive))
-            or value != frozen.arguments[name],
+            or value != arguments[name],
             editable=bool(within(name, frozen.contract.editable)),
         )
-        for name, value in mask.over_arguments(frozen.arguments).items()
+        for name, value in mask.over_arguments(arguments).items()
     ]
 
 
