@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from audit import chain, events
@@ -17,7 +17,7 @@ def erase(workspace: str, operations: QuerySet[Operation], **who_and_why: Any) -
     """Gives how many it erased. It leaves any that is open or unknown: those need their content."""
     ended = operations.filter(workspace=workspace, status__in=states.ENDED, payload__erased_at=None)
     with chain.writing(workspace):
-        ids = list(ended.values_list("pk", flat=True))
+        ids = _with_their_plans(ended)
         for standing in standing_status.live(workspace).filter(origin__in=ids):
             standing_status.change(standing, "revoked", actor=who_and_why["actor"])
         StandingApproval.objects.filter(origin__in=ids).update(terms_sealed=None)
@@ -28,6 +28,16 @@ def erase(workspace: str, operations: QuerySet[Operation], **who_and_why: Any) -
             [events.draft(workspace, "operation.erased", operation=i, **who_and_why) for i in ids],
         )
     return len(ids)
+
+
+def _with_their_plans(ended: QuerySet[Operation]) -> list[str]:
+    """A plan goes whole: its title may tell what a step did, and later steps hold its results."""
+    plan_ids = {plan or pk for pk, plan in ended.values_list("pk", "plan")}
+    finished = Operation.objects.filter(pk__in=plan_ids, status__in=states.ENDED).values("pk")
+    whole = Operation.objects.filter(
+        Q(pk__in=finished) | Q(plan__in=finished), payload__erased_at=None
+    )
+    return list(whole.values_list("pk", flat=True))
 
 
 def erase_words(operation: Operation, user_id: str, name: str, *, wrote_reason: bool) -> None:

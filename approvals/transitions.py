@@ -51,7 +51,7 @@ def move(
     if fields.get("maybe_sent", operation.maybe_sent) and to in states.STOPPED:
         # Those statuses all say "not run", which nobody can say any more.
         to, reason = Status.UNKNOWN, f"It was sent once, and not again: {reason}"
-    if to not in states.NEXT.get(previous, ()):
+    if to not in (states.NEXT_OF_A_PLAN if operation.is_plan else states.NEXT).get(previous, ()):
         raise ValueError(f"An operation cannot go from {previous} to {to}.")
     changes: dict[str, Any] = {
         "status": to,
@@ -117,7 +117,7 @@ def record(operation: Operation, kind: str, **fields: Any) -> None:
         "operator": operation.operator_id,
         "agent": operation.agent,
         "token": operation.token_id or None,
-        "target": operation.target,
+        "target": operation.target or None,
         "tool": operation.tool,
         "class_": operation.klass,
         "resources": request.get("resources"),
@@ -129,6 +129,7 @@ def record(operation: Operation, kind: str, **fields: Any) -> None:
         "revision": operation.revision,
         "standing": operation.standing_id,
         "related": operation.undo_of_id or operation.duplicate_of_id,
+        "plan": operation.plan_id,
         "policy_version": operation.policy_version,
         "definition_hash": operation.definition_hash,
         "contract_hash": operation.contract_hash,

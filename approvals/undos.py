@@ -10,7 +10,7 @@ from .states import Status
 
 # An undo that was edited, or that ended in a mismatch, may not have put the earlier state back.
 _RAN = Q(status__in=(Status.VERIFIED, Status.UNVERIFIED), revision=1)
-_UNDER_WAY = Q(status__in=states.OPEN | {Status.UNKNOWN})
+_UNDER_WAY = Q(status__in=states.OPEN | {Status.UNKNOWN, Status.PLANNED})
 
 
 def done(operations: Iterable[Operation]) -> dict[str, Operation]:
@@ -25,6 +25,12 @@ def done(operations: Iterable[Operation]) -> dict[str, Operation]:
     latest_last = list(found.order_by("finished_at"))
     taken_back = done(latest_last)
     return {str(undo.undo_of_id): undo for undo in latest_last if undo.pk not in taken_back}
+
+
+def under_way(operations: Iterable[Operation]) -> set[str]:
+    """The ids of those that have an undo which may yet run."""
+    found = Operation.objects.filter(_UNDER_WAY, undo_of__in=[each.pk for each in operations])
+    return set(map(str, found.values_list("undo_of", flat=True)))
 
 
 def is_undone() -> Exists:

@@ -50,6 +50,7 @@ ALLOWED: dict[str, Store] = {
     "request_id": _text,
     "operation": _text,
     "related": _text,
+    "plan": _text,
     "actor": _text,
     "operator": _text,
     "on_behalf_of": _text,

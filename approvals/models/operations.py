@@ -21,7 +21,7 @@ class Operation(models.Model):
     agent = models.CharField(max_length=64)
     token_id = models.CharField(max_length=32, blank=True)  # empty when filed in the browser
 
-    target = models.CharField(max_length=64)
+    target = models.CharField(max_length=64)  # empty for a plan
     tool = models.CharField(max_length=256)
     klass = models.CharField(max_length=16)
     reversibility = models.CharField(max_length=16, blank=True)
@@ -35,7 +35,7 @@ class Operation(models.Model):
     digest = models.CharField(max_length=64)
     revision = models.IntegerField(default=1)  # rises with each edit
     # none: the tool has no `observe`; later: read at execution; failed: being retried; read;
-    # effect: the target said what the call would do, and exactly that is approved.
+    # effect: the target said what the call would do, and exactly that is approved; steps: a plan.
     preview = models.CharField(max_length=8)
 
     # Keyed digests. An edited operation answers to the call as it was asked and as it is now.
@@ -55,6 +55,11 @@ class Operation(models.Model):
     standing = models.ForeignKey(
         "approvals.StandingApproval", models.PROTECT, null=True, related_name="uses"
     )
+    # For a step of a plan: see approvals.plans.
+    plan = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="steps", db_index=False
+    )
+    position = models.SmallIntegerField(null=True)
     # Editors who went beyond the contract's `editable`: their own votes do not count.
     authors = models.JSONField(default=list)
 
@@ -98,10 +103,18 @@ class Operation(models.Model):
             models.Index(fields=["key"]),
             models.Index(fields=["due_at"]),
             models.Index(fields=["escalates_at"]),
+            # Partial, or SQLite would read it for every list of what is no step.
+            models.Index(
+                fields=["plan"], condition=models.Q(plan__isnull=False), name="steps_of_a_plan"
+            ),
         ]
 
     def get_absolute_url(self) -> str:
         return f"/operations/{self.id}/"
+
+    @property
+    def is_plan(self) -> bool:
+        return not self.target
 
     @property
     def shown_status(self) -> Status:

@@ -81,8 +81,8 @@ def _whole(text: str | None) -> list[Piece] | None:
 
 
 def _documents(old: Any, new: Any) -> tuple[str, str]:
-    if all(side is _ABSENT or isinstance(side, str) for side in (old, new)):
-        return "" if old is _ABSENT else old, "" if new is _ABSENT else new
+    if all(side is _ABSENT or side is None or isinstance(side, str) for side in (old, new)):
+        return old if isinstance(old, str) else "", new if isinstance(new, str) else ""
     left, right = ("" if side is _ABSENT else values.indented(side) + "\n" for side in (old, new))
     return left, right
 

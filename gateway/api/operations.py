@@ -13,7 +13,7 @@ from gateway.identity.callers import Caller
 from gateway.operations.actions import decisions
 from gateway.operations.checks import visibility
 from gateway.operations.records import recording
-from gateway.operations.reports import envelope, listing, review
+from gateway.operations.reports import envelope, listing, plans
 from gateway.policy.refusals import Refusal
 
 from . import shapes
@@ -24,7 +24,7 @@ PROBLEMS = dict.fromkeys((400, 401, 403, 404, 429), Problem)
 
 
 def _shown(caller: Caller, operation: Operation) -> Json:
-    preview = review.of(caller, operation).as_json()
+    preview = plans.preview(caller, operation)
     return {**envelope.of(caller, operation), "digest": operation.digest, "preview": preview}
 
 

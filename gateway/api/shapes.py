@@ -27,12 +27,15 @@ class Decision(Strict):
     decision = serializers.ChoiceField(["approve", "reject"])
     digest = serializers.CharField()
     comment = serializers.CharField(required=False, allow_blank=True, max_length=MAX_COMMENT)
+    step = serializers.CharField(
+        required=False, max_length=64, help_text="The step of a plan that a rejection is about."
+    )
 
 
 class Envelope(serializers.Serializer[Any]):
     operation_id = serializers.CharField()
     status = serializers.ChoiceField(Status.values)
-    executed = serializers.ChoiceField(["yes", "no", "unknown"])
+    executed = serializers.ChoiceField(["yes", "no", "unknown", "partly"])
     approval_url = serializers.CharField(allow_null=True)
     expires_at = serializers.DateTimeField(allow_null=True)
     handle = serializers.CharField(allow_null=True)
@@ -43,6 +46,9 @@ class Envelope(serializers.Serializer[Any]):
     observed = serializers.DictField(allow_null=True)
     next = serializers.CharField()
     undone = serializers.DictField(required=False, help_text="By whom and when it was undone.")
+    steps = serializers.ListField(
+        child=serializers.DictField(), required=False, help_text="How each step of a plan stands."
+    )
     waiting_on = serializers.ListField(
         child=serializers.DictField(), required=False, help_text="What holds it up."
     )

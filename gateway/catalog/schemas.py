@@ -1,6 +1,6 @@
 """Checking arguments against a tool's input schema, more strictly than JSON Schema does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jsonschema_rs
@@ -39,15 +39,30 @@ class Checker:
         self.schema = schema
         self._validator = _validator(schema)
 
-    def check(self, arguments: Json) -> None:
+    def check(self, arguments: Json, unknown: Sequence[Place] = ()) -> None:
+        """The values at `unknown` only stand in for real ones, which are checked when they come."""
         # Rationed apart, so that a costly key is refused before the library matches it unrationed.
         with patterns.rationed():
             self._refuse_undeclared(arguments, [self.schema], ())
         try:
             with patterns.rationed():
-                self._validator.validate(arguments)
+                if not unknown:
+                    self._validator.validate(arguments)
+                for found in self._validator.iter_errors(arguments) if unknown else ():
+                    if not any(_is_about(found, place) for place in unknown):
+                        raise found
         except jsonschema_rs.ValidationError as error:
             raise values.invalid(tuple(error.instance_path), error.message[:500]) from None
+
+    def about(self, place: Place) -> list[Json]:
+        """Every schema that speaks of the value there."""
+        parts = list(self._parts([self.schema]))
+        for key in place:
+            inner = (
+                _item_schemas(parts, key) if isinstance(key, int) else _field_schemas(parts, key)
+            )
+            parts = list(self._parts(list(inner)))
+        return parts
 
     def _refuse_undeclared(self, value: Any, schemas: list[Any], place: Place) -> None:
         """A target drops a misspelt field in silence, and then does something else."""
@@ -90,6 +105,13 @@ class Checker:
             return pointers.resolve(self.schema, reference)
         except LookupError:
             return None
+
+
+def _is_about(error: jsonschema_rs.ValidationError, place: Place) -> bool:
+    """A choice among schemas fails as a whole, further out than the value that is at fault."""
+    where = tuple(error.instance_path)
+    around = place[: len(where)] == where and error.schema_path[-1:] in (["anyOf"], ["oneOf"])
+    return around or where[: len(place)] == place
 
 
 def _anchored(schema: Any, reference: str) -> Iterator[Json]:

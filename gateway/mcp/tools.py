@@ -6,6 +6,8 @@ from gateway.connectors.base import Progress, Result
 from gateway.identity.callers import Caller
 from gateway.operations.checks import permissions
 from gateway.operations.intake import gate, reads
+from gateway.operations.intake.plans import definition, submitting
+from gateway.operations.intake.repeats import Filed
 from gateway.operations.reports import envelope
 from gateway.policy.refusals import Refusal
 
@@ -14,7 +16,10 @@ from .exchange import Exchange
 
 
 async def definitions(caller: Caller) -> list[Json]:
-    listed = permissions.listed(caller, await gate.book_for(caller))
+    book = await gate.book_for(caller)
+    listed = permissions.listed(caller, book)
+    if definition.NAME not in book.tools and definition.is_offered(caller, listed):
+        listed.append(definition.tool())
     return [*builtin.DEFINITIONS, *(tool.published for tool in listed)]
 
 
@@ -23,7 +28,12 @@ async def call(exchange: Exchange, name: str, given: Json, on_progress: Progress
         return await builtin.call(exchange, name, given)
     caller = exchange.caller
     try:
-        answer = await gate.call(caller, name, given, on_progress=on_progress)
+        answer: Result | Filed
+        # A target's tool of that name keeps it.
+        if name == definition.NAME and name not in (await gate.book_for(caller)).tools:
+            answer = await submitting.submit(caller, given)
+        else:
+            answer = await gate.call(caller, name, given, on_progress=on_progress)
     except Refusal as refusal:
         if isinstance(refusal, permissions.MissingScope):
             exchange.missing_scope = refusal.classes

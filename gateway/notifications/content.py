@@ -88,7 +88,7 @@ def of(message: Message, *, for_people: bool) -> Content:
         return Content(message, [])
     if for_people:
         notices = list({(notice.subject, notice.status): notice for notice in notices}.values())
-    seen = visibility.visible(reader) if reader else Operation.objects.all()
+    seen = visibility.with_steps(reader) if reader else Operation.objects.all()
     operations = (
         seen.filter(workspace=message.workspace)
         .select_related("payload", "operator")

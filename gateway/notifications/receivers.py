@@ -12,6 +12,8 @@ from . import audience, reminders, routing
 
 def transitioned(operation: Operation, **_: Any) -> None:
     status = operation.status
+    if operation.plan_id and status != Status.MISMATCH:
+        return  # Its plan speaks for it.
     if status == Status.PENDING:
         reminders.schedule(operation)
         routing.about(operation, "request", lambda: audience.awaited(operation))

@@ -5,6 +5,7 @@ class OperationsConfig(AppConfig):
     name = "gateway.operations"
 
     def ready(self) -> None:
+        from approvals import plans
         from approvals.signals import transitioned, turn_came
         from gateway.connectors.base import ON_LIST_CHANGED
 
@@ -15,5 +16,6 @@ class OperationsConfig(AppConfig):
         transitioned.connect(dispatch.after_transition)
         turn_came.connect(dispatch.after_turn_came)
         transitioned.connect(metrics.filed)
+        transitioned.connect(plans.after_transition)
         transitioned.connect(suspensions.suspend_after_failed_probe)
         ON_LIST_CHANGED.append(pinning.reread_after_list_changed)

@@ -24,7 +24,7 @@ from .guards import action, typed
 def decide(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
     decision, digest, comment = (typed(request, key) for key in ("decision", "digest", "comment"))
     try:
-        decisions.decide(caller, operation_id, decision, digest, comment)
+        decisions.decide(caller, operation_id, decision, digest, comment, typed(request, "step"))
     except Refusal as refusal:
         if refusal.code == Code.NOT_FOUND or guards.needs_step_up(refusal):
             raise
@@ -61,7 +61,7 @@ def file_undo(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRe
     operation = visibility.find(caller, operation_id)
     if earlier := undos.done_or_under_way(operation):
         messages.info(request, _("An undo was filed already, so no second one was made."))
-        return redirect(earlier if visibility.visible(caller).contains(earlier) else operation)
+        return redirect(earlier if visibility.with_steps(caller).contains(earlier) else operation)
     if not request.POST.get("anyway") and undo.may_undo(caller, operation):
         changed = undo.changed_since(operation)
         if changed is not False:

@@ -53,8 +53,8 @@ class Item:
 
 
 def admits(operation: Operation) -> bool:
-    """The rows of a rehearsal are shown only on its own page."""
-    alone = operation.klass == "destructive" or operation.preview == "effect"
+    """A rehearsal's rows and a plan's steps are shown only on their own page."""
+    alone = operation.klass == "destructive" or operation.preview in ("effect", "steps")
     return operation.status == Status.PENDING and not alone
 
 

@@ -21,7 +21,7 @@ from .guards import operation_view, typed
 @operation_view
 def edit(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
     operation = visibility.find(caller, operation_id)
-    if not review.actions(caller, operation).decide:
+    if operation.is_plan or not review.actions(caller, operation).decide:
         raise Refusal(Code.FORBIDDEN, _("Only its approvers can edit a request, while it waits."))
     posted = request.method == "POST"
     reviewed = typed(request, "digest") if posted else request.GET.get("digest", operation.digest)

@@ -16,6 +16,8 @@ from gateway.operations.reports.date_fields import DayField, end_of, start_of
 from .search import Search
 
 _ANY = [("", _("Any"))]
+# Only a step is `planned`, and lists show its plan.
+_LISTED = [choice for choice in Status.choices if choice[0] != Status.PLANNED]
 _COLUMNS = {"klass": "klass", "target": "target__iexact", "agent": "agent__iexact"}
 _RESENDING = Q(status=Status.QUEUED, maybe_sent=True)
 
@@ -23,7 +25,7 @@ _RESENDING = Q(status=Status.QUEUED, maybe_sent=True)
 class Filters(forms.Form):
     q = forms.CharField(required=False, max_length=200)
     status = forms.ChoiceField(
-        label=_("Status"), required=False, choices=[*_ANY, *Status.choices, ("undone", _("Undone"))]
+        label=_("Status"), required=False, choices=[*_ANY, *_LISTED, ("undone", _("Undone"))]
     )
     klass = forms.ChoiceField(
         label=_("Class"),

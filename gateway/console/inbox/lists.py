@@ -83,7 +83,7 @@ def history(request: HttpRequest, caller: Caller) -> HttpResponse:
 def attention(request: HttpRequest, caller: Caller) -> HttpResponse:
     context = _listing(request, caller, queues.unknown(caller), queue=True)
     lately = timezone.now() - MISMATCHES_FOR
-    mismatches = visibility.visible(caller).filter(status=Status.MISMATCH, updated_at__gt=lately)
+    mismatches = visibility.with_steps(caller).filter(status=Status.MISMATCH, updated_at__gt=lately)
     context["mismatches"] = cards.of(caller, paging.page(cards.light(mismatches), None).rows)
     return render(request, "inbox/attention.html", context)
 

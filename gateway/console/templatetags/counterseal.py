@@ -33,7 +33,7 @@ register = template.Library()
 
 _STATUS_TONES = {
     **dict.fromkeys(["pending", "approved", "queued", "executing", "verifying"], "info"),
-    **dict.fromkeys(["unknown", "stale", "unverified"], "warn"),
+    **dict.fromkeys(["unknown", "stale", "unverified", "stopped"], "warn"),
     **dict.fromkeys(["mismatch", "failed", "denied", "rejected"], "danger"),
     "verified": "ok",
 }

@@ -2,11 +2,12 @@
 
 from django.utils import timezone
 
-from approvals import handles, transitions
+from approvals import handles, plans, transitions
 from approvals.models import Decision, Operation
 from approvals.states import Status
 from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import asked_by
+from gateway.operations.call.stored import Frozen
 from gateway.operations.checks import revalidation, visibility, voters
 from gateway.operations.records import metrics, recording
 from gateway.policy import values
@@ -18,8 +19,9 @@ CONFLICTS = frozenset({Code.WRONG_DIGEST, Code.CLOSED, Code.ALREADY_DECIDED})
 
 
 def decide(
-    caller: Caller, operation_id: str, decision: str, digest: str, comment: str = ""
+    caller: Caller, operation_id: str, decision: str, digest: str, comment: str = "", step: str = ""
 ) -> Operation:
+    """`step` is the id or the number of the step of a plan that a rejection's comment is about."""
     with recording.acting(caller, "decide", operation_id) as caller:
         if decision not in ("approve", "reject"):
             raise Refusal(Code.INVALID_ARGUMENTS, "The decision is approve or reject.")
@@ -30,9 +32,13 @@ def decide(
         cast = voters.approvals(operation)
         if decision == "approve" and any(vote.approver_id == caller.user_id for vote in cast):
             raise Refusal(Code.ALREADY_DECIDED, "You have already approved it.")
+        faulted = _step_of(operation, step) if step and decision == "reject" else None
         _record(caller, operation, decision, seat, comment)
         if decision == "reject":
-            reason = f"Rejected by {caller.name}" + (f": {comment}" if comment else ".")
+            where = f" at {plans.name(faulted)}" if faulted else ""
+            reason = f"Rejected by {caller.name}{where}" + (f": {comment}" if comment else ".")
+            if faulted:
+                transitions.move(faulted, Status.REJECTED, actor=caller.user_id, code=Code.REJECTED)
             transitions.move(
                 operation,
                 Status.REJECTED,
@@ -70,6 +76,15 @@ def check_words(comment: str) -> None:
     values.check(comment, 1, ("comment",))
     if len(comment) > MAX_COMMENT:
         raise values.invalid(("comment",), f"must be at most {MAX_COMMENT} characters")
+
+
+def _step_of(plan: Operation, named: str) -> Operation:
+    steps = plans.steps(plan)
+    by_name = {str(step.position): step for step in steps}
+    by_name |= {Frozen(step).step["id"]: step for step in steps}
+    if named not in by_name:
+        raise values.invalid(("step",), "is not a step of this operation")
+    return by_name[named]
 
 
 def _record(

@@ -92,6 +92,10 @@ def _editable(caller: Caller, operation_id: str, digest: str) -> Operation:
     operation = visibility.find(caller, operation_id)
     decisions.require_open(operation, digest)
     voters.seat_for(caller, operation, approving=False)
+    if operation.is_plan:
+        raise Refusal(
+            Code.FORBIDDEN, "A plan is not edited. Reject it, with a comment on the step."
+        )
     return operation
 
 
@@ -162,16 +166,11 @@ def _shows_other_rows(call: Call, operation: Operation) -> bool:
     if call.rehearsal is None:
         return False
     was = Unmasked(operation)
-
-    def rows(effect: Json) -> set[tuple[str, ...]]:
-        tables = effect["tables"]
-        return {(t["name"], *row["before"]) for t in tables for row in t["rows"] if row["before"]}
-
     # What it reads can come out in the values that it writes.
     return bool(
         call.rehearsal.inspection.reads
         or not set(call.resources or ()) <= set(was.resources or ())
-        or not rows(call.rehearsal.effect) <= rows(was.effect)
+        or not effects.rows_before(call.rehearsal.effect) <= effects.rows_before(was.effect)
     )
 
 

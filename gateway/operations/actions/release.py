@@ -1,6 +1,6 @@
 """What a requester can do with its own operation: run it once approved, or cancel it."""
 
-from approvals import handles, states, transitions
+from approvals import handles, plans, states, transitions
 from approvals.models import Operation
 from approvals.states import Status
 from gateway.identity.callers import Caller
@@ -46,8 +46,13 @@ def run(caller: Caller, operation_id: str) -> Operation:
 def cancel(caller: Caller, operation_id: str) -> Operation:
     with recording.acting(caller, "cancel_operation", operation_id) as caller:
         operation = _own(caller, operation_id)
+        operation, reason = operation.plan or operation, "The requester cancelled it."
+        if operation.is_plan and operation.status in plans.RUNNING:
+            asked = {"actor": caller.user_id, "code": Code.CANCELLED, "reason": reason}
+            if not plans.cancel_the_rest(operation, **asked):
+                raise NotNow(operation, Code.NOT_CANCELLABLE, "Its last step is on its way.")
+            return visibility.find(caller, operation.pk)
         if operation.status in states.WAITING:
-            reason = "The requester cancelled it."
             transitions.move(
                 operation,
                 Status.CANCELLED,

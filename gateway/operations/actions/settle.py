@@ -25,8 +25,19 @@ def may_settle(caller: Caller, operation: Operation) -> bool:
     )
 
 
+def in_doubt(operation: Operation) -> Operation:
+    """For a plan, the first of its steps whose outcome is unknown."""
+    if not (operation.is_plan and operation.status == Status.UNKNOWN):
+        return operation
+    unknown = operation.steps.filter(status=Status.UNKNOWN).select_related("payload")
+    return min(
+        unknown, key=lambda step: ((step.position or 0) < 0, step.position), default=operation
+    )
+
+
 def seconds_of_listening(operation: Operation) -> int:
     """For how much longer a late answer may come."""
+    operation = in_doubt(operation)
     if operation.status != Status.UNKNOWN or operation.listening_until is None:
         return 0
     return max(math.ceil((operation.listening_until - timezone.now()).total_seconds()), 0)
@@ -35,7 +46,8 @@ def seconds_of_listening(operation: Operation) -> int:
 def settle(caller: Caller, operation_id: str, *, ran: bool, note: str = "") -> Operation:
     with recording.acting(caller, "settle", operation_id) as caller:
         decisions.check_words(note)
-        operation = visibility.find(caller, operation_id)
+        asked_about = visibility.find(caller, operation_id)
+        operation = in_doubt(asked_about)
         if operation.status != Status.UNKNOWN:
             raise Refusal(Code.CLOSED, f"The operation is already {operation.status}.")
         if not may_settle(caller, operation):
@@ -52,4 +64,4 @@ def settle(caller: Caller, operation_id: str, *, ran: bool, note: str = "") -> O
             reason=said + (f": {note}" if note else "."),
             audit={"authentication": asked_by(caller).get("authentication")},
         )
-    return operation
+    return Operation.objects.get(pk=operation_id) if asked_about.is_plan else operation

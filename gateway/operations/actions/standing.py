@@ -128,6 +128,7 @@ def may_revoke(caller: Caller, standing: StandingApproval) -> bool:
 def available(origin: Operation) -> bool:
     return (
         origin.klass != "destructive"
+        and not (origin.is_plan or origin.plan_id)
         and bool(origin.demands and origin.token_id and origin.payload.request)
         and origin.status not in states.NOT_RUN
     )

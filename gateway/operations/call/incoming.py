@@ -17,6 +17,9 @@ from gateway.operations.process import request_id
 from gateway.policy import grants
 from gateway.policy.rules import Verdict
 
+from . import defaults
+from .references import Reference, with_stand_ins
+
 
 @dataclass(eq=False)
 class Call:
@@ -50,6 +53,11 @@ class Call:
     verdict: Verdict | None = None
     trial: bool = False  # an admin's read, for which their role stands in for a grant
 
+    # In a plan: what is stored of the step, and its arguments that only stand in for real ones.
+    step: Json | None = None
+    references: list[Reference] = field(default_factory=list)
+    unprepared: bool = False  # its pack could not check it while they do
+
     @property
     def who(self) -> Json:
         return who(self.caller, self.tool, self.id)
@@ -59,6 +67,15 @@ class Call:
         before = self.unmasked_before or self.before
         known = variables(self.who, self.arguments, self.klass, self.resources, self.amount, before)
         return Scope({**known, "effect": self.effect})
+
+    @property
+    def other_scope(self) -> Scope:
+        """With other stand-ins, to find out what depends on them."""
+        other = with_stand_ins(self.asked, self.references, 1)
+        return self.scope.plus({"args": self.sent_with(other)})
+
+    def sent_with(self, asked: Json) -> Json:
+        return defaults.with_injections(self.tool, self.who, asked)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -79,7 +96,7 @@ class Call:
             return {**found, "attempted": self.name}
         return {
             **found,
-            "target": self.tool.target,
+            "target": self.tool.target or None,
             "tool": self.tool.name,
             "definition_hash": self.tool.definition_hash,
             "class_": self.klass or self.tool.classes[-1],

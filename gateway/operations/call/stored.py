@@ -8,6 +8,7 @@ from typing import Any, Literal
 import orjson
 
 from approvals.models import Operation
+from approvals.states import Status
 from approvals.types import Json
 from audit import digests
 from gateway.config.contracts import Contract
@@ -15,8 +16,9 @@ from gateway.config.expressions import ExpressionError, Scope, representable
 from gateway.connectors.base import Result
 from gateway.policy import grants
 
-from . import defaults, incoming
+from . import defaults, incoming, references
 from .masking import Mask
+from .references import Reference
 
 
 def as_variable(result: Result) -> Any:
@@ -77,6 +79,23 @@ class Frozen:
     def prepared(self) -> Json | None:
         prepared: Json | None = self.operation.payload.prepared
         return prepared
+
+    @property
+    def step(self) -> Json:
+        """Empty unless it is a step of a plan."""
+        found: Json = self.request.get("step", {})
+        return found
+
+    @property
+    def references(self) -> list[Reference]:
+        return references.load(self.step.get("references", ()))
+
+    @property
+    def standing_in(self) -> Json:
+        """Its arguments, with values of the right type where labels stand until its turn."""
+        if self.operation.status != Status.PLANNED:
+            return self.arguments
+        return references.with_stand_ins(self.arguments, self.references)
 
     def pinned(self, before: Json | None) -> Json | None:
         """The arguments as they are sent in this state, or None if they cannot be tied to it."""

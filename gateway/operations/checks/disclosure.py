@@ -14,7 +14,9 @@ from gateway.policy.refusals import Refusal
 
 
 def may_read_state(caller: Caller, book: Rulebook, frozen: Frozen) -> bool:
-    if frozen.rehearsal:
+    if frozen.operation.is_plan:
+        return False  # It has no state of its own.
+    if frozen.rehearsal or (frozen.step and "needs" in frozen.request):
         return may_read_named(caller, book, frozen, frozen.resources or ())
     observe, confirm = frozen.contract.observe, frozen.contract.confirm
     try:
@@ -63,7 +65,7 @@ def _may_read(
     held = grants.held(book.document.grants, caller, operation.target, named)
     if not grants.cover(held, "read", frozen.resources):
         return False
-    scope = frozen.scope(**incoming.who(caller, tool, operation.id))
+    scope = frozen.scope(**incoming.who(caller, tool, operation.id), args=frozen.standing_in)
     try:
         arguments = scope.render(how.args) if how else frozen.arguments
     except ExpressionError:

@@ -2,12 +2,12 @@
 
 import logging
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 from django.utils import timezone
 
-from approvals import digest, handles, quorum, standing_status, states, transitions
+from approvals import digest, handles, plans, quorum, standing_status, states, transitions
 from approvals.models import Operation
 from approvals.states import Status
 from audit import chain
@@ -42,19 +42,39 @@ def objection(operation: Operation, book: Rulebook) -> Stop | None:
     )
     if caller is None:
         return Stop(Status.REVOKED, Code.REVOKED, "The operator's or the agent's access has ended.")
+    check = _of_the_steps if operation.is_plan else _of_the_call
+    return check(operation, book, caller) or _approval_lapsed(operation)
+
+
+def _of_the_call(operation: Operation, book: Rulebook, caller: Caller) -> Stop | None:
     return (
         _target_closed(operation, book)
         or _tool_changed(operation, book)
         or _tampered(operation)
         or _no_longer_granted(operation, book, caller)
         or _rules_ask_more(operation, book, caller)
-        or _approval_lapsed(operation)
     )
+
+
+def _of_the_steps(plan: Operation, book: Rulebook, caller: Caller) -> Stop | None:
+    if stop := _tampered(plan):
+        return stop
+    steps = list(plan.steps.select_related("payload").order_by("position"))
+    listed = Frozen(plan).arguments
+    shown = [
+        (each["operation"], each["digest"]) for each in listed["inverses"][::-1] + listed["steps"]
+    ]
+    if [(step.pk, step.digest) for step in steps] != shown:
+        return Stop(Status.STALE, Code.DIGEST_CHANGED, "Its steps no longer fit its digest.")
+    for step in steps:
+        if stop := _of_the_call(step, book, caller):
+            return replace(stop, reason=f"At {plans.name(step)}: {stop.reason}")
+    return None
 
 
 def stop_if_void(operation: Operation, book: Rulebook | None = None) -> bool:
     """Call it with the write lock held, on a row read under that lock."""
-    if operation.status not in states.WAITING:
+    if operation.status not in states.WAITING | {Status.PLANNED}:
         return False
     stop = objection(operation, book or rulebook.current(operation.workspace))
     if stop:
@@ -68,7 +88,10 @@ def stop_all_void(workspace: str) -> list[Operation]:
         book = rulebook.current(workspace)
         _end_outdated_standing(book)
         waiting = Operation.objects.filter(workspace=workspace, status__in=states.WAITING)
-        return [operation for operation in waiting if _stop_or_leave(operation, book)]
+        stopped = [operation for operation in waiting if _stop_or_leave(operation, book)]
+        planned = Operation.objects.filter(workspace=workspace, status=Status.PLANNED)
+        to_come = planned.filter(plan__status__in=plans.RUNNING).order_by("position")
+        return stopped + [step for step in to_come if _stop_or_leave(step, book)]
 
 
 def _stop_or_leave(operation: Operation, book: Rulebook) -> bool:
@@ -76,6 +99,8 @@ def _stop_or_leave(operation: Operation, book: Rulebook) -> bool:
     try:
         with transaction.atomic():
             return stop_if_void(operation, book)
+    except transitions.Overtaken:
+        return False  # a step that went with an earlier one of its plan
     except database.UNAVAILABLE:
         raise
     except Exception:
@@ -147,7 +172,8 @@ def _no_longer_granted(operation: Operation, book: Rulebook, caller: Caller) -> 
 
 def _rules_ask_more(operation: Operation, book: Rulebook, caller: Caller) -> Stop | None:
     tool = book.targets[operation.target].tools[operation.tool]
-    scope = Unmasked(operation).scope(**incoming.who(caller, tool, operation.id))
+    call = Unmasked(operation)
+    scope = call.scope(**incoming.who(caller, tool, operation.id), args=call.standing_in)
     try:
         verdict = rules.apply(book.document, operation.klass, scope)
     except Refusal as refusal:
@@ -162,11 +188,12 @@ def _rules_ask_more(operation: Operation, book: Rulebook, caller: Caller) -> Sto
 
 
 def _approval_lapsed(operation: Operation) -> Stop | None:
+    operation = operation.plan or operation
     if operation.status == Status.PENDING or not operation.demands:
         return None
     if not voters.approved(operation):
         return Stop(Status.REVOKED, Code.APPROVAL_REVOKED, "Its approval no longer counts.")
-    if operation.status == Status.QUEUED and not handles.was_redeemed(operation):
+    if operation.status != Status.APPROVED and not handles.was_redeemed(operation):
         return Stop(Status.STALE, Code.DIGEST_CHANGED, "Its handle was not made for this call.")
     return None
 

@@ -28,6 +28,20 @@ _NEEDS_A_PERSON = Q(audience="") & (
 
 
 def visible(caller: Caller) -> QuerySet[Operation]:
+    """For lists, in which a plan stands for its steps."""
+    return _by_themselves(caller).filter(plan=None)
+
+
+def with_steps(caller: Caller) -> QuerySet[Operation]:
+    """Whoever may see a plan may see its steps."""
+    own = _by_themselves(caller)
+    if not caller.in_browser or caller.roles & SEE_ALL:
+        return own
+    either = Exists(own.filter(pk=OuterRef("pk"))) | Exists(own.filter(pk=OuterRef("plan")))
+    return Operation.objects.filter(either, workspace=caller.workspace)
+
+
+def _by_themselves(caller: Caller) -> QuerySet[Operation]:
     every = Operation.objects.filter(workspace=caller.workspace)
     if not caller.in_browser:
         own = every.filter(operator=caller.user_id, agent=caller.agent)
@@ -57,7 +71,7 @@ def addressed_to(caller: Caller) -> Q:
 
 
 def find(caller: Caller, operation_id: str) -> Operation:
-    found = visible(caller).select_related("payload", "operator")
+    found = with_steps(caller).select_related("payload", "operator")
     operation = found.filter(pk=operation_id).first() if ids.is_operation(operation_id) else None
     if operation is None:
         raise not_found()
@@ -78,7 +92,7 @@ def is_owner(caller: Caller, operation: Operation) -> bool:
 
 def demands_of(operation: Operation) -> list[Demand]:
     document = rulebook.current(operation.workspace).document
-    return quorum.load(operation.demands) or [rules.default_demand(document)]
+    return quorum.load((operation.plan or operation).demands) or [rules.default_demand(document)]
 
 
 def eligible(caller: Caller, operation: Operation) -> bool:

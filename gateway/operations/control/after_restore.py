@@ -1,6 +1,8 @@
 """After a restore the database is behind the world: what it calls waiting may have run since."""
 
-from approvals import standing_status, states, transitions
+from django.db.models import Q
+
+from approvals import plans, standing_status, states, transitions
 from approvals.models import Operation
 from approvals.states import Status
 from audit import chain, events
@@ -22,17 +24,28 @@ def begin(workspace: str) -> int:
         # Their uses since the backup are forgotten.
         for standing in standing_status.live(workspace):
             standing_status.change(standing, "ended", actor=actor)
-        unfinished = Operation.objects.filter(
-            workspace=workspace, status__in=states.WAITING | {Status.EXECUTING}
-        )
-        operations = list(unfinished)
-        for operation in operations:
-            transitions.move(
-                operation,
-                Status.UNKNOWN,
-                actor=actor,
-                code=Code.RESTORED,
-                reason=REASON,
-                maybe_sent=True,
-            )
-    return len(operations)
+        every = Operation.objects.filter(workspace=workspace)
+        unfinished = every.filter(status__in=states.WAITING | {Status.EXECUTING, Status.PLANNED})
+        alone = list(unfinished.filter(plan=None).exclude(target=""))
+        for operation in alone:
+            _doubt(operation)
+        open_plans = list(every.filter(target="").exclude(status__in=states.ENDED))
+        for plan in open_plans:
+            with plans.several_moves(plan.pk):
+                for each in unfinished.filter(Q(pk=plan.pk) | Q(plan=plan)):
+                    _doubt(each)
+    return len(alone) + len(open_plans)
+
+
+def _doubt(operation: Operation) -> None:
+    # What a step was foreseen with is no ground for settling it by reading: a person must.
+    unread = {"due_at": None} if operation.is_plan or operation.status == Status.PLANNED else {}
+    transitions.move(
+        operation,
+        Status.UNKNOWN,
+        actor=administration.HOST,
+        code=Code.RESTORED,
+        reason=REASON,
+        maybe_sent=True,
+        **unread,
+    )

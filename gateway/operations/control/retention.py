@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals import erasure, standing_status, states
@@ -23,7 +23,7 @@ def sweep(workspace: str) -> int:
     old = Operation.objects.filter(
         workspace=workspace, created_at__lt=cutoff, finished_at__lt=cutoff, payload__erased_at=None
     )
-    ids = old.exclude(pk__in=in_use).values_list("pk", flat=True)[: 100 * BATCH]
+    ids = old.filter(plan=None).exclude(pk__in=in_use).values_list("pk", flat=True)[: 100 * BATCH]
     return erase(workspace, ids, actor="system", what="retention")
 
 
@@ -33,7 +33,8 @@ def erase(workspace: str, ids: Iterable[str], *, actor: str, what: str) -> int:
 
 def require_ended(ids: Iterable[str]) -> None:
     for batch in _batches(ids):
-        if operation := batch.exclude(status__in=states.ENDED).first():
+        with_plans = Operation.objects.filter(Q(pk__in=batch) | Q(pk__in=batch.values("plan")))
+        if operation := with_plans.exclude(status__in=states.ENDED).first():
             raise Mistake(
                 f"Nothing was erased: {operation.id} is {operation.status}. "
                 "It must end first, or be settled if its outcome is unknown."

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals import states
+from approvals import plans, states
 from approvals.models import Decision, Delegation, Operation, StandingVote
 from approvals.states import Status
 from audit import chain, events
@@ -163,5 +163,8 @@ def _void_votes(workspace: str, user_id: str, now: datetime) -> int:
     StandingVote.objects.filter(theirs).update(voided_at=now)
     involved = Q(delegator=user_id) | Q(delegate=user_id)
     Delegation.objects.filter(involved, workspace=workspace, ends_at__gt=now).update(ends_at=now)
-    waiting = Decision.objects.filter(theirs, operation__status__in=states.WAITING)
+    running_plans = Q(operation__target="", operation__status__in=plans.RUNNING)
+    waiting = Decision.objects.filter(
+        theirs, Q(operation__status__in=states.WAITING) | running_plans
+    )
     return waiting.update(voided_at=now)

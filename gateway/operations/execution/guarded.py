@@ -4,9 +4,12 @@ The change is recorded here before the target may commit it. So a write without 
 certainly not taken hold, and for one with it the target can be asked.
 """
 
+from contextlib import suppress
+
 from approvals import transitions
 from approvals.models import Operation
 from approvals.states import Status
+from audit import chain
 from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
 from gateway.connectors import masking, runtime
@@ -45,6 +48,31 @@ async def send(call: Unmasked, book: Rulebook) -> Result:
     except Refusal as error:
         raise NotSent(str(error)) from None
     return reply
+
+
+class _Enough(Exception):
+    pass
+
+
+async def try_out(call: Unmasked, book: Rulebook) -> None:
+    """Run it under its guard, and roll it back. Raises Different, Refusal or TargetError."""
+    operation = call.operation
+
+    async def go_no_further(_: Prepared) -> None:
+        raise _Enough
+
+    tool = book.targets[operation.target].tools[operation.tool]
+    asked = ToolCall(tool.definition, call.arguments, read_only=False)
+    await database.run(_note_the_trial, operation)
+    with suppress(_Enough):
+        async with calling.able_to(RunsGuarded, book, operation.target) as connector:
+            refused = await connector.run_guarded(asked, Guard(call.effect, True, go_no_further))
+        raise Different(refused.text, None)
+
+
+def _note_the_trial(operation: Operation) -> None:
+    with chain.writing(operation.workspace):
+        transitions.record(operation, "rehearsal", actor="system")
 
 
 def stop_as_stale(operation: Operation, error: Different) -> None:

@@ -13,7 +13,7 @@ from approvals.models import Operation
 from approvals.states import Status
 from gateway.operations.process import database, dispatch, heartbeats, request_id
 
-from . import due, leases, previewing, sending, verifying
+from . import due, leases, plan_start, plan_turns, previewing, sending, verifying
 from .shares import Shares, Target
 
 logger = logging.getLogger(__name__)
@@ -101,7 +101,11 @@ def _work(operation_id: str, target: Target) -> None:
 
 
 def _advance(operation: Operation) -> None:
-    if operation.status == Status.PENDING:
+    if operation.is_plan:
+        plan_start.start(operation)
+    elif operation.status == Status.PLANNED:
+        plan_turns.admit(operation)
+    elif operation.status == Status.PENDING:
         previewing.retry(operation)
     elif operation.status == Status.UNKNOWN:
         verifying.settle(operation)

@@ -8,7 +8,7 @@ from approvals.types import Json
 from gateway import packs
 from gateway.catalog.publishing import OUR_ARGUMENTS
 from gateway.catalog.tools import Tool
-from gateway.operations.call import defaults
+from gateway.operations.call import defaults, references
 from gateway.operations.call.incoming import Call
 from gateway.policy import restrict, values
 from gateway.policy.refusals import Code, Refusal, forbidden
@@ -25,7 +25,7 @@ def check(call: Call) -> None:
         call.key, call.reason = (_ours(given, name) for name in OUR_ARGUMENTS)
     # A raw request becomes the typed tool's call here, and is that call from now on.
     given = raw_requests.follow(call, given)
-    given = _in_the_packs_spelling(call.tool, given)
+    given = _prepared(call, given)
     for place in call.tool.hidden:
         if place[-1] in defaults.holder_of(given, place):
             raise values.invalid(place, "is not a field of this tool")
@@ -36,7 +36,7 @@ def check(call: Call) -> None:
         if defaults.holder_of(given, place).get(place[-1]) is None
     ]
     given = defaults.without(given, omitted)
-    call.tool.asked_checker.check(given)
+    call.tool.asked_checker.check(given, [each.path for each in call.references])
     call.asked = given
 
 
@@ -51,7 +51,7 @@ def complete(call: Call) -> None:
     call.arguments = defaults.with_injections(tool, call.who, call.asked)
     if call.arguments is not checked:
         values.check(call.arguments, call.book.document.limits.depth)
-        tool.sent_checker.check(call.arguments)
+        tool.sent_checker.check(call.arguments, [each.path for each in call.references])
     call.arguments = _canonical(call.arguments)
     restrict.check(tool.contract.restrict, call.arguments)
 
@@ -70,6 +70,22 @@ def _ours(given: Json, name: str) -> str | None:
     if value is not None and not (isinstance(value, str) and len(value) <= longest):
         raise values.invalid((name,), f"must be text of at most {longest} characters")
     return value or None
+
+
+def _prepared(call: Call, given: Json) -> Json:
+    """The pack may object to a stand-in. Then nothing is read until the real value comes."""
+    try:
+        prepared = _in_the_packs_spelling(call.tool, given)
+    except Refusal as refusal:
+        if not call.references or refusal.code != Code.INVALID_ARGUMENTS:
+            raise
+        call.unprepared, prepared = True, given
+    for reference in call.references:
+        try:
+            references.at(prepared, reference.path)
+        except LookupError:
+            raise values.invalid(reference.path, "must be literal for this tool") from None
+    return prepared
 
 
 def _in_the_packs_spelling(tool: Tool, given: Json) -> Json:

@@ -29,7 +29,8 @@ def shares(operation: Operation, budgets: list[Budget]) -> list[Reservation]:
 
 def balances(operation: Operation, book: Rulebook) -> list[Balance]:
     """What is left of the budgets that this operation draws on, with it counted."""
-    names = set(operation.reservations.values_list("budget", flat=True))
+    drawing = operation.steps.all() if operation.is_plan else [operation]
+    names = set(Reservation.objects.filter(operation__in=drawing).values_list("budget", flat=True))
     return [_balance(operation, budget) for budget in book.document.budgets if budget.name in names]
 
 

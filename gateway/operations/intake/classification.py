@@ -16,10 +16,17 @@ def find_resources(call: Call) -> None:
     if template in (None, "none"):
         call.resources = grants.NOTHING if template else grants.UNKNOWN
         return
-    found = call.scope.render(template)
+    call.resources = named = _names(call.scope.render(template))
+    if call.references and named:
+        # One that depends on an earlier step's result is checked when that is known.
+        others = _names(call.other_scope.render(template))
+        call.resources = [name for name in named if name in others] or grants.NOTHING
+
+
+def _names(found: Any) -> list[str]:
     items = found if isinstance(found, list) else [found]
     flat = [each for item in items for each in (item if isinstance(item, list) else [item])]
-    call.resources = list(dict.fromkeys(map(resource_name, flat)))
+    return list(dict.fromkeys(map(resource_name, flat)))
 
 
 def classify(call: Call) -> None:

@@ -3,30 +3,41 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from approvals.types import Json
 from gateway.connectors import masking
 from gateway.connectors.base import TargetError
 from gateway.connectors.rehearsals import Inspection, Outdated, Rejected, TooMuch
 from gateway.operations.call.incoming import Call
 from gateway.operations.checks import disclosure, permissions
-from gateway.operations.upstream import rehearsing
+from gateway.operations.upstream import rehearsing as asking
 from gateway.policy.refusals import Code, Refusal
 
 
-async def find_out(call: Call, *, for_another: bool = False) -> None:
+async def find_out(
+    call: Call, *, for_another: bool = False, rehearsing: bool = True, lenient: bool = False
+) -> Rejected | None:
     """Nothing is run before the grants are checked, and they are checked again on what ran.
 
-    With `for_another` the refusals go to someone who is not the caller.
+    With `for_another` the refusals go to someone who is not the caller. With `lenient` the
+    target's objection to the call is given, and not raised.
     """
     if call.tool.reader is None:
-        return
+        return None
     with _refusing(call, for_another):
-        adopt(call, inspection := await rehearsing.inspect(call))
-        if inspection.rejection:
+        adopt(call, inspection := await asking.inspect(call))
+        if inspection.rejection and not lenient:
             raise inspection.rejection
-        if call.tool.rehearsed:
-            call.rehearsal = await rehearsing.rehearse(call)
+        if call.tool.rehearsed and rehearsing:
+            call.rehearsal = await asking.rehearse(call)
             call.effect = call.rehearsal.measure
             adopt(call, call.rehearsal.inspection)
+    return inspection.rejection
+
+
+def rows_before(effect: Json) -> set[tuple[str, ...]]:
+    """The rows that an effect updates or deletes, as they were."""
+    tables = effect["tables"]
+    return {(t["name"], *row["before"]) for t in tables for row in t["rows"] if row["before"]}
 
 
 def adopt(call: Call, found: Inspection) -> None:

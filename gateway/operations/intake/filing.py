@@ -64,7 +64,7 @@ def _file(call: Call, verdict: Verdict, overwritten: str) -> Filed:
 
         operation = allowed if allowed and not earlier.twin else _draft(call, verdict, earlier)
         if operation.demands and not operation.standing:
-            _require_room(call)
+            require_room(call)
         try:
             shares = _admit(operation, verdict)
         except Refusal as refusal:
@@ -108,7 +108,7 @@ def _admit(operation: Operation, verdict: Verdict) -> list[Reservation]:
     return shares
 
 
-def _require_room(call: Call) -> None:
+def require_room(call: Call) -> None:
     caller, limit = call.caller, call.book.document.limits.pending
     waiting = Operation.objects.filter(
         operator=caller.user_id, status=Status.PENDING, workspace=caller.workspace

@@ -50,7 +50,9 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
     elif contract.observe is None or call.klass == "read":
         operation.preview = "none"
     else:
-        operation.preview = "failed" if demands and not operation.standing else "later"
+        operation.preview = (
+            "failed" if demands and not (operation.standing or call.step) else "later"
+        )
     operation.due_at = now if operation.preview == "failed" or not demands else None
 
     earlier = operation.payload.request or {}
@@ -72,6 +74,7 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
         "salt": secrets.token_hex(16),
         "edits": earlier.get("edits", []),
         **({"needs": call.needs} if call.needs else {}),
+        **({"step": call.step} if call.step else {}),
     }
     before = call.before
     if call.rehearsal:
@@ -195,11 +198,13 @@ def _verifiable(frozen: Frozen, book: Rulebook) -> bool:
     operation, contract = frozen.operation, frozen.contract
     if frozen.rehearsal:
         return bool(frozen.rehearsal["verifiable"])
+    if frozen.step.get("unread") and "needs" in frozen.request:
+        return True  # It is rehearsed at its turn.
     how = contract.confirm or contract.observe
     reader = book.tool(operation.target, how.tool) if how else None
     if not contract.expect or reader is None or reader.can_write or operation.klass == "read":
         return False
-    if operation.payload.expected is not None:
+    if operation.payload.expected is not None or frozen.references:
         return True
     still_to_come = ["reply", *(["before"] if frozen.before is None else [])]
     return any(expressions.mentions(contract.expect, name) for name in still_to_come)

@@ -91,6 +91,20 @@ async def examine(call: Call, observe: Observer = observing.state_to_classify) -
         check_grants(call, "read")
 
 
+async def for_later(
+    call: Call,
+    observe: Observer = observing.state_to_classify,
+    find_out: Callable[[Call], Awaitable[object]] = effects.find_out,
+) -> rules.Verdict:
+    """The same steps for a call that its plan files and runs."""
+    await examine(call, observe)
+    calling.require_open(call.book, call.tool.target, writing=call.klass != "read")
+    await find_out(call)
+    filing.require_not_denied(verdict := apply_rules(call))
+    await masked_values.refuse_writing_back(call)
+    return verdict
+
+
 def find_tool(call: Call, lookup: Lookup) -> None:
     if (tool := lookup(call)) is None:
         raise Refusal(Code.UNKNOWN_TOOL, "There is no such tool.")

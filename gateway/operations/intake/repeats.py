@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from approvals import states, undos
+from approvals import plans, states, undos
 from approvals.models import Operation
 from approvals.states import Status
 from gateway.operations.call.incoming import Call
@@ -17,7 +17,7 @@ from gateway.operations.records import recording
 from gateway.operations.upstream import observing
 from gateway.policy.refusals import Code, Refusal
 
-UNSETTLED = states.OPEN | {Status.UNKNOWN}
+UNSETTLED = states.OPEN | {Status.UNKNOWN, Status.PLANNED}
 _SEEN = """
     SELECT 1 FROM approvals_operation
     WHERE fingerprint = %s OR edited_fingerprint = %s OR "key" = %s LIMIT 1
@@ -93,7 +93,7 @@ def _may_join(call: Call, operation: Operation) -> bool:
     Undoing 100 to 777 and undoing 100 to 9999 both set 100, and are two requests. So are two probes
     of one call that watch different things.
     """
-    if operation.agent != call.caller.agent:
+    if operation.agent != call.caller.agent or operation.status == Status.PLANNED:
         return False
     if not call.caller.in_browser:
         return True
@@ -121,6 +121,21 @@ def _in_the_window(
     return ran if ran and ran.id != overwritten else recent.filter(status=Status.REJECTED).last()
 
 
+async def overwritten(call: Call) -> str:
+    """The id of an identical operation that has just run, if its effect is gone."""
+    latest = await database.run(_in_the_window, call, _identical(call), "")
+    return latest.id if latest and await _overwritten(call, latest) else ""
+
+
+def twin_of_a_step(
+    call: Call, overwritten: str, *, deliberate: bool, outside: Operation | None = None
+) -> Operation | None:
+    """What the call would have joined or replayed alone. A step can do neither."""
+    identical = _identical(call).exclude(plan=outside) if outside else _identical(call)
+    unsettled = identical.filter(status__in=UNSETTLED).order_by("created_at").first()
+    return unsettled or (None if deliberate else _in_the_window(call, identical, overwritten))
+
+
 def unsettled_twin(call: Call, *, besides: Operation) -> Operation | None:
     return _identical(call).filter(status__in=UNSETTLED).exclude(pk=besides.pk).first()
 
@@ -133,6 +148,8 @@ def _identical(call: Call) -> QuerySet[Operation]:
 
 async def _overwritten(call: Call, operation: Operation) -> bool:
     """Setting 5, then 7, then 5 is three operations. In doubt, it is a repeat."""
+    if operation.is_plan:
+        return await _plan_overwritten(call, operation)
     if operation.status != Status.VERIFIED or operation.payload.request is None:
         return False
     frozen = Unmasked(operation)
@@ -147,6 +164,15 @@ async def _overwritten(call: Call, operation: Operation) -> bool:
     except observing.Unreadable:
         return False
     return observing.has_moved(frozen, "observed", now)
+
+
+async def _plan_overwritten(call: Call, plan: Operation) -> bool:
+    """Only if nothing that it did is left: or asking again would do some of it twice."""
+    if plan.status not in states.RAN:
+        return False
+    writes = [s for s in await database.run(plans.steps, plan) if s.klass != "read"]
+    ran = [step for step in writes if step.status in states.RAN]
+    return bool(ran) and len(await database.run(undos.done, ran)) == len(ran)
 
 
 async def _rows_overwritten(call: Call, frozen: Unmasked) -> bool:

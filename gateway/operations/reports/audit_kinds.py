@@ -72,7 +72,12 @@ _STATUSES = [
     *(
         Kind("operation.moved", status.label, "status", status.value)
         for status in Status
-        if status not in (Status.DENIED, Status.PENDING)  # an operation only begins with these
+        if status
+        not in (
+            Status.DENIED,
+            Status.PENDING,
+            Status.PLANNED,
+        )  # an operation only begins with these
     ),
 ]
 _APPROVING = [

@@ -22,6 +22,7 @@ _TOO_MUCH = (
     "This call was not taken; that says nothing of an earlier one like it. "
     "Keep within the limit in `reason`, then try again."
 )
+_ONLY_OF_THE_PLAN = ("approval_url", "expires_at", "handle", "replayed", "next")
 _LATER = "This call was not taken. Try it again later."
 _NOT_AGAIN = (
     " This is the outcome of an identical earlier call, and nothing was run now. To run it again "
@@ -49,6 +50,9 @@ NEXT: dict[str, str] = {
     Status.VERIFIED: "Done, and confirmed by reading the target. Do not resubmit.",
     Status.MISMATCH: "It ran, but the target's state is not what was expected. Do not resubmit. "
     "Tell the user.",
+    Status.PLANNED: "Not run yet: it is a step of a plan. Follow the plan.",
+    Status.STOPPED: "The plan stopped part way: `steps` says what ran and what did not. Tell the "
+    "user. Do not resubmit it whole; ask only for what is still wanted.",
     Status.UNVERIFIED: "It ran, but was not confirmed by reading the target. Do not resubmit.",
 }
 _UNDONE = (
@@ -132,8 +136,38 @@ def out_of_sight(operation: Operation, code: str, reason: str) -> Json:
 
 def of(caller: Caller, operation: Operation, *, replayed: bool = False) -> Json:
     """The caller must have found the operation through `access`."""
-    told = {**brief(operation), "replayed": replayed, "reason": operation.payload.reason}
-    told |= beyond_status([operation])[operation.pk]
+    told = alone(caller, operation, replayed=replayed)
+    if not operation.is_plan or operation.payload.request is None:
+        return told
+    if operation.status in (Status.VERIFIED, Status.UNVERIFIED):
+        told["result"] = {"content": [{"type": "text", "text": "Every step of the plan has run."}]}
+    return {**told, "steps": _steps(caller, operation)}
+
+
+def _steps(caller: Caller, plan: Operation) -> list[Json]:
+    rows = {row.pk: row for row in plan.steps.select_related("payload")}
+    listed, more = Frozen(plan).arguments, beyond_status(list(rows.values()))
+
+    def told(entry: Json) -> Json:
+        row = rows[entry["operation"]]
+        whole = _told(caller, row, more[row.pk]) if row.status != Status.PLANNED else brief(row)
+        if row.status == Status.REJECTED:
+            whole["reason"] = plan.payload.reason
+        kept = {name: value for name, value in whole.items() if name not in _ONLY_OF_THE_PLAN}
+        return {"id": entry["id"], "tool": entry["tool"], **kept}
+
+    inverses = {entry["id"]: {"inverse": told(entry)} for entry in listed["inverses"]}
+    return [told(entry) | inverses.get(entry["id"], {}) for entry in listed["steps"]]
+
+
+def alone(caller: Caller, operation: Operation, *, replayed: bool = False) -> Json:
+    """Without a plan's steps."""
+    more = beyond_status([operation])[operation.pk]
+    return _told(caller, operation, more, replayed=replayed)
+
+
+def _told(caller: Caller, operation: Operation, more: Json, *, replayed: bool = False) -> Json:
+    told = {**brief(operation), "replayed": replayed, "reason": operation.payload.reason, **more}
     if operation.payload.request is None:
         return {**told, "reason": "Its content has been erased."}
     frozen, payload = Frozen(operation), operation.payload
@@ -156,7 +190,7 @@ def of(caller: Caller, operation: Operation, *, replayed: bool = False) -> Json:
                 "summary": frozen.rehearsal["summary"],
                 "tables": payload.before["tables"],
             }
-    if replayed and frozen.rehearsal and told["executed"] == "yes":
+    if replayed and (frozen.rehearsal or operation.is_plan) and operation.status in states.RAN:
         told["next"] += _NOT_AGAIN
     if edits := frozen.request["edits"]:
         told["edited"] = _edited(edits, mask.over_arguments(frozen.request["asked"]))

@@ -20,7 +20,7 @@ from gateway.operations.call.incoming import asked_by
 from gateway.operations.checks import visibility
 from gateway.operations.records import recording
 
-from . import envelope, review
+from . import envelope, plans, review
 from .review import Review
 
 
@@ -63,12 +63,13 @@ def issue(caller: Caller, operation_id: str, *, form: str) -> Receipt:
         "status": operation.status,
         "digest": operation.digest,
         "request": request,
-        "shown": _shown(shown, request),
+        "shown": _shown(shown, request) | _steps_shown(caller, operation),
         "decisions": decisions,
         "outcome": {
             **{name: told[name] for name in ("executed", "code", "reason")},
             **{name: _as_text(told[name]) for name in ("result", "observed")},
             "undone": shown.undone,
+            **({"steps": _as_text(told["steps"])} if "steps" in told else {}),
         },
         "people": names([{"actor": caller.user_id}, *(export.readable(x) for _, x in history)]),
         "events": proven,
@@ -115,6 +116,12 @@ def _shown(shown: Review, request: Json | None) -> Json:
         "before": None if before == proven else before,
         "expected": _as_text(shown.expected),
     }
+
+
+def _steps_shown(caller: Caller, operation: Operation) -> Json:
+    if not operation.is_plan:
+        return {}
+    return {"steps": _as_text([step.as_json() for step in plans.steps(caller, operation)])}
 
 
 def _decisions(operation: Operation) -> list[Json]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from approvals import quorum, states, transitions, undos
+from approvals import plans, quorum, states, transitions, undos
 from approvals.models import Decision, Operation
 from approvals.quorum import Electorate
 from approvals.states import Status
@@ -98,6 +98,8 @@ class Review:
     seat_filled: bool = False
     # For a call that its target rehearsed, or would not: see `effects.Seen.as_json`.
     effect: Json | None = None
+    # For a step of a plan: {plan, id, references, follows, predicted, unread}.
+    step: Json | None = None
 
     @property
     def has_masked_values(self) -> bool:
@@ -192,7 +194,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         agent=operation.agent,
         agent_reason=card.get("agent_reason"),
         rules=_rules(caller, operation),
-        needed=_needed(operation, gathered),
+        needed=[] if operation.plan_id else _needed(operation, gathered),
         votes=_votes(operation, gathered),
         edits=request.get("edits", []),
         release=operation.release,
@@ -207,6 +209,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         waiting_on=list(map(str, gathered.obstacles.get(operation.id, []))),
         seat_filled=caller.in_browser and _seat_filled(caller.user_id, operation, gathered),
         effect=effect.as_json() if effect else None,
+        step=_step(Frozen(operation)) if operation.plan_id and request else None,
     )
 
 
@@ -232,7 +235,9 @@ def summary(caller: Caller, operation: Operation) -> str:
 
 def _full_summary(operation: Operation) -> str:
     card = operation.payload.readable("card") or {}
-    return str(card.get("summary") or f"Run {operation.tool} on {operation.target}")
+    return str(
+        card.get("summary") or f"Run {operation.tool} on {operation.target or 'its targets'}"
+    )
 
 
 def actions(caller: Caller, operation: Operation) -> Actions:
@@ -245,10 +250,32 @@ def actions(caller: Caller, operation: Operation) -> Actions:
         reveal=eligible and bool(request) and _hides_something(Frozen(operation)),
         stand=eligible and standing.available(operation),
         run=owner and operation.status == Status.APPROVED,
-        cancel=owner and operation.status in states.WAITING and not operation.maybe_sent,
+        cancel=owner and not operation.plan_id and _can_be_cancelled(operation),
         settle=settle.may_settle(caller, operation),
         undo=undo.may_undo(caller, operation) and not undos.done_or_under_way(operation),
     )
+
+
+def _can_be_cancelled(operation: Operation) -> bool:
+    if operation.is_plan and operation.status in plans.RUNNING:
+        return operation.steps.filter(status=Status.PLANNED, position__gt=0).exists()
+    return operation.status in states.WAITING and not operation.maybe_sent
+
+
+def _step(frozen: Frozen) -> Json:
+    seen, waits = frozen.step, not frozen.operation.maybe_sent and frozen.operation.turn is None
+    return {
+        "plan": frozen.operation.plan_id,
+        "id": seen["id"],
+        "references": [
+            {"argument": r.name, "step": r.step, "pointer": r.pointer} for r in frozen.references
+        ],
+        "follows": seen["follows"],
+        # Once its turn has come, its state is a reading.
+        "predicted": waits
+        and bool(seen["baseline"] and (seen["same_read"] or seen["by_the_pack"])),
+        "unread": seen["unread"] if waits else None,
+    }
 
 
 def _hides_something(frozen: Frozen) -> bool:
@@ -258,7 +285,7 @@ def _hides_something(frozen: Frozen) -> bool:
 
 def _if_visible(caller: Caller, operation_id: str | None) -> str | None:
     """An agent must not learn the ids of another agent's operations."""
-    seen = caller.in_browser or visibility.visible(caller).filter(pk=operation_id).exists()
+    seen = caller.in_browser or visibility.with_steps(caller).filter(pk=operation_id).exists()
     return operation_id if seen else None
 
 
@@ -282,8 +309,7 @@ def _arguments(frozen: Frozen, mask: Mask, sees_state: bool) -> list[Argument]:
             value=value,
             defaulted=within(name, frozen.request["defaulted"]),
             injected=within(name, injected),
-            sensitive=bool(within(name, frozen.contract.sensitive))
-            or value != arguments[name],
+            sensitive=bool(within(name, frozen.contract.sensitive)) or value != arguments[name],
             editable=bool(within(name, frozen.contract.editable)),
         )
         for name, value in mask.over_arguments(arguments).items()

@@ -41,13 +41,15 @@ def of_each(caller: Caller, operations: Sequence[Operation]) -> list[Context]:
     """In as many queries as one takes."""
     contexts, related = [Context(operation) for operation in operations], _related(operations)
     # Asked row by row: given the list and a workspace, SQLite would scan the workspace.
-    visible = Exists(visibility.visible(caller).filter(pk=OuterRef("pk")))
+    visible = Exists(visibility.with_steps(caller).filter(pk=OuterRef("pk")))
     seen = Operation.objects.filter(visible, pk__in=set().union(*related.values()))
+    seen = seen.exclude(status=Status.PLANNED)
     seen = seen.defer("payload__effect_sealed", "payload__prepared_sealed")
     # A few at a time, since each payload may be megabytes.
     for other in seen.select_related("payload").order_by("-created_at").iterator(LOOKED_AT):
         for context in contexts:
-            if other.id in related[context.operation.id]:
+            siblings = other.plan_id and other.plan_id == context.operation.plan_id
+            if other.id in related[context.operation.id] and not siblings:
                 _note(context, other)
     return contexts
 

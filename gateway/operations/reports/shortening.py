@@ -15,14 +15,22 @@ NOTE = (
 _SUMMARY = 200  # bytes that hold any summary's mark
 _BEGINNING = 300  # characters
 _DEPTH = 8
+_FOR_A_STEP = 1_400  # bytes, which leave each field room for its summary
 
 
 def shortened(envelope: Json) -> Json:
     """Give it what the caller may see: a mask no longer finds a value that was cut in two."""
+    if steps := envelope.get("steps"):
+        each = max(ROOM // len(steps), _FOR_A_STEP)
+        envelope = {**envelope, "steps": [_within(step, each) for step in steps]}
+    return _within(envelope, ROOM)
+
+
+def _within(envelope: Json, room: int) -> Json:
     long = {name: envelope[name] for name in FIELDS if name in envelope}
-    if _size(long) <= ROOM:
+    if _size(long) <= room:
         return envelope
-    fitted = _fitted(long, ROOM, _DEPTH)
+    fitted = _fitted(long, room, _DEPTH)
     # A target could imitate a summary's mark, but not this key.
     told = {"fields": [name for name in long if fitted[name] is not long[name]], "note": NOTE}
     return {**envelope, **fitted, "shortened": told}

@@ -52,7 +52,7 @@ class Difference:
 class Simulation:
     days: int
     replayed: int = 0
-    skipped: int = 0  # erased, or classified by a state that was never read
+    skipped: int = 0  # erased, a plan, or classified by a state that was never read
     beyond: int = 0  # in the period, but past the limit
     differences: list[Difference] = field(default_factory=list)
 
@@ -98,7 +98,8 @@ class _Replay:
         self.spent: Counter[tuple[str, str, datetime]] = Counter()
 
     def judge(self, operation: Operation) -> Judgement | None:
-        if (request := operation.payload.request) is None:
+        # A step's demands are its plan's, so nothing says how it was judged alone.
+        if (request := operation.payload.request) is None or operation.is_plan or operation.plan_id:
             return None
         given = defaults.without_defaults(request, {})  # so that the new ones apply
         call = Call(_asker(operation), self.book, operation.tool, given, operation.id)

@@ -45,13 +45,18 @@ class Reading:
         return self.unmasked or self.state
 
 
-async def take(book: Rulebook, target: str, how: Observe | Confirm, scope: Scope) -> Reading:
+async def take(
+    book: Rulebook, target: str, how: Observe | Confirm, scope: Scope, also: Json | None = None
+) -> Reading:
+    """`also` are further arguments for the read."""
     tool = book.tool(target, how.tool)
     if tool is None or tool.can_write:
         raise Unreadable(f"{how.tool} is not a pinned tool of class read.")
     try:
         who = {**scope.variables, "tool": tool.name}
-        asked, _ = defaults.with_defaults(tool, who, _mapping(scope.render(how.args)))
+        asked, _ = defaults.with_defaults(
+            tool, who, _mapping(scope.render(how.args)) | (also or {})
+        )
         result = await calling.read(book, tool, defaults.with_injections(tool, who, asked))
         return _reading(result, how, scope, masking.of(book.targets[target].endpoint))
     except ExpressionError as error:
@@ -102,11 +107,11 @@ async def take_promptly(book: Rulebook, target: str, how: Observe | Confirm, sco
 
 
 async def read_promptly(
-    book: Rulebook, target: str, how: Observe | Confirm, scope: Scope
+    book: Rulebook, target: str, how: Observe | Confirm, scope: Scope, also: Json | None = None
 ) -> Reading:
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            return await take(book, target, how, scope)
+            return await take(book, target, how, scope, also)
     except TimeoutError:
         raise Unreadable(f"The target did not answer in {PATIENCE_SECONDS} s.") from None
 
