@@ -17,7 +17,7 @@ from audit.errors import Invalid
 from gateway.console.access import caller_in, member
 from gateway.identity.callers import Caller
 from gateway.operations.checks import visibility
-from gateway.operations.reports import receipts
+from gateway.operations.reports import plans, receipts
 from gateway.operations.reports.receipts import Receipt
 from gateway.operations.reports.review import Review
 from gateway.policy.refusals import Refusal
@@ -73,6 +73,7 @@ def _printable(request: HttpRequest, caller: Caller, receipt: Receipt) -> HttpRe
         "issued_at": datetime.fromisoformat(content["issued_at"]),
         "arguments": [(argument, _text(argument.value)) for argument in shown.arguments],
         "edited": _edited(shown),
+        "steps": plans.steps(caller, receipt.operation) if receipt.operation.is_plan else [],
         "state": [
             (name, [(label, _text(s[name]) if name in s else None) for label, s in states.items()])
             for name in fields

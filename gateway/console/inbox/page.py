@@ -14,10 +14,10 @@ from approvals.states import Status
 from gateway.identity.callers import Caller
 from gateway.operations.actions import decisions, settle
 from gateway.operations.checks import visibility
-from gateway.operations.reports import envelope, obstacles, review, review_context
+from gateway.operations.reports import envelope, obstacles, plans, review, review_context
 from gateway.operations.reports.review import Review
 
-from . import cards, queues, row_grids, sections
+from . import cards, plan_steps, queues, row_grids, sections
 from .guards import operation_view
 
 
@@ -54,6 +54,8 @@ def show(
         "comment": comment,
         "longest_comment": decisions.MAX_COMMENT,
     }
+    if operation.is_plan:
+        page |= plan_steps.whole(caller, operation, plans.steps(caller, operation))
     return render(request, "inbox/review.html", page, status=status)
 
 
@@ -69,13 +71,15 @@ def live(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRespons
     if request.GET.get("version") == _version(operation):
         return HttpResponse(status=204)
     parts = _moving_parts(caller, operation, review.of(caller, operation))
+    if operation.is_plan:
+        parts |= plan_steps.moving(plans.steps(caller, operation))
     return render(request, "inbox/review/live.html", parts)
 
 
 def _moving_parts(
     caller: Caller, operation: Operation, seen: Review, *, revealed: bool = False
 ) -> dict[str, Any]:
-    can, told = review.actions(caller, operation), envelope.of(caller, operation)
+    can, told = review.actions(caller, operation), envelope.alone(caller, operation)
     deciding = can.decide and not can.voted
     position = {"shown": _shown(operation), "version": _version(operation)}
     return {
@@ -127,7 +131,8 @@ def _version(operation: Operation) -> str:
     votes = operation.decisions.filter(voided_at=None).count()
     listening = settle.seconds_of_listening(operation) > 0
     held_up = "-".join(obstacles.of(operation))
+    steps = plan_steps.version(operation) if operation.is_plan else ""
     return (
         f"{operation.status}.{operation.code}.{votes}.{operation.audience}.{listening:d}"
-        f".{held_up}.{_behind_another(operation):d}"
+        f".{held_up}.{_behind_another(operation):d}{steps}"
     )

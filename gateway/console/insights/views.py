@@ -41,7 +41,9 @@ def insights(request: HttpRequest, caller: Caller) -> HttpResponse:
     since = timezone.now() - timedelta(days=int(days))
     operations = visibility.visible(caller).filter(created_at__gte=since)
     spans, median = figures.waits(operations, list(_SPANS))
-    answered, sent = figures.answer_totals(operations), figures.outcome_totals(operations)
+    # People answer plans, and targets are sent their steps.
+    calls = visibility.with_steps(caller).filter(created_at__gte=since).exclude(target="")
+    answered, sent = figures.answer_totals(operations), figures.outcome_totals(calls)
     sees_all = bool(caller.roles & visibility.SEE_ALL)
     charts = [
         _answers(
@@ -49,7 +51,7 @@ def insights(request: HttpRequest, caller: Caller) -> HttpResponse:
         ),
         _answers("agents", _("Answers by agent"), _("Agent"), figures.answers(operations, "agent")),
         _waits(spans),
-        _outcomes(figures.outcomes(operations)),
+        _outcomes(figures.outcomes(calls)),
     ]
     if sees_all:
         charts.append(_violations(figures.violations(caller.workspace, since)))
@@ -69,7 +71,7 @@ def insights(request: HttpRequest, caller: Caller) -> HttpResponse:
         "answered": {**answered, "approved": approved, "total": sum(answered.values())},
         "sent": {**sent, "total": sum(sent.values())},
         "charts": charts,
-        "candidates": figures.always_approved(operations),
+        "candidates": figures.always_approved(operations.exclude(target="")),
         "enough": figures.ENOUGH,
     }
     return render(request, "insights/page.html", context)

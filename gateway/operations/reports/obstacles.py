@@ -30,16 +30,23 @@ def of_each(operations: Sequence[Operation]) -> dict[str, list[Code]]:
     rows = TargetState.objects.filter(workspace=waiting[0].workspace)
     targets = {row.name: row for row in rows.only("name", "error", "checked_at", "suspended_at")}
     lacking = voters.lacking([each for each in waiting if each.status == Status.PENDING])
-    return {e.pk: _obstacles(e, e.pk in lacking, targets.get(e.target)) for e in waiting}
+    named = {each.pk: {each.target} for each in waiting}
+    if of_plans := [each for each in waiting if each.is_plan]:
+        for plan, name in Operation.objects.filter(plan__in=of_plans).values_list("plan", "target"):
+            named[plan].add(name)
+    return {
+        e.pk: _obstacles(e, e.pk in lacking, [targets[n] for n in named[e.pk] if n in targets])
+        for e in waiting
+    }
 
 
 def _obstacles(
-    operation: Operation, lacks_approvers: bool, target: TargetState | None
+    operation: Operation, lacks_approvers: bool, targets: list[TargetState]
 ) -> list[Code]:
     found = [Code.NO_APPROVER] if lacks_approvers else []
-    if target and target.suspended_at:
+    if any(target.suspended_at for target in targets):
         found.append(Code.TARGET_SUSPENDED)
-    elif _own_try_failed(operation) or (target and _check_failed(operation, target)):
+    elif _own_try_failed(operation) or any(_check_failed(operation, t) for t in targets):
         found.append(Code.TARGET_UNAVAILABLE)
     return found
 
@@ -55,4 +62,5 @@ def _check_failed(operation: Operation, target: TargetState) -> bool:
     """Targets are checked every few minutes, so a preview that was read since is better proof."""
     if not (target.error and target.checked_at):
         return False
-    return operation.preview not in ("read", "effect") or target.checked_at > operation.created_at
+    was_read = operation.preview in ("read", "effect", "steps")
+    return not was_read or target.checked_at > operation.created_at

@@ -1,6 +1,7 @@
 """A plan's steps, as one caller may see them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from approvals.models import Operation
@@ -46,7 +47,7 @@ def steps(caller: Caller, plan: Operation) -> list[Step]:
     ]
 
 
-def totals(found: list[Step]) -> list[Json]:
+def totals(found: Sequence[Step]) -> list[Json]:
     """One for each currency."""
     sums: Counter[str] = Counter()
     for step in found:
