@@ -1,5 +1,6 @@
 """Reads git's text. Text in another form raises, so that it can never pass for an empty state."""
 
+import ast
 import codecs
 import re
 from fnmatch import fnmatchcase
@@ -7,6 +8,11 @@ from fnmatch import fnmatchcase
 _STATUS = re.compile(r"^(?:On branch|HEAD detached|Not currently on|.*rebase in progress)", re.M)
 _NOT_STAGED = ("Changes not staged for commit:", "Untracked files:", "Unmerged paths:")
 _NEWEST = re.compile(r"Commit history:\nCommit: (\w+)\nAuthor: .*\nDate: .*\nMessage: ((?s:.*))")
+# Before 2026.10 the server printed the hash and the message as Python writes a string.
+_NEWEST_QUOTED = re.compile(
+    r"Commit history:\nCommit: '(\w+)'\nAuthor: .*\nDate: .*\n"
+    r"""Message: ('(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")\n?"""
+)
 
 
 def git_not_staged(status: str, files: list[str]) -> list[str]:
@@ -39,6 +45,8 @@ def git_changed_files(diff: str) -> list[str]:
 
 
 def git_newest_commit(log: str) -> dict[str, str]:
+    if quoted := _NEWEST_QUOTED.fullmatch(log):
+        return {"hash": quoted[1], "message": ast.literal_eval(quoted[2])}
     if (match := _NEWEST.match(log)) is None:
         raise ValueError("this is not the server's log")
     return {"hash": match[1], "message": match[2].removesuffix("\n")}
