@@ -4,7 +4,13 @@ A pack's module may also define:
 
 - `prepare(tool, arguments, context)`, which gives the arguments in their one canonical spelling
   before anything is classified, or raises Unacceptable;
-- `FUNCTIONS`, plain functions that its CEL expressions call.
+- `FUNCTIONS`, plain functions that its CEL expressions call;
+- `FORESEES`, reads that take a plan's `earlier` steps and its `references`, and give the state as
+  it will be after those steps;
+- `as_foreseen(read_tool, state, earlier)`, which puts what those steps made, once they have run,
+  in the words of that prediction. Whatever else has happened must leave a difference.
+
+`gateway/connectors/http/definitions.py` and `additions.py` list more for a pack of an HTTP API.
 """
 
 import importlib
@@ -33,6 +39,10 @@ class OffLimits(Unacceptable):
     code = "forbidden"
 
 
+class CannotRead(Exception):
+    """A pack's own read has no answer. The message is shown, so it quotes nothing that was read."""
+
+
 @dataclass(frozen=True)
 class Context:
     command: tuple[str, ...]
@@ -51,8 +61,18 @@ def module(name: str) -> ModuleType:
 
 @cache
 def contracts(name: str) -> dict[str, dict[str, Any]]:
-    path = FOLDER / name.replace("-", "_") / "contracts.yaml"
-    return dict(YAML(typ="safe", pure=True).load(path)["tools"])
+    return dict(_load(FOLDER / name.replace("-", "_") / "contracts.yaml")["tools"])
+
+
+@cache
+def additions(name: str) -> dict[str, dict[str, Any]]:
+    """What a released HTTP pack has gained since: `tools`, and their `bodies`."""
+    path = FOLDER / name.replace("-", "_") / "additions.yaml"
+    return {"tools": {}, "bodies": {}} | (_load(path) if path.exists() else {})
+
+
+def _load(path: Path) -> dict[str, Any]:
+    return dict(YAML(typ="safe", pure=True).load(path))
 
 
 def prepare(name: str, tool: str, arguments: dict[str, Any], context: Context) -> dict[str, Any]:

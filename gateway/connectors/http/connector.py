@@ -5,10 +5,11 @@ import hashlib
 import json
 import stat
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 from urllib.parse import urlsplit
 
 from approvals.types import Json
@@ -30,14 +31,14 @@ from gateway.connectors.base import (
 from gateway.outbound import retry_after
 
 from . import requests
-from .definitions import definitions
+from .definitions import definitions, without_additions
 from .document import MAX_BYTES, BadDocument
 from .paths import BadRequest
 from .replies import as_result
 
 _CONDITIONAL = ("PUT", "PATCH", "DELETE")
 # What an importer derives is pinned, so a released one never changes: a better one is added.
-IMPORTERS = {1: definitions}
+IMPORTERS = {1: without_additions, 2: definitions}
 _ACCEPT = "application/json, */*;q=0.5"
 
 
@@ -77,6 +78,8 @@ class HttpConnector:
         binding = call.definition["_meta"][HTTP_BINDING]
         if "composite" in binding:
             return await self._gather(call, binding["composite"])
+        if "reads" in binding:
+            return await self._read_with(call, binding["reads"])
         return await self._send(binding, call.arguments, call.read_only, call.headers, call.linger)
 
     async def status_of_get(self, path: str, *, read_only: bool, authenticated: bool = True) -> int:
@@ -203,9 +206,30 @@ class HttpConnector:
                 raise _ReadFailed(result)
             return dict((result.unmasked or result).body["structuredContent"])
 
+        return await self._answer(self.pack.gather(call.arguments, read))
+
+    async def _read_with(self, call: ToolCall, bindings: Json) -> Result:
+        """A pack's own tool, which answers from several GET operations."""
+        assert self.pack is not None
+
+        async def get(operation: str, arguments: Json) -> Any:
+            result = await self._send(bindings[operation], arguments, True, {})
+            if result.status == 404:
+                return None
+            if result.is_error:
+                raise _ReadFailed(result)
+            if (found := json.loads((result.unmasked or result).text)) is None:
+                raise ValueError("null would pass for a 404")
+            return found
+
+        return await self._answer(self.pack.read(call.definition["name"], call.arguments, get))
+
+    async def _answer(self, reading: Awaitable[Json]) -> Result:
         try:
             async with asyncio.timeout(self.target.timeout.total_seconds()):
-                found = await self.pack.gather(call.arguments, read)
+                found = await reading
+        except packs.CannotRead as error:
+            raise Ambiguous(str(error)) from None
         except _ReadFailed as error:
             failed = error.result
             body = failed.body | {"isError": True}

@@ -17,7 +17,7 @@ from gateway import packs
 from gateway.config.targets import Target
 from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING
 
-from . import operations, paths
+from . import additions, operations, paths
 from .derive import Deriver
 from .document import BadDocument, Document
 from .operations import Operation
@@ -26,7 +26,12 @@ from .schemas import Schemas
 
 
 def definitions(data: bytes | None, target: Target) -> list[Json]:
-    """Without a document there is only the raw tool."""
+    """Importer 2, the newest."""
+    return additions.added_to(without_additions(data, target), target)
+
+
+def without_additions(data: bytes | None, target: Target) -> list[Json]:
+    """Importer 1. Without a document there is only the raw tool."""
     document = None if data is None else Document(data)
     pack = packs.module(target.pack) if target.pack else None
     base = _base(target.url or "", document.base_path if document else "")

@@ -49,7 +49,7 @@ def is_override(name: str) -> bool:
 
 def check(binding: Json, arguments: Json) -> None:
     """Refuses what `build` would, of arguments to which defaults may yet be added."""
-    if "composite" in binding:
+    if "composite" in binding or "reads" in binding:
         return
     names = paths.template(binding.get("path", "")).names
     build(binding, arguments | {name: "0" for name in names if arguments.get(name) is None})
