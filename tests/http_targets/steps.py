@@ -1,5 +1,7 @@
 """What the tests of HTTP targets through the gateway have in common."""
 
+import base64
+
 from gateway.operations.actions import undo as undoing
 
 CLASSES = ["read", "write", "operate", "destructive"]
@@ -25,3 +27,11 @@ def payload(gateway, held):
 def undo(gateway, done):
     """The operator's request for the inverse, which waits for approval like any other."""
     return undoing.undo(gateway.caller("operator"), done.id)
+
+
+def encoded(content):
+    return base64.b64encode(content.encode() if isinstance(content, str) else content).decode()
+
+
+def statuses(envelope):
+    return [step["status"] for step in envelope["steps"]]

@@ -6,20 +6,12 @@ import pytest
 
 from gateway import packs
 
-from . import servers
 from .loopback import Relay
 from .steps import approved, install, payload, undo
 
 pytestmark = pytest.mark.extended
 
 _names = (f"site-{number}" for number in itertools.count())
-
-
-@pytest.fixture(scope="module")
-def gitea():
-    with servers.gitea() as server:
-        server.api("POST", "/orgs", {"username": "acme"})
-        yield server
 
 
 @pytest.fixture
@@ -59,7 +51,7 @@ def test_the_other_ways_to_make_a_repository_are_no_easier(gateway, gitea, agent
 def test_the_pack_picks_its_tools_and_grants_are_per_repository(gateway, agent, repo):
     listed = {name.removeprefix("git_") for name in agent.tools() if name.startswith("git_")}
     picked = packs.contracts("gitea").keys() - packs.module("gitea").UNPICKED
-    assert listed == {*picked, "request"}
+    assert listed == {*picked, *packs.additions("gitea")["tools"], "request"}
     assert agent.call("git_repoGet", owner="ACME", repo=repo.upper()).data["name"] == repo
     assert agent.call("git_repoGet", owner="guest", repo=repo).code == "forbidden"
     as_guest = agent.call("git_request", method="GET", path="/anything", query={"sudo": "guest"})

@@ -1,8 +1,17 @@
-"""Gitea: issues, repositories, branches and collaborators."""
+"""Gitea: issues, repositories, branches, collaborators, files and pull requests."""
 
 from approvals.types import Json
 from gateway.packs import Context, Unacceptable
+from gateway.packs.forge import merges, reads
 
+from . import code
+from .code import as_foreseen, read
+from .host import READS_FROM, READS_SLASHES
+
+__all__ = ["READS_FROM", "READS_SLASHES", "as_foreseen", "read"]
+
+READS = reads.DEFINITIONS
+FORESEES = {reads.FILES, reads.PULL}
 OPENAPI_AT = "swagger.v1.json"
 PATH_SLASHES = ("branch", "filepath")
 UNPICKED = (
@@ -70,11 +79,19 @@ def gitea_asked(body: Json) -> Json:
     asked = {name: value for name, value in body.items() if "due_date" not in name}
     if "title" in asked:
         asked["title"] = asked["title"].strip()
-    if "assignees" in asked:
-        asked["assignees"] = sorted({login.lower() for login in asked["assignees"]})
+    for people in asked.keys() & {"assignees", "reviewers"}:
+        asked[people] = sorted({login.lower() for login in asked[people]})
     if "labels" in asked:
         asked["labels"] = sorted(set(asked["labels"]))
     return asked
 
 
-FUNCTIONS = (gitea_issue, gitea_asked)
+FUNCTIONS = (
+    gitea_issue,
+    gitea_asked,
+    code.gitea_files_expected,
+    code.gitea_files_summary,
+    code.gitea_files_undo,
+    code.gitea_pull,
+    *merges.FUNCTIONS,
+)
