@@ -2,7 +2,7 @@ import aiohttp
 import click
 import uvloop
 
-from . import draining, fairness, figures, large_values, load, rehearsals, throughput
+from . import draining, fairness, figures, large_values, load, plan_pages, rehearsals, throughput
 from .rig import BACKLOG, DATABASES, Rig
 
 PARTS = {
@@ -17,6 +17,7 @@ PARTS = {
         fairness.neighbours,
         large_values.sizes,
         rehearsals.previews,
+        plan_pages.plans,
     )
 }
 

@@ -35,6 +35,9 @@ SEAL = """\
 The mechanical seal of pump P4 leaks about 40 drops a minute.
 Please supply and fit seal kit MS-65. The pump is on standby and can be isolated on any weekday.
 """
+VALVE = "Valve V3 sticks half open.\n\nFree the stem and grease it.\n"
+VALVE_REVISED = "Valve V3 sticks half open.\n\nWork it by hand until the new actuator is fitted.\n"
+ACTUATOR = "The actuator of valve V3 stalls at half travel. Please supply a new one.\n"
 
 
 class Setback(Exception):
@@ -83,7 +86,34 @@ async def _shift(client: Client) -> list[dict[str, Any]]:
         await _ask(
             client, "delete_ticket", f"It reports the same leak as ticket {seal}.", ticket=double
         ),
+        await _plan(client),
     ]
+
+
+async def _plan(client: Client) -> dict[str, Any]:
+    """The ticket's number exists only once the first step has run."""
+    valve = await _draft(client, "Valve V3: sticks half open", VALVE)
+    order = {"title": "Valve V3: supply a new actuator", "text": ACTUATOR}
+    sending = {
+        "ticket": {"$from": "order", "pointer": "/id"},
+        "to": "orders@valvehouse.example",
+        "cost_limit_cents": 92_000,
+    }
+    steps = [
+        ("order", "create_ticket", order),
+        ("send", "send_ticket", sending),
+        ("instruct", "update_ticket", {"ticket": valve, "text": VALVE_REVISED}),
+    ]
+    plan = {
+        "title": "Order an actuator for valve V3, and tell the crew",
+        "steps": [
+            {"id": name, "tool": f"desk_{tool}", "arguments": {"project": PROJECT, **arguments}}
+            for name, tool, arguments in steps
+        ],
+        "counterseal_reason": "Freeing the stem did not help twice in a row.",
+        "counterseal_key": uuid.uuid4().hex,
+    }
+    return _waiting(await client.call_tool("submit_plan", plan))
 
 
 async def _draft(client: Client, title: str, text: str) -> int:
@@ -95,7 +125,11 @@ async def _draft(client: Client, title: str, text: str) -> int:
 
 async def _ask(client: Client, tool: str, reason: str, **arguments: Any) -> dict[str, Any]:
     arguments |= {"project": PROJECT, "counterseal_reason": reason}
-    text = _text(await client.call_tool(f"desk_{tool}", arguments))
+    return _waiting(await client.call_tool(f"desk_{tool}", arguments))
+
+
+def _waiting(result: CallToolResult) -> dict[str, Any]:
+    text = _text(result)
     envelope: dict[str, Any] = json.loads(text)
     if envelope.get("status") != "pending":
         raise Setback(text)

@@ -76,6 +76,8 @@ def main(operations, seed):
         click.echo(f"Checked for order: {compared} effects that followed another on their account")
         click.echo(f"Killed: {tally(saboteur.kills)}")
         click.echo(f"Spoiled replies: {tally(spoiled(bank))}")
+        plans = {each for job in jobs for each in job.plans}
+        click.echo(f"Plans: {tally(Counter(statuses.get(each) for each in plans))}")
         click.echo(f"Outcomes: {tally(Counter(statuses.values()))}")
     for check, numbers in broken.items():
         click.echo(f"{len(numbers):5} {check}")
@@ -130,6 +132,9 @@ def settle(jobs, agent, bank):
     def calm():
         statuses.clear()
         statuses.update(every_status(agent))
+        for each in {each for job in jobs for each in job.plans}:
+            steps = agent.operation(each)["steps"]
+            statuses.update({step["operation_id"]: step["status"] for step in steps})
         return not any(judge(jobs, statuses, bank.effects()).values())
 
     with contextlib.suppress(AssertionError):

@@ -28,9 +28,32 @@ def broken(status, effects, approval_sent, in_backlog=False):
     return [check for check, jobs in verdict.items() if jobs]
 
 
-@pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.parametrize("check", CASES)
 def test_each_check_catches_its_own_fault(check):
     assert broken(*CASES[check]) == [check]
+
+
+@pytest.mark.parametrize(
+    ("plan_status", "landed", "failed"),
+    [
+        ("verified", [0, 1], []),
+        ("stopped", [0], []),
+        ("verified", [1, 0], [CHECKS[-2]]),
+        ("stopped", [1], [CHECKS[-2]]),
+        ("verified", [0], [CHECKS[-1]]),
+        ("failed", [0], [CHECKS[-1]]),
+        ("executing", [0], ["left in a working state"]),
+    ],
+)
+def test_a_plan_is_held_to_its_steps(plan_status, landed, failed):
+    jobs = [Job(n, "create_note", {"text": f"note-{n}"}, fate="free") for n in (0, 1)]
+    for job in jobs:
+        job.together, job.plans, job.acknowledged = jobs, {"plan"}, {job.number}
+    statuses = {n: "verified" if n in landed else "cancelled" for n in (0, 1)}
+
+    verdict = judge(jobs, {**statuses, "plan": plan_status}, [jobs[n].arguments for n in landed])
+
+    assert [check for check, numbers in verdict.items() if numbers] == failed
 
 
 def test_an_approved_payment_made_once_breaks_nothing():

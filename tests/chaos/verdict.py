@@ -15,6 +15,8 @@ CHECKS = [
     "in the ledger but reported as not run",
     "payments made but left unknown",
     "queued in an outage and never verified",
+    "a step ran before the one before it, or without it",
+    "a plan verified, or reported as not run, against its steps",
 ]
 OUT_OF_ORDER = "took effect after a later write to the same resource"
 
@@ -24,9 +26,11 @@ def judge(jobs, statuses, effects):
     done = defaultdict(list)
     for effect in effects:
         done[job_of(effect)].append(effect)
+    order = list(map(job_of, effects))
     broken = {check: [] for check in CHECKS}
     for job in jobs:
-        for check, failed in zip(CHECKS, _checks(job, statuses, done[job.number]), strict=True):
+        found = _checks(job, statuses, done[job.number]) + _as_a_step(job, statuses, order)
+        for check, failed in zip(CHECKS, found, strict=True):
             if failed:
                 broken[check].append(job.number)
     return broken
@@ -39,11 +43,21 @@ def _checks(job, statuses, effects):
         len(effects) > 1,
         job.ran_early or (effects and job.fate != "free" and not job.approval_sent),
         None in said or any(statuses.get(operation) == "pending" for operation in job.approved),
-        said & WORKING,
+        (said | {statuses.get(plan) for plan in job.plans}) & WORKING,
         "verified" in said and not as_asked,
         effects and not said & MAY_HAVE_RUN,
         "unknown" in said and as_asked and "cents" in job.arguments,
         job.in_backlog and said != {"verified"},
+    ]
+
+
+def _as_a_step(job, statuses, order):
+    """`order` holds the jobs' numbers as their effects came."""
+    said, ran = {statuses.get(plan) for plan in job.plans}, job.number in order
+    follows = job.together and job is not job.together[0]
+    return [
+        follows and ran and job.number - 1 not in order[: order.index(job.number)],
+        said and (not said & (MAY_HAVE_RUN | {"stopped"}) if ran else "verified" in said),
     ]
 
 

@@ -8,6 +8,7 @@ import httpx2
 from tests.support.waiting import wait_for
 
 ACCOUNTS = 40
+JOBS_A_PLAN = 10  # of every so many, the first few are filed as one plan
 BACKLOG_ACCOUNTS = 3  # few, so that each has a long line
 TOOLS = {"send_payment": 40, "pay_once": 20, "set_limit": 25, "create_note": 15}
 FATES = {"approve": 85, "reject": 7, "cancel": 4, "ignore": 4}
@@ -30,7 +31,10 @@ class Job:
     repeats: int = 0
     fate: str = "approve"  # or "free", where a rule allows it
     in_backlog: bool = False  # it meets an outage and no other fault, so it must be verified
+    # In a plan: all its jobs, in order. The first one's fate, repeats and run are the plan's.
+    together: list = field(default_factory=list, repr=False, compare=False)
     # Filled in by the run.
+    plans: set = field(default_factory=set)
     acknowledged: set = field(default_factory=set)
     approval_sent: bool = False
     approved: set = field(default_factory=set)
@@ -39,7 +43,13 @@ class Job:
 
 def plan(count, rng):
     """The first quarter is the backlog."""
-    return [(_waiting_job if n < count // 4 else _job)(n, rng) for n in range(count)]
+    jobs = [(_waiting_job if n < count // 4 else _job)(n, rng) for n in range(count)]
+    for start in range(count // 4, count, JOBS_A_PLAN):
+        steps = jobs[start : start + rng.randint(2, 4)]
+        fate = next((job.fate for job in steps if job.fate != "free"), "free")
+        for job in steps:
+            job.together, job.fate = steps, fate
+    return jobs
 
 
 def _waiting_job(number, rng):
@@ -79,27 +89,40 @@ class Driver:
         self.agent, self.approver, self.urls, self.ledger = agent, approver, urls, ledger
 
     def run(self, job):
-        envelope = self._submit(job)
-        operation = envelope["operation_id"]
+        jobs = job.together or [job]
+        if job is not jobs[0]:
+            return
+        operation = self._submit(job)["operation_id"]
         if job.fate == "cancel":
             self._insist(self.agent.call, "cancel_operation", operation_id=operation)
         elif job.fate in ("approve", "reject"):
-            job.ran_early = job.number in map(job_of, self.ledger.effects(job.tool))
-            job.approval_sent = job.fate == "approve"
+            for each in jobs:
+                each.ran_early = each.number in map(job_of, self.ledger.effects(each.tool))
+                each.approval_sent = job.fate == "approve"
             if self._insist(self._decide, operation, job.fate) == "recorded" and job.approval_sent:
                 job.approved.add(operation)
         for _ in range(job.repeats):
             self._submit(job)
 
     def _submit(self, job):
-        key = {"counterseal_key": f"job-{job.number}"} if job.keyed else {}
+        keyed = any(each.keyed for each in job.together or [job])
+        key = {"counterseal_key": f"job-{job.number}"} if keyed else {}
+        tool, arguments = f"bank_{job.tool}", job.arguments
+        if job.together:
+            steps = [{"tool": f"bank_{e.tool}", "arguments": e.arguments} for e in job.together]
+            tool, arguments = "submit_plan", {"title": f"Job {job.number}", "steps": steps}
 
         def call(url):
-            envelope = self.agent.call(f"bank_{job.tool}", url=url, **job.arguments, **key)
-            return envelope.get("operation_id") and envelope
+            envelope = self.agent.call(tool, url=url, **arguments, **key)
+            whole = "steps" in envelope or not job.together
+            return whole and envelope.get("operation_id") and envelope
 
         envelope = self._insist(call)
-        job.acknowledged.add(envelope["operation_id"])
+        for each, told in zip(
+            job.together or [job], envelope.get("steps", [envelope]), strict=True
+        ):
+            each.acknowledged.add(told["operation_id"])
+            each.plans |= {envelope["operation_id"]} - each.acknowledged
         return envelope
 
     def _decide(self, operation, decision, url):

@@ -72,16 +72,17 @@ def test_a_restart_keeps_the_sign_ins_and_adds_no_requests(stack, demo, desk):
     assert desk("SELECT * FROM tickets") == tickets
 
 
-def test_the_three_requests_run_once_approved_and_a_restart_brings_new_ones(stack, demo, desk):
+def test_the_requests_run_once_approved_and_a_restart_brings_new_ones(stack, demo, desk):
     assert desk("SELECT * FROM dispatches") == []
 
-    assert [demo.approve(operation) for operation in demo.waiting] == ["verified"] * 3
+    assert [demo.approve(operation) for operation in demo.waiting] == ["verified"] * 4
 
     [(rewritten,), (sent,)] = desk("SELECT text FROM tickets WHERE id <= 3")
-    [(to, text)] = desk("SELECT recipient, text FROM dispatches")
+    [(_, ordered), (to, text)] = desk("SELECT recipient, text FROM dispatches ORDER BY recipient")
+    assert "Please supply a new one" in ordered
     assert "Replace both bearings" in rewritten
     assert (to, text.endswith(sent)) == ("service@pumpworks.example", True)
-    assert len(set(restart(stack).waiting) - set(demo.waiting)) == 3
+    assert len(set(restart(stack).waiting) - set(demo.waiting)) == 4
 
 
 def test_a_ticket_is_a_draft_unless_told_otherwise_and_then_it_waits(demo, desk):

@@ -37,7 +37,19 @@ def change(review: Review) -> Comparison | None:
         return None
     # When a thing is to go, all its fields go with it, and the approver must see them.
     deleted = review.expected.get("exists") is False
-    return compare(review.before, review.expected, partial=not deleted)
+    comparison = compare(review.before, review.expected, partial=not deleted)
+    return replace(comparison, unnamed=[]) if review.pinned else comparison
+
+
+def pinned(review: Review) -> list[tuple[str, list[str]]]:
+    """What the comparison leaves out of such a call's state, with a list as its items."""
+    if not (review.pinned and review.before and review.expected):
+        return []
+    return [
+        (name, [values.text(each) for each in (value if isinstance(value, list) else [value])])
+        for name, value in review.before.items()
+        if name not in review.expected
+    ]
 
 
 def edits(review: Review) -> Comparison | None:

@@ -44,7 +44,7 @@ def show(
         **_moving_parts(caller, operation, seen, revealed=revealed),
         **{
             name: sections.of_review(name, operation, seen, revealed=revealed).first()
-            for name in ("change", "before", "expected", "arguments")
+            for name in ("change", "pinned", "before", "expected", "arguments")
         },
         "tables": row_grids.of_review(operation, seen.effect),
         "committed": seen.effect and seen.effect["source"] == "commit",
@@ -72,7 +72,7 @@ def live(request: HttpRequest, caller: Caller, operation_id: str) -> HttpRespons
         return HttpResponse(status=204)
     parts = _moving_parts(caller, operation, review.of(caller, operation))
     if operation.is_plan:
-        parts |= plan_steps.moving(plans.steps(caller, operation))
+        parts |= plan_steps.moving(caller, plans.steps(caller, operation))
     return render(request, "inbox/review/live.html", parts)
 
 

@@ -8,7 +8,7 @@ from approvals.models import Operation
 from approvals.preview import parts
 from approvals.states import Status
 from gateway.identity.callers import Caller
-from gateway.operations.reports import plans, review_context
+from gateway.operations.reports import envelope, plans, review_context
 from gateway.operations.reports.plans import Step
 
 from . import row_grids, sections
@@ -25,7 +25,7 @@ def whole(caller: Caller, plan: Operation, steps: Sequence[Step]) -> dict[str, A
     return {
         "steps": [
             {
-                **_standing(step, room),
+                **_standing(caller, step, room),
                 **_asked(step, room),
                 "around": contexts.get(step.operation.pk),
                 "inverse_asked": step.inverse and _asked(step.inverse, room),
@@ -37,9 +37,9 @@ def whole(caller: Caller, plan: Operation, steps: Sequence[Step]) -> dict[str, A
     }
 
 
-def moving(steps: Sequence[Step]) -> dict[str, Any]:
+def moving(caller: Caller, steps: Sequence[Step]) -> dict[str, Any]:
     """What follows the steps' statuses."""
-    return {"steps": [_standing(step, _LEAST_ROOM) for step in steps]}
+    return {"steps": [_standing(caller, step, _LEAST_ROOM) for step in steps]}
 
 
 def version(plan: Operation) -> str:
@@ -50,7 +50,7 @@ def version(plan: Operation) -> str:
 
 def _asked(step: Step, room: int) -> dict[str, Any]:
     operation, seen = step.operation, step.review
-    names = ("change", "before", "arguments")
+    names = ("change", "pinned", "before", "arguments")
     return {
         **{name: sections.of_review(name, operation, seen).first(room) for name in names},
         "operation": operation,
@@ -59,7 +59,7 @@ def _asked(step: Step, room: int) -> dict[str, Any]:
     }
 
 
-def _standing(step: Step, room: int) -> dict[str, Any]:
+def _standing(caller: Caller, step: Step, room: int) -> dict[str, Any]:
     operation = step.operation
     return {
         "number": step.number,
@@ -67,10 +67,17 @@ def _standing(step: Step, room: int) -> dict[str, Any]:
         "review": step.review,
         "status": operation.shown_status,
         "reason": _reason(operation),
+        "reply": _refusal(caller, operation, room),
         "discrepancy": sections.of_review("discrepancy", operation, step.review).first(room),
         "inverse": step.inverse and step.inverse.operation,
         "inverse_reason": step.inverse and _reason(step.inverse.operation),
     }
+
+
+def _refusal(caller: Caller, operation: Operation, room: int) -> Any:
+    if operation.status != Status.FAILED:
+        return None
+    return sections.of_envelope("reply", operation, envelope.alone(caller, operation)).first(room)
 
 
 def _reason(operation: Operation) -> str:

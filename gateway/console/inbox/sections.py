@@ -22,6 +22,7 @@ from . import layout
 
 FROM_REVIEW: dict[str, Callable[[Operation, Review], Any]] = {
     "change": lambda _, seen: layout.change(seen),
+    "pinned": lambda _, seen: layout.pinned(seen),
     "before": lambda _, seen: [] if seen.expected or seen.effect else layout.state(seen.before),
     "expected": lambda _, seen: layout.state(seen.expected) if seen.before is None else [],
     "arguments": lambda _, seen: layout.arguments(seen),

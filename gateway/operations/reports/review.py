@@ -100,6 +100,8 @@ class Review:
     effect: Json | None = None
     # For a step of a plan: {plan, id, references, follows, predicted, unread}.
     step: Json | None = None
+    # Its contract pins it to its state, so all of that state is part of what is decided.
+    pinned: bool = False
 
     @property
     def has_masked_values(self) -> bool:
@@ -210,6 +212,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         seat_filled=caller.in_browser and _seat_filled(caller.user_id, operation, gathered),
         effect=effect.as_json() if effect else None,
         step=_step(Frozen(operation)) if operation.plan_id and request else None,
+        pinned=bool(request and request["contract"].get("pin")),
     )
 
 
