@@ -159,3 +159,28 @@ def test_any_change_and_its_undo_leave_the_tables_as_they_were(desk, shop, gatew
 
     change_and_undo()
     assert len(undone) > 20
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM clients WHERE id = 2",
+        "UPDATE clients SET id = 20 WHERE id = 2",
+        "WITH n AS (DELETE FROM notes WHERE id = 2 RETURNING id) "
+        "DELETE FROM customers WHERE id IN (SELECT id FROM n)",
+    ],
+)
+def test_a_cascade_is_undone_where_nothing_could_look_ahead(desk, shop, sql):
+    shop.create("""
+        CREATE VIEW clients AS SELECT id, name FROM customers;
+        CREATE TABLE lines (id int PRIMARY KEY, of int REFERENCES orders ON DELETE SET NULL);
+        INSERT INTO lines VALUES (1, 438), (2, 1);
+    """)
+    before = shop.contents()
+
+    done = desk.run(sql)
+
+    assert {row["by"] for row in desk.tables(done)["public.orders"]["rows"]} == {"cascade"}
+    assert desk.review(done).reversibility == "reversible"
+    desk.undo(done)
+    assert shop.contents() == before

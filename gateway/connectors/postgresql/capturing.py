@@ -7,7 +7,7 @@ from datetime import datetime
 
 from gateway.config.targets import Target
 
-from . import activity, effects, errors, pairing, undoing, varying
+from . import activity, cascades, effects, errors, pairing, undoing, varying
 from .catalog import FIRST_USER_OID, Catalog, Relation
 from .definitions import EXECUTE
 from .effects import Row, Table
@@ -64,11 +64,12 @@ def capture(
     finders = [Finder(views, relation, changed[relation]) for relation in order]
     _find(catalog, [each for each in finders if each.relation.readable], run.leads, hints)
     moments = [datetime.fromisoformat(text or "") for text in now.run(_MOMENTS).rows[0]]
+    paired = {each.relation: pairing.rows(each, run.leads[each.relation]) for each in finders}
+    cascades.attribute(catalog, paired)
     tables, gaps = [], []
     for finder in finders:
-        relation, leads = finder.relation, run.leads[finder.relation]
-        rows = pairing.rows(finder, leads)
-        varying.mark_clock(relation, rows, leads.changes, moments)
+        relation, rows = finder.relation, paired[finder.relation]
+        varying.mark_clock(relation, rows, run.leads[relation].changes, moments)
         table = _table(finder, rows, settings)
         if effects.counts(table):
             table["undoable"], lacking = undoing.prospects(relation, table)
@@ -106,8 +107,16 @@ def _find(
             if shape.key and (hint["name"], hint["types"]) == (relation.resource, shape.types):
                 sides = [side for row in hint["rows"] for side in (row["before"], row["after"])]
                 finder.look_up(shape.key, list({shape.key_of(side) for side in sides if side}))
-        # A trigger often keeps a total in the row to which the changed ones refer.
         for key in [] if finder.complete else relation.foreign_keys:
+            parent = by_relation.get(catalog[key.parent])
+            if catalog[key.child] is relation and parent and cascades.carries(key):
+                positions = parent.relation.positions(key.referenced)
+                old, new = (
+                    {tuple(side[n] for n in positions) for side in sides.values()}
+                    for sides in (parent.gone, parent.new)
+                )
+                finder.look_up(relation.positions(key.columns), list(old - new))
+            # A trigger often keeps a total in the row to which the changed ones refer.
             if catalog[key.parent] is relation and (child := by_relation.get(catalog[key.child])):
                 positions = child.relation.positions(key.columns)
                 sides = [*child.gone.values(), *child.new.values()]

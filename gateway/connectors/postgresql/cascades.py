@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from .catalog import Catalog, ForeignKey, Relation
+from .effects import Row
 from .statements import quoted
 from .versions import Version, at, by_leaf, found_in
 
@@ -46,3 +47,43 @@ def children(
     )
     answers = (catalog.session.run(query, *leaf) for leaf in by_leaf(parents))
     return [version for answer in answers for version in found_in(answer)]
+
+
+def carries(key: ForeignKey) -> bool:
+    return key.on_delete in _CHANGES_THE_CHILD or key.on_update in _CHANGES_THE_CHILD
+
+
+def attribute(catalog: Catalog, rows: dict[Relation, list[Row]]) -> None:
+    """Tell a cascade's rows from a trigger's where nothing could look ahead, as through a view."""
+    waiting = list(rows)
+    while waiting:
+        parent = waiting.pop()
+        for key in parent.foreign_keys:
+            child = catalog[key.child]
+            unexplained = [row for row in rows.get(child, ()) if row["by"] == "trigger"]
+            if catalog[key.parent] is not parent or not unexplained:
+                continue
+            struck = _struck(key, parent.positions(key.referenced), rows[parent])
+            positions = child.positions(key.columns)
+            carried = [row for row in unexplained if _loses(row, positions) in struck]
+            for row in carried:
+                row["by"] = "cascade"
+            waiting += [child] if carried else []
+
+
+def _struck(key: ForeignKey, positions: list[int], rows: list[Row]) -> set[tuple[str | None, ...]]:
+    """The values that the call itself takes away, and whose loss this key passes on."""
+    return {
+        lost
+        for row in rows
+        if row["by"] != "trigger"
+        and (key.on_update if row["after"] else key.on_delete) in _CHANGES_THE_CHILD
+        and (lost := _loses(row, positions))
+    }
+
+
+def _loses(row: Row, positions: list[int]) -> tuple[str | None, ...] | None:
+    old, new = (
+        side and tuple(side[n] for n in positions) for side in (row["before"], row["after"])
+    )
+    return old if old and old != new and None not in old else None
