@@ -184,3 +184,33 @@ def test_a_cascade_is_undone_where_nothing_could_look_ahead(desk, shop, sql):
     assert desk.review(done).reversibility == "reversible"
     desk.undo(done)
     assert shop.contents() == before
+
+
+COUNTED = """
+    ALTER TABLE customers ADD orders int, ADD extra json DEFAULT '{}';
+    UPDATE customers c SET orders = (SELECT count(*) FROM orders WHERE customer_id = c.id);
+    CREATE FUNCTION recount() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        UPDATE customers SET orders = orders + 1 WHERE id = NEW.customer_id;
+        UPDATE customers SET orders = orders - 1 WHERE id = OLD.customer_id;
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER recount AFTER INSERT OR DELETE ON orders FOR EACH ROW EXECUTE FUNCTION recount();
+"""
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM customers WHERE id IN (1, 3)",
+        "DELETE FROM orders WHERE id < 5",
+        "UPDATE customers SET name = 'x' WHERE id = 2; DELETE FROM orders WHERE customer_id = 2",
+        "UPDATE customers SET name = 'x' WHERE id = 2; INSERT INTO orders VALUES (900, 2, 1)",
+    ],
+)
+def test_a_total_that_a_trigger_keeps_is_not_counted_twice(desk, shop, sql):
+    shop.create(COUNTED)
+    before = shop.contents()
+
+    desk.undo(desk.run(sql))
+
+    assert shop.contents() == before

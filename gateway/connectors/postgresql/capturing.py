@@ -75,6 +75,7 @@ def capture(
             table["undoable"], lacking = undoing.prospects(relation, table)
             tables.append(table)
             gaps += lacking
+    undoing.note_totals(catalog, order, tables)
     if effects.total(tables) > settings.max_rows:
         raise TooManyRows(settings.max_rows)
     return Captured(views.transaction, answers, tables, gaps, [each.resource for each in order])

@@ -38,6 +38,8 @@ class Table(TypedDict):
     listed: bool
     counted: dict[str, int]
     undoable: bool
+    # Columns that an undo sets once more, after other tables' triggers have run.
+    set_again: NotRequired[list[int]]
 
 
 class Held(TypedDict):

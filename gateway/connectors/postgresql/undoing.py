@@ -8,7 +8,7 @@ from approvals.types import Json
 
 from ..rehearsals import Outdated
 from . import effects, readback
-from .catalog import Relation
+from .catalog import Catalog, Relation
 from .effects import Effect, Row, Table, short
 from .session import ServerError, Session, Values
 from .statements import quoted
@@ -20,8 +20,7 @@ _INVERSES = {"inserted": "DELETE", "updated": "UPDATE", "deleted": "INSERT"}
 
 def prospects(relation: Relation, table: Table) -> tuple[bool, list[str]]:
     """Whether an undo would restore rows of this table, and what it would not put back."""
-    name, own = short(table["name"]), _own(table)
-    commands = {_INVERSES[effects.action(row)] for row in own}
+    name, own, commands = short(table["name"]), _own(table), _commands(table)
     if not table["listed"]:
         return False, [f"The rows of {name} cannot all be read, so an undo leaves that table."]
     gaps = []
@@ -32,14 +31,33 @@ def prospects(relation: Relation, table: Table) -> tuple[bool, list[str]]:
     if not table["key"]:
         return False, [*gaps, f"{name} has no key, so its rows cannot be restored."]
     for command in sorted(commands):
-        allowed = "SELECT has_table_privilege($1::oid, $2)"
-        if relation.session.value(allowed, relation.oid, command) != "t":
+        if not _may(relation, command):
             return False, [*gaps, f"The role may not {command} in {name}, which an undo needs."]
     if any(relation.columns[position].always_identity for position in _changed(table, own)):
         return False, [*gaps, f"An identity column of {name} changes, and cannot be set back."]
     if commands & relation.triggered_by:
         gaps.append(f"A trigger on {name} also runs on an undo, and may write other values.")
     return True, gaps
+
+
+def note_totals(catalog: Catalog, relations: list[Relation], tables: list[Table]) -> None:
+    """A restored row already holds its totals, to which its children's triggers would add."""
+    by_name = {table["name"]: table for table in tables if table["undoable"]}
+    restored = {each: by_name[each.resource] for each in relations if each.resource in by_name}
+    parents = {
+        catalog[key.parent]
+        for child, table in restored.items()
+        if _commands(table) & child.triggered_by
+        for key in child.foreign_keys
+        if catalog[key.child] is child
+    }
+    for parent in parents & restored.keys():
+        if _may(parent, "UPDATE"):
+            restored[parent]["set_again"] = [
+                n
+                for n, column in enumerate(parent.columns)
+                if not (n in parent.key or column.generated or column.always_identity)
+            ]
 
 
 def inverse(effect: Json) -> Json | None:
@@ -56,7 +74,12 @@ def inverse(effect: Json) -> Json | None:
     if not parts:
         return None
     counts = [f"(SELECT count(*) FROM part_{n}) AS part_{n}" for n in range(1, len(parts) + 1)]
-    return {"sql": f"WITH {', '.join(parts)}\nSELECT {', '.join(counts)}", "params": params}
+    sql = [f"WITH {', '.join(parts)}\nSELECT {', '.join(counts)}"]
+    for table, own in _restorable(cast(Effect, effect)):
+        if made := _once_more(table, own, f"json_array_elements(${len(params) + 1}::json) given"):
+            sql.append(made[0])
+            params.append(json.dumps(made[1], ensure_ascii=False))
+    return {"sql": ";\n".join(sql), "params": params}
 
 
 def require_unchanged(session: Session, effect: Effect) -> None:
@@ -91,6 +114,15 @@ def _own(table: Table) -> list[Row]:
     return [row for row in table["rows"] if row["by"] != "trigger"]
 
 
+def _commands(table: Table) -> set[str]:
+    return {_INVERSES[effects.action(row)] for row in _own(table)}
+
+
+def _may(relation: Relation, command: str) -> bool:
+    allowed = "SELECT has_table_privilege($1::oid, $2)"
+    return relation.session.value(allowed, relation.oid, command) == "t"
+
+
 def _changed(table: Table, rows: list[Row]) -> list[int]:
     pairs = [(row["before"], row["after"]) for row in rows if row["before"] and row["after"]]
     return [
@@ -107,9 +139,7 @@ def _statement(table: Table, rows: list[Row], given: str) -> tuple[str, list[Val
         key, restored = [], [n for n in range(len(shape.columns)) if n not in table["generated"]]
     else:
         key, restored = shape.key, _changed(table, rows)
-    names = [quoted(shape.columns[position]) for position in (*key, *restored)]
-    values = [f"(given.value->>{n})::{shape.types[at]}" for n, at in enumerate((*key, *restored))]
-    terms = [f"{name} = {value}" for name, value in zip(names, values, strict=True)]
+    names, values, terms = _terms(shape, [*key, *restored])
     found = " AND ".join(f"t.{term}" for term in terms[: len(key)])
     if action == "deleted":
         sql = (
@@ -127,3 +157,31 @@ def _statement(table: Table, rows: list[Row], given: str) -> tuple[str, list[Val
         [*((row["after"] or [])[n] for n in key), *((row["before"] or [])[n] for n in restored)]
         for row in rows
     ]
+
+
+def _once_more(table: Table, rows: list[Row], given: str) -> tuple[str, list[Values]] | None:
+    """As `_statement`, for the restored rows that a trigger has meanwhile changed."""
+    shape, again = Shape.stored(table), table.get("set_again")
+    wanted = [row["before"] for row in rows if row["before"]]
+    if not (again and wanted):
+        return None
+    positions, keyed = [*shape.key, *again], len(shape.key)
+    _, values, terms = _terms(shape, positions)
+    found = " AND ".join(f"t.{term}" for term in terms[:keyed])
+    # As text, since not every type has an equality.
+    held, due = (
+        f"pg_catalog.concat(ROW({each}))"
+        for each in (shape.names(again), ", ".join(values[keyed:]))
+    )
+    sql = (
+        f"UPDATE {shape.source} t SET {', '.join(terms[keyed:])}\n  FROM {given}\n"
+        f"  WHERE {found} AND {held} <> {due}"
+    )
+    return sql, [[before[n] for n in positions] for before in wanted]
+
+
+def _terms(shape: Shape, positions: list[int]) -> tuple[list[str], list[str], list[str]]:
+    """The columns, their values in an item of `given`, and `column = value` for each."""
+    names = [quoted(shape.columns[position]) for position in positions]
+    values = [f"(given.value->>{n})::{shape.types[at]}" for n, at in enumerate(positions)]
+    return names, values, [f"{name} = {value}" for name, value in zip(names, values, strict=True)]
