@@ -214,3 +214,27 @@ def test_a_total_that_a_trigger_keeps_is_not_counted_twice(desk, shop, sql):
     desk.undo(desk.run(sql))
 
     assert shop.contents() == before
+
+
+@pytest.mark.parametrize(
+    ("sql", "whole"),
+    [
+        (
+            "UPDATE homes SET main = false WHERE id = 1; UPDATE homes SET main = true WHERE id = 2",
+            0,
+        ),
+        ("UPDATE homes SET id = id - 1", 0),
+        ("UPDATE homes SET id = id + 10, main = false", 1),
+    ],
+)
+def test_a_unique_value_that_changes_hands_is_said_to_stand_in_the_way(desk, shop, sql, whole):
+    shop.create("""
+        CREATE TABLE homes (id int PRIMARY KEY, owner int, main bool);
+        CREATE UNIQUE INDEX ON homes (owner) WHERE main;
+        INSERT INTO homes VALUES (1, 1, true), (2, 1, false);
+    """)
+
+    held = desk.held(sql)
+
+    assert desk.review(held).reversibility == ("reversible" if whole else "partial")
+    assert ("may refuse an undo" in desk.page(held)) != whole

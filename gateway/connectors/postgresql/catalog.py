@@ -63,6 +63,18 @@ _KEY = """
     GROUP BY i.indexrelid, i.indisprimary HAVING bool_and(coalesce(a.attnotnull, false))
     ORDER BY i.indisprimary DESC, i.indexrelid LIMIT 1
 """
+# With the columns of an index's expressions and of its condition.
+_CHECKED_ROW_BY_ROW = """
+    SELECT array_agg(a.attname) AS columns
+    FROM pg_catalog.pg_index i JOIN pg_catalog.pg_attribute a ON a.attrelid = i.indrelid
+    WHERE i.indrelid = $1 AND (i.indisunique OR i.indisexclusion) AND i.indimmediate
+        AND a.attnum > 0 AND (a.attnum = ANY(i.indkey) OR a.attnum IN (
+            SELECT refobjsubid FROM pg_catalog.pg_depend
+            WHERE classid = 'pg_catalog.pg_class'::regclass AND objid = i.indexrelid
+                AND refobjid = i.indrelid
+        ))
+    GROUP BY i.indexrelid
+"""
 _FOREIGN_KEYS = """
     SELECT coalesce(pg_partition_root(conrelid)::oid, conrelid)::int8 AS child,
         coalesce(pg_partition_root(confrelid)::oid, confrelid)::int8 AS parent,
@@ -141,6 +153,12 @@ class Relation:
     def key(self) -> list[int]:
         found = self.session.records(_KEY, self.oid)
         return self.positions(found[0]["columns"]) if found else []
+
+    @cached_property
+    def unique(self) -> list[list[int]]:
+        """The columns of each unique index that is checked as each row is written."""
+        found = self.session.records(_CHECKED_ROW_BY_ROW, self.oid)
+        return [self.positions(each["columns"]) for each in found]
 
     @cached_property
     def foreign_keys(self) -> list[ForeignKey]:

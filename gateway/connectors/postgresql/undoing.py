@@ -35,6 +35,11 @@ def prospects(relation: Relation, table: Table) -> tuple[bool, list[str]]:
             return False, [*gaps, f"The role may not {command} in {name}, which an undo needs."]
     if any(relation.columns[position].always_identity for position in _changed(table, own)):
         return False, [*gaps, f"An identity column of {name} changes, and cannot be set back."]
+    if _pass_a_unique_value_on(relation, own):
+        gaps.append(
+            f"A unique value passes from one row of {name} to another, so the database may refuse "
+            "an undo."
+        )
     if commands & relation.triggered_by:
         gaps.append(f"A trigger on {name} also runs on an undo, and may write other values.")
     return True, gaps
@@ -121,6 +126,17 @@ def _commands(table: Table) -> set[str]:
 def _may(relation: Relation, command: str) -> bool:
     allowed = "SELECT has_table_privilege($1::oid, $2)"
     return relation.session.value(allowed, relation.oid, command) == "t"
+
+
+def _pass_a_unique_value_on(relation: Relation, rows: list[Row]) -> bool:
+    """One UPDATE puts them all back, in an order that the server chooses."""
+    pairs = [(row["before"], row["after"]) for row in rows if row["before"] and row["after"]]
+    for positions in relation.unique if len(pairs) > 1 else ():
+        moves = [[tuple(side[n] for n in positions) for side in pair] for pair in pairs]
+        taken = {new for old, new in moves if old != new and any(new)}
+        if any(old in taken for old, new in moves if old != new):
+            return True
+    return False
 
 
 def _changed(table: Table, rows: list[Row]) -> list[int]:
