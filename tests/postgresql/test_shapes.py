@@ -278,3 +278,12 @@ def test_a_change_of_no_rows_is_not_called_verified(desk):
 
     assert desk.review(held).summary == "Changes no rows"
     assert desk.approve(held)["status"] == "unverified"
+
+
+def test_a_row_replaced_under_an_equal_key_in_another_spelling_is_verified(desk, shop):
+    shop.create("CREATE TABLE rates (rate numeric PRIMARY KEY); INSERT INTO rates VALUES (1.0)")
+    before = shop.contents()
+
+    desk.undo(desk.run("DELETE FROM rates; INSERT INTO rates VALUES (1.00)"))
+
+    assert shop.contents() == before

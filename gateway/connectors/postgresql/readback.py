@@ -48,7 +48,8 @@ def as_left(session: Session, table: Table, rows: list[Row], *, whole: bool) -> 
         if (
             _holds(row, now.get(n), whole)
             if row["after"]
-            else n not in now or keys[n] in taken_over
+            # By the key that was found: an equal one may be spelt otherwise, as in citext.
+            else n not in now or shape.key_of(now[n]) in taken_over
         )
     ]
 
