@@ -180,3 +180,25 @@ def test_another_database_behind_the_same_secret_gets_nothing(desk, shop, gatewa
 
     assert desk.approve(held)["status"] == "stale"
     assert (shop.count("notes"), twin.count("notes")) == (20, 20)
+
+
+@pytest.mark.parametrize(
+    ("body", "assignment"),
+    [
+        ("NEW.epoch = extract(epoch FROM now())", "body = 'x'"),
+        ("INSERT INTO log VALUES (to_jsonb(NEW))", "at = now()"),
+        ("NEW.at = now()", "at = '2020-01-01'"),
+    ],
+)
+def test_a_time_in_whole_seconds_that_a_trigger_writes_is_not_stale(desk, shop, body, assignment):
+    shop.create(f"""
+        ALTER TABLE notes ADD at timestamp(0), ADD epoch bigint; CREATE TABLE log (line jsonb);
+        CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql
+            AS $$ BEGIN {body}; RETURN NEW; END $$;
+        CREATE TRIGGER stamp BEFORE UPDATE ON notes FOR EACH ROW EXECUTE FUNCTION stamp();
+    """)
+    held = desk.held(f"UPDATE notes SET {assignment} WHERE id = 1")
+
+    shop.sql("SELECT pg_sleep(1)")
+
+    assert desk.approve(held)["status"] == "verified"

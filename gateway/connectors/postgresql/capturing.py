@@ -36,6 +36,7 @@ class Captured:
     tables: list[Table]
     gaps: list[str]
     changes: list[str]  # also a table in which the statements cancel out
+    moments: list[datetime]  # the transaction's time, as each kind of column would hold it
 
 
 def capture(
@@ -78,7 +79,8 @@ def capture(
     undoing.note_totals(catalog, order, tables)
     if effects.total(tables) > settings.max_rows:
         raise TooManyRows(settings.max_rows)
-    return Captured(views.transaction, answers, tables, gaps, [each.resource for each in order])
+    changes = [each.resource for each in order]
+    return Captured(views.transaction, answers, tables, gaps, changes, moments)
 
 
 def _require_only_rows(catalog: Catalog, changed: dict[Relation, Counter[str]]) -> None:

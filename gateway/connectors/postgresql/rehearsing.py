@@ -1,5 +1,6 @@
 """Running a call of `execute` and rolling it back, to see what it would do."""
 
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -78,6 +79,8 @@ def _rehearse(database: Database, arguments: Json, undoes: Effect | None) -> Reh
         if undoes:
             undoing.require_no_more(undoes, first.tables)
         if any(row["after"] for table in first.tables for row in table["rows"]):
+            if varying.hold_this_second(first.tables, first.moments):
+                time.sleep(1)  # No row is locked meanwhile.
             # In a new transaction, whose `now()` is another.
             with database.open(writing=True, snapshot=snapshot) as now:
                 _mark_what_varies(database, Catalog(now), then, arguments, first)

@@ -1,7 +1,7 @@
 """Marking the values that differ on each run, which therefore do not count when runs are compared.
 
 Two runs from one snapshot show most of them. A date, or a time in whole seconds, is the same in
-both, and is known by where it comes from.
+both. It is known by where it comes from, or else the second run waits for another second.
 """
 
 import re
@@ -85,6 +85,20 @@ def mark_clock(
                 )
             if varies:
                 _add(row, [position])
+
+
+def hold_this_second(tables: list[Table], moments: Sequence[datetime]) -> bool:
+    """Whether an unmarked value looks like the time in whole seconds, as text or as an epoch."""
+    near = [moment + timedelta(seconds=n) for moment in moments for n in range(3)]
+    stamps = {f"{each:%H}.?{each:%M}.?{each:%S}" for each in near}
+    stamps |= {str(int(each.timestamp())) for each in near if each.tzinfo}
+    stamp = re.compile(rf"(?:{'|'.join(stamps)})(?!\.?\d)")
+    return any(
+        value and stamp.search(value)
+        for table in tables
+        for row in table["rows"]
+        for value in effects.without(row["after"], row.get("varies", ()))
+    )
 
 
 def _mark_group(rows: list[Row], others: list[Row]) -> None:
