@@ -287,3 +287,26 @@ def test_a_row_replaced_under_an_equal_key_in_another_spelling_is_verified(desk,
     desk.undo(desk.run("DELETE FROM rates; INSERT INTO rates VALUES (1.00)"))
 
     assert shop.contents() == before
+
+
+def test_a_row_that_a_policy_lets_in_and_not_out_is_counted(desk, shop):
+    shop.create("""
+        ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY slot ON notes FOR INSERT WITH CHECK (body <> 'spam');
+    """)
+
+    held = desk.held("INSERT INTO notes (body) VALUES ('hello')")
+
+    assert desk.review(held).summary == "Inserts 1 row in notes"
+    assert (desk.approve(held)["status"], shop.count("notes")) == ("unverified", 21)
+    refused = desk.ask("INSERT INTO notes (body) VALUES ('spam')")
+    assert "row-level security" in refused.envelope["reason"]
+
+
+@pytest.mark.parametrize("key", ["currval('customers_id_seq')", "(SELECT lastval())"])
+def test_a_child_of_the_row_just_inserted_is_rehearsed(desk, shop, key):
+    desk.run(
+        f"INSERT INTO customers (name) VALUES ('New'); INSERT INTO orders VALUES (900, {key}, 1)"
+    )
+
+    assert shop.count("orders JOIN customers c ON c.id = customer_id WHERE name = 'New'") == 1

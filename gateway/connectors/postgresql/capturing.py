@@ -18,6 +18,7 @@ from .survey import Survey
 
 # The server counts a row again each time that a statement or a trigger changes it.
 _VERSIONS_OF_A_ROW = 4
+_NOT_PERMITTED = "42501"
 _MOMENTS = "SELECT now(), localtimestamp, now() AT TIME ZONE 'UTC'"
 
 
@@ -43,16 +44,9 @@ def capture(
     catalog: Catalog, then: Session, survey: Survey, settings: Target, hints: Sequence[Table]
 ) -> Captured:
     """`hints` hold rows that it is expected to change. Raises Rejected or Uncapturable."""
-    now, meter = catalog.session, activity.Meter(catalog)
+    now = catalog.session
     views = Views(then, now, now.value("SELECT pg_current_xact_id()"))
-    run = Run(catalog, survey.targets, settings.max_rows)
-    try:
-        with now.savepoint():
-            answers = [run.statement(bound) for bound in survey.bound]
-            now.script("SET CONSTRAINTS ALL IMMEDIATE")
-    except ServerError as error:
-        touched = {*survey.reads, *survey.changes, *(each.resource for each in meter.touched())}
-        raise errors.rejected(error, sorted(touched)) from None
+    run, answers, meter = _run(catalog, survey, settings, under_policies=True)
     changed = meter.changed()
     _require_only_rows(catalog, changed)
     if (
@@ -81,6 +75,25 @@ def capture(
         raise TooManyRows(settings.max_rows)
     changes = [each.resource for each in order]
     return Captured(views.transaction, answers, tables, gaps, changes, moments)
+
+
+def _run(
+    catalog: Catalog, survey: Survey, settings: Target, *, under_policies: bool
+) -> tuple[Run, list[Answer], activity.Meter]:
+    now, meter = catalog.session, activity.Meter(catalog)
+    run = Run(catalog, survey.targets, settings.max_rows, under_policies=under_policies)
+    try:
+        with now.savepoint():
+            answers = [run.statement(bound) for bound in survey.bound]
+            now.script("SET CONSTRAINTS ALL IMMEDIATE")
+    except ServerError as error:
+        # A policy may let a row be written and not read, which our own RETURNING would do.
+        hidden = any(each.hides_rows for each in survey.targets)
+        if under_policies and hidden and error.sqlstate == _NOT_PERMITTED:
+            return _run(catalog, survey, settings, under_policies=False)
+        touched = {*survey.reads, *survey.changes, *(each.resource for each in meter.touched())}
+        raise errors.rejected(error, sorted(touched)) from None
+    return run, answers, meter
 
 
 def _require_only_rows(catalog: Catalog, changed: dict[Relation, Counter[str]]) -> None:

@@ -16,7 +16,7 @@ from .statements import Statement
 # Volatile or stable, and yet they only give a value.
 _ONLY_A_VALUE = re.compile(
     r"random(_normal)?|array_(shuffle|sample)|clock_timestamp|timeofday|pg_sleep(_for|_until)?"
-    r"|gen_random_(uuid|bytes)|gen_salt|uuidv[47]|uuid_generate_v(1|1mc|4)|unaccent"
+    r"|gen_random_(uuid|bytes)|gen_salt|uuidv[47]|uuid_generate_v(1|1mc|4)|unaccent|currval|lastval"
     r"|pg_(typeof|size_pretty|size_bytes|column_size|backend_pid|input_is_valid|collation_for)"
 )
 # They read what a catalog holds, and need a grant on it.

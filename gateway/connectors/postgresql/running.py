@@ -37,7 +37,11 @@ class Leads:
 
 
 class Run:
-    def __init__(self, catalog: Catalog, targets: list[Relation], max_rows: int) -> None:
+    def __init__(
+        self, catalog: Catalog, targets: list[Relation], max_rows: int, *, under_policies: bool
+    ) -> None:
+        """`under_policies`: ask for the changed rows back where row-level security applies too."""
+        self._under_policies = under_policies
         self._catalog, self._session = catalog, catalog.session
         self._targets, self._max_rows = targets, max_rows
         self.leads: dict[Relation, Leads] = defaultdict(Leads)
@@ -52,6 +56,7 @@ class Run:
             self._look_ahead(bound, change, relation)
             plain = relation.holds_rows and not relation.has_rules
             can_return = plain and relation.readable and not isinstance(change, pb.MergeStmt)
+            can_return = can_return and (self._under_policies or not relation.hides_rows)
             if change is statement.node and can_return:
                 returning = probes.alias_of(change)
             else:
