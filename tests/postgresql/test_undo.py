@@ -238,3 +238,25 @@ def test_a_unique_value_that_changes_hands_is_said_to_stand_in_the_way(desk, sho
 
     assert desk.review(held).reversibility == ("reversible" if whole else "partial")
     assert ("may refuse an undo" in desk.page(held)) != whole
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "INSERT INTO orders VALUES (900, 2, 1); UPDATE customers SET id = 20 WHERE id = 2",
+        "INSERT INTO notes (body) VALUES ('hello')",
+    ],
+)
+def test_an_inserted_row_is_taken_out_though_a_cascade_or_a_trigger_changed_it(desk, shop, sql):
+    shop.create("""
+        CREATE FUNCTION slug() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN UPDATE notes SET body = body || id WHERE id = NEW.id; RETURN NULL; END';
+        CREATE TRIGGER slug AFTER INSERT ON notes FOR EACH ROW EXECUTE FUNCTION slug();
+    """)
+    before = shop.contents()
+
+    done = desk.run(sql)
+
+    assert desk.review(done).reversibility == "reversible"
+    desk.undo(done)
+    assert shop.contents() == before

@@ -46,6 +46,8 @@ class Finder:
         self.gone: dict[Version, Values] = {}
         self.new: dict[Version, Values] = {}
         self.successors: dict[Version, Version] = {}
+        # For a new version: the one that a statement made, and something after it changed.
+        self.origins: dict[Version, Version] = {}
         self._seen: set[Version] = set()
         self._passing = 0  # made by one of our statements, and ended by another
         self._read_through = False
@@ -59,7 +61,10 @@ class Finder:
 
     def follow(self, leads: Iterable[Version]) -> None:
         """Each was seen in our transaction, so one that neither view shows was ours."""
-        self._passing += self._consider(leads)
+        passing = self._consider(leads)
+        self._passing += len(passing)
+        self.origins |= {latest: made for made, latest in self._latest(passing).items()}
+        self._consider(self.origins)
         self._link()
 
     def look_up(self, positions: Sequence[int], wanted: Sequence[Sequence[str | None]]) -> None:
@@ -105,24 +110,29 @@ class Finder:
         self._consider(versions)
         self._link()
 
-    def _consider(self, versions: Iterable[Version]) -> int:
-        """Gives the number of those that neither view shows."""
+    def _consider(self, versions: Iterable[Version]) -> set[Version]:
+        """Gives those that neither view shows."""
         fresh = set(versions) - self._seen
         self._seen |= fresh
         then, now = self._views.then, self._views.now
         before, after = self.shape.present(then, fresh), self.shape.present(now, fresh)
         self.gone |= self.shape.read(then, before - after)
         self.new |= self.shape.read(now, after - before)
-        return len(fresh - before - after)
+        return fresh - before - after
+
+    def _latest(self, versions: Iterable[Version]) -> dict[Version, Version]:
+        now, found = self._views.now, {}
+        for leaf, places in by_leaf(versions):
+            with suppress(ServerError), now.savepoint():
+                for old, latest in now.run(_SUCCESSORS, leaf, places).rows:
+                    found[leaf, old or ""] = leaf, latest or ""
+        return found
 
     def _link(self) -> None:
         """From the old half of an update to the new, and back."""
         now, shape = self._views.now, self.shape
         if self.counted["updated"]:
-            for leaf, places in by_leaf(self.gone.keys() - self.successors.keys()):
-                with suppress(ServerError), now.savepoint():
-                    for old, latest in now.run(_SUCCESSORS, leaf, places).rows:
-                        self.successors[leaf, old or ""] = leaf, latest or ""
+            self.successors |= self._latest(self.gone.keys() - self.successors.keys())
             self._consider(self.successors.values())
         for session, known, side in ((now, self.gone, 0), (self._views.then, self.new, 1)):
             if shape.key and self._lacking()[side] > 0:

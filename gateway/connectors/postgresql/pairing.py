@@ -25,7 +25,8 @@ def rows(finder: Finder, leads: Leads) -> list[Row]:
 
     def row(old: Version | None, made: Version | None) -> Row:
         unled: Cause = "statement" if leads.blind else "trigger"
-        causes = [leads.causes[at] for at in (old, made) if at in leads.causes and at]
+        places = old, made, made and finder.origins.get(made)
+        causes = [leads.causes[at] for at in places if at in leads.causes and at]
         found = Row(
             before=gone[old] if old else None,
             after=new[made] if made else None,
