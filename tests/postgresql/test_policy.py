@@ -193,3 +193,58 @@ def test_rehearsals_are_limited_in_rate(bare_desk, gateway, shop, monkeypatch):
     codes = [bare_desk.ask("DELETE FROM notes WHERE id = $1", n).code for n in (1, 2, 3)]
 
     assert codes == [None, None, "limit_exceeded"]
+
+
+@pytest.mark.parametrize(
+    ("sql", "words"),
+    [
+        ("UPDATE customers SET name = NULL WHERE id = 1", 'null value in column "name"'),
+        ("UPDATE notes SET id = (SELECT min(card) FROM customers)::int", "22P02"),
+    ],
+)
+def test_an_error_quotes_no_sensitive_value(bare_desk, sql, words):
+    reason = bare_desk.install(sensitive=["customers.card"]).ask(sql).envelope["reason"]
+
+    assert words in reason
+    assert "4111" not in reason
+
+
+def test_a_sensitive_value_does_not_come_out_in_another_column(bare_desk, shop):
+    shop.create("""
+        CREATE VIEW cards AS SELECT id, card AS number FROM customers;
+        CREATE TABLE log (line jsonb);
+        CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN INSERT INTO log VALUES (to_jsonb(OLD)); RETURN NULL; END';
+        CREATE TRIGGER log AFTER DELETE ON customers FOR EACH ROW EXECUTE FUNCTION log();
+    """)
+    desk = bare_desk.install(sensitive=["customers.card"])
+    for sql in [
+        "UPDATE customers SET name = card || '' WHERE id = 1",
+        "INSERT INTO notes (body) SELECT card FROM customers RETURNING body",
+        "INSERT INTO notes (body) SELECT c.to_json::text FROM customers c",
+        "INSERT INTO notes (body) SELECT d FROM customers c (a, b, c, d)",
+        "INSERT INTO notes (body) SELECT number FROM cards",
+        "UPDATE customers c SET email = NULL WHERE id = 2 RETURNING to_jsonb(c)",
+        "UPDATE notes n SET body = '' FROM customers c WHERE c.id = n.id RETURNING *",
+        "WITH c AS (UPDATE customers SET email = 'a' WHERE id = 2 RETURNING *) SELECT c FROM c",
+        "DELETE FROM customers WHERE id = 2",
+    ]:
+        held = desk.held(sql)
+
+        shown = [desk.review(held, "operator").effect, desk.approve(held)["result"]]
+
+        assert "4111-" not in str(shown), sql
+        shop.sql("UPDATE customers SET name = 'x'; UPDATE notes SET body = 'x'")
+
+
+def test_an_ordinary_change_beside_a_sensitive_column_is_shown(bare_desk):
+    desk = bare_desk.install(sensitive=["customers.card"])
+
+    done = desk.run(
+        "UPDATE customers c SET name = upper(c.name), card = card || '0' "
+        "WHERE card = '4111-0001' RETURNING *"
+    )
+
+    assert desk.tables(done)["public.customers"]["rows"][0]["after"]["name"] == "ACME"
+    [statement] = desk.gateway.settled(done)["result"]["structuredContent"]["statements"]
+    assert statement["rows"] == [[1, "ACME", "acme@example.com", "[masked]"]]

@@ -7,9 +7,9 @@ from datetime import datetime
 
 from gateway.config.targets import Target
 
-from . import activity, cascades, effects, errors, pairing, undoing, varying
+from ..rehearsals import Rejected
+from . import activity, cascades, effects, errors, pairing, sensitive, undoing, varying
 from .catalog import FIRST_USER_OID, Catalog, Relation
-from .definitions import EXECUTE
 from .effects import Row, Table
 from .finding import Finder, Views
 from .running import Leads, Run, TooManyRows
@@ -61,11 +61,13 @@ def capture(
     moments = [datetime.fromisoformat(text or "") for text in now.run(_MOMENTS).rows[0]]
     paired = {each.relation: pairing.rows(each, run.leads[each.relation]) for each in finders}
     cascades.attribute(catalog, paired)
-    tables, gaps = [], []
+    tables, gaps, exposing = [], [], sensitive.Exposure(survey, settings).in_rows
     for finder in finders:
         relation, rows = finder.relation, paired[finder.relation]
         varying.mark_clock(relation, rows, run.leads[relation].changes, moments)
         table = _table(finder, rows, settings)
+        if exposing:
+            table["sensitive"] = sorted({*table["sensitive"], *effects.written(table["rows"])})
         if effects.counts(table):
             table["undoable"], lacking = undoing.prospects(relation, table)
             tables.append(table)
@@ -91,8 +93,11 @@ def _run(
         hidden = any(each.hides_rows for each in survey.targets)
         if under_policies and hidden and error.sqlstate == _NOT_PERMITTED:
             return _run(catalog, survey, settings, under_policies=False)
-        touched = {*survey.reads, *survey.changes, *(each.resource for each in meter.touched())}
-        raise errors.rejected(error, sorted(touched)) from None
+        touched = [*survey.sources, *survey.targets, *meter.touched()]
+        if sensitive.names(touched, settings):
+            raise Rejected(errors.plain(error)) from None
+        quotes = {*survey.reads, *survey.changes, *(each.resource for each in touched)}
+        raise errors.rejected(error, sorted(quotes)) from None
     return run, answers, meter
 
 
@@ -153,22 +158,9 @@ def _table(finder: Finder, rows: list[Row], settings: Target) -> Table:
         types=shape.types,
         key=shape.key,
         generated=[n for n, column in enumerate(relation.columns) if column.generated],
-        sensitive=_sensitive(relation, settings),
+        sensitive=sensitive.positions(relation, settings),
         rows=rows if possible else [],
         listed=relation.readable and finder.complete and possible,
         counted={action: counted[action] for action in activity.ACTIONS if counted[action]},
         undoable=False,
     )
-
-
-def _sensitive(relation: Relation, settings: Target) -> list[int]:
-    contract = settings.tools.get(EXECUTE)
-    listed = {
-        name.lower() for name in (*settings.sensitive, *(contract.sensitive if contract else ()))
-    }
-    starts = ("", f"{relation.name}.", f"{relation.resource}.")
-    return [
-        position
-        for position, column in enumerate(relation.columns)
-        if any(f"{start}{column.name}".lower() in listed for start in starts)
-    ]

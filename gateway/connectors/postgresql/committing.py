@@ -8,8 +8,8 @@ from approvals.types import Json
 from ..base import Ambiguous, NotSent, Result
 from ..masking import PLACEHOLDER
 from ..rehearsals import Different, Fate, Prepared, Rejected, TooMuch
-from . import capturing, effects, errors, planning, readback, rehearsing, values
-from .capturing import Uncapturable
+from . import capturing, effects, errors, planning, readback, rehearsing, sensitive, values
+from .capturing import Captured, Uncapturable
 from .catalog import Catalog
 from .database import Database
 from .effects import Effect, Table
@@ -65,7 +65,7 @@ def run(
             prepared = Prepared(
                 effect={**approved, "tables": made.tables, "gaps": made.gaps},
                 outline=outline,
-                reply=reply(_told(now, made.answers, made.tables) | {"changed": outline}),
+                reply=reply(_told(database, now, plan, made) | {"changed": outline}),
                 expected=readback.expected(made.tables),
                 unprovable=_unprovable(approved["tables"]),
                 receipt=_receipt(database, now),
@@ -171,16 +171,19 @@ def _unprovable(tables: list[Table]) -> str:
     return "" if tables else "It changed no rows, so there is nothing to read back."
 
 
-def _told(session: Session, answers: list[Answer], tables: list[Table]) -> Json:
+def _told(database: Database, session: Session, plan: Plan, made: Captured) -> Json:
     """Each statement's status, and the rows of its RETURNING without their sensitive values."""
+    exposure, tables = sensitive.Exposure(plan.survey, database.settings), made.tables
     hidden = {value for value in effects.sensitive_values(tables) if len(value) >= _SHORTEST_SOUGHT}
     names = {table["columns"][position] for table in tables for position in table["sensitive"]}
+    names |= exposure.names
     told = []
-    for answer in answers:
+    for bound, answer in zip(plan.survey.bound, made.answers, strict=True):
         returned = values.table(session, answer, answer.rows) if answer.columns else {}
+        all_of_it = bool(returned) and exposure.in_result(bound.statement)
         for typed, texts in zip(returned.get("rows", ()), answer.rows, strict=False):
             for n, (name, text) in enumerate(zip(answer.columns, texts, strict=True)):
-                if name in names or text in hidden:
+                if all_of_it or name in names or text in hidden:
                     typed[n] = PLACEHOLDER
         told.append({"status": answer.status, **returned})
     return {"statements": told}

@@ -88,6 +88,16 @@ def sensitive_values(tables: Iterable[Table]) -> set[str]:
     }
 
 
+def written(rows: Iterable[Row]) -> set[int]:
+    """The positions that hold a new value in any of them."""
+    return {
+        position
+        for row in rows
+        for position, value in enumerate(row["after"] or ())
+        if row["before"] is None or row["before"][position] != value
+    }
+
+
 def short(resource: str) -> str:
     return resource.removeprefix("public.")
 

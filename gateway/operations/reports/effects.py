@@ -1,7 +1,11 @@
 """The rows that a rehearsed operation changes, as one caller may see them."""
 
+import json
+import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from approvals import states
@@ -9,7 +13,7 @@ from approvals.models import Operation
 from approvals.types import Json
 from gateway.catalog import rulebook
 from gateway.identity.callers import Caller
-from gateway.operations.call.masking import MASK, Mask
+from gateway.operations.call.masking import MASK, SOUGHT_FROM_LENGTH
 from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.checks import disclosure, visibility
 
@@ -47,7 +51,7 @@ class Seen:
             return {"name": table["name"], "hidden": True, "rows": []}
         rows = list(zip(table["rows"][start : start + count], true["rows"][start:], strict=False))
         counts = Counter(map(_action, table["rows"])) if table["listed"] else table["counted"]
-        mask = self.frozen.mask(revealed=self.revealed)
+        mask = self._mask([row for row, _ in rows])
         return {
             "name": table["name"],
             "hidden": False,
@@ -60,14 +64,36 @@ class Seen:
             "rows": [self._row(table, row, truly, mask) for row, truly in rows],
         }
 
-    def _row(self, table: Json, row: Json, true: Json, mask: Mask) -> Json:
+    @cached_property
+    def _sensitive(self) -> set[str]:
+        """Also as they stand in JSON, in which triggers log whole rows."""
+        values = {
+            value
+            for table in ([] if self.revealed else self.shown["tables"])
+            for position in table["sensitive"]
+            for side in _sides(table["rows"])
+            if len(value := side[position] or "") >= SOUGHT_FROM_LENGTH
+        }
+        return values | {json.dumps(value, ensure_ascii=False)[1:-1] for value in values}
+
+    def _mask(self, rows: list[Json]) -> Callable[[str | None], Any]:
+        """For the cells of these rows, in which a sensitive value may have been copied."""
+        mask = self.frozen.mask(revealed=self.revealed)
+        text = "\0".join(value for side in _sides(rows) for value in side if value)
+        if not (copies := [value for value in self._sensitive if value in text]):
+            return mask.over
+        any_copy = "|".join(map(re.escape, sorted(copies, key=len, reverse=True)))
+        whole = re.compile(rf"(?<!\w)(?:{any_copy})(?!\w)")
+        return lambda value: mask.over(value and whole.sub(MASK, value))
+
+    def _row(self, table: Json, row: Json, true: Json, mask: Callable[[str | None], Any]) -> Json:
         columns, varies = table["columns"], row.get("varies", [])
         hidden = () if self.revealed else table["sensitive"]
 
         def named(values: list[Any] | None, positions: list[int]) -> Json | None:
             if values is None:
                 return None
-            return {columns[n]: MASK if n in hidden else mask.over(values[n]) for n in positions}
+            return {columns[n]: MASK if n in hidden else mask(values[n]) for n in positions}
 
         changed = everything = list(range(len(columns)))
         if _action(row) == "updated":
@@ -105,6 +131,10 @@ def of(caller: Caller, operation: Operation, *, revealed: bool = False) -> Seen 
     else:
         source, shown, true = "rehearsal", frozen.effect, unmasked.effect
     return Seen(caller, frozen, "catalog" if shown["held"] else source, shown, true, revealed)
+
+
+def _sides(rows: list[Json]) -> list[list[Any]]:
+    return [side for row in rows for side in (row["before"], row["after"]) if side]
 
 
 def _action(row: Json) -> str:
