@@ -3,6 +3,7 @@
 import pytest
 
 from gateway.connectors.postgresql import ddl, statements
+from gateway.operations.execution import guarded
 
 from .shop import CLASSES
 
@@ -234,3 +235,23 @@ def test_the_lock_that_is_named_is_the_one_that_the_server_takes(shop):
             held = "SELECT mode FROM pg_locks WHERE pid = pg_backend_pid() AND relation = ANY(%s)"
             taken = [modes.get(mode, "") for (mode,) in connection.execute(held, [tables])]
         assert ddl.lock(statements.parse(sql)[0]) == max(["", *taken], key=[*ddl.LOCKS].index), sql
+
+
+def test_what_reached_outside_is_not_run_again_when_recording_it_takes_too_long(
+    desk, shop, monkeypatch
+):
+    shop.create(OUTSIDE)
+    record, calls = guarded._record, []
+
+    def slow_the_second_time(*arguments):
+        calls.append(arguments)
+        if len(calls) == 2:
+            raise TimeoutError
+        record(*arguments)
+
+    monkeypatch.setattr(guarded, "_record", slow_the_second_time)
+
+    done = desk.approve(desk.held("CALL mail_all()"))
+
+    assert (done["status"], shop.value("SELECT last_value FROM mails")) == ("failed", 1)
+    assert "stays done" in done["result"]["content"][0]["text"]

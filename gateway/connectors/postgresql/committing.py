@@ -131,6 +131,7 @@ def _unrehearsed(
     try:
         answers = [bound.run(now) for bound in plan.survey.bound]
         now.script("SET CONSTRAINTS ALL IMMEDIATE")
+        record(done := prepared(answers))
     except ServerError as error:
         names_only = not (outside or error.sqlstate.startswith(_BAD_DATA))
         words = str(errors.rejected(error, detail=False)) if names_only else errors.plain(error)
@@ -139,7 +140,10 @@ def _unrehearsed(
         if outside:
             raise Rejected(f"{error}{_MAY_HAVE_ACTED}") from None
         raise
-    record(done := prepared(answers))
+    except TimeoutError:
+        if outside:
+            raise Rejected(f"The gateway could not record it in time.{_MAY_HAVE_ACTED}") from None
+        raise
     _commit(now, database.seconds)
     return done.reply
 
