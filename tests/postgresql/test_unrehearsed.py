@@ -255,3 +255,32 @@ def test_what_reached_outside_is_not_run_again_when_recording_it_takes_too_long(
 
     assert (done["status"], shop.value("SELECT last_value FROM mails")) == ("failed", 1)
     assert "stays done" in done["result"]["content"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "CREATE TABLE loot AS SELECT * FROM outer_pane",
+        "CREATE MATERIALIZED VIEW loot AS SELECT * FROM pane",
+        "SELECT * INTO loot FROM plain",
+        "CREATE TABLE loot AS SELECT peek()",
+    ],
+)
+def test_a_table_is_not_filled_from_one_outside_the_grant(bare_desk, shop, sql):
+    shop.create("""
+        CREATE VIEW pane AS SELECT * FROM vault.secrets; CREATE VIEW outer_pane AS TABLE pane;
+        CREATE TABLE plain (value text); CREATE TABLE vault.heir () INHERITS (plain);
+        CREATE FUNCTION peek() RETURNS text LANGUAGE sql AS 'SELECT min(value) FROM vault.secrets';
+    """)
+    desk = bare_desk.install(functions={"public.peek": ["vault.secrets"]})
+
+    assert desk.ask(sql).envelope["code"] == "forbidden"
+    assert desk.ask("CREATE TABLE copy AS SELECT * FROM notes").status == "pending"
+
+
+def test_a_table_is_not_filled_from_the_statistics(bare_desk):
+    desk = bare_desk.install(grants=[(CLASSES, ["*"])])
+
+    refused = desk.ask("CREATE TABLE loot AS SELECT attname FROM pg_stats")
+
+    assert "is not read for anyone" in refused.envelope["reason"]

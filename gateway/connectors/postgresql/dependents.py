@@ -18,6 +18,12 @@ _VIEWS = """
     WHERE d.classid = 'pg_catalog.pg_rewrite'::regclass AND r.ev_class <> d.refobjid
         AND d.refclassid = 'pg_catalog.pg_class'::regclass AND d.refobjid = ANY($1::oid[])
 """
+_UNDER = """
+    SELECT DISTINCT d.refobjid::int8 AS oid FROM pg_catalog.pg_rewrite r
+    JOIN pg_catalog.pg_depend d ON d.objid = r.oid
+    WHERE r.ev_class = $1 AND r.ev_type = '1' AND d.classid = 'pg_catalog.pg_rewrite'::regclass
+        AND d.refclassid = 'pg_catalog.pg_class'::regclass
+"""
 _INDEXED = "SELECT indrelid::int8 AS oid FROM pg_catalog.pg_index WHERE indexrelid = $1"
 
 
@@ -29,6 +35,18 @@ def table_of(catalog: Catalog, relation: Relation) -> Relation:
 
 def views_on(catalog: Catalog, relation: Relation) -> list[Relation]:
     return catalog.relations(e["oid"] for e in catalog.session.records(_VIEWS, relation.family))
+
+
+def read_through(catalog: Catalog, start: Iterable[Relation]) -> set[Relation]:
+    """What selecting from these reads: their heirs too, and whatever lies under a view."""
+    found = set(waiting := catalog.with_heirs(start))
+    while waiting:
+        if (each := waiting.pop()).kind == "v":
+            under = [row["oid"] for row in catalog.session.records(_UNDER, each.oid)]
+            fresh = set(catalog.with_heirs(catalog.relations(under))) - found
+            found |= fresh
+            waiting += fresh
+    return found
 
 
 def referring_to(catalog: Catalog, relation: Relation) -> list[Relation]:

@@ -124,13 +124,14 @@ def _for_ddl(catalog: Catalog, statement: Statement, settings: Database) -> Plan
     if ddl.cascades(statement):
         reach = dependents.swept_along(catalog, reach, truncating=truncating)
     calls = functions.judge(catalog.session, [statement], settings.functions)
+    selected = [found for name, found in named.items() if made not in (None, name)]
+    sources = dependents.read_through(catalog, (r for r in selected if isinstance(r, Relation)))
     inspection = Inspection(
-        reads=sorted(
-            {resource_of(found) for name, found in named.items() if made not in (None, name)}
-        ),
+        reads=sorted({*map(resource_of, (*selected, *sources)), *(calls.reads if made else ())}),
         changes=sorted({*map(resource_of, (*changed, *reach)), *(resource(*n) for n in renamed)}),
         unbounded=_reads_any_table(calls) or not ddl.keeps_to_its_relations(statement),
         destructive=True,
+        rejection=survey.never_read(sources),
     )
     what = "TRUNCATE" if truncating else "a change of the schema"
     why = [f"Even a trial of {what} could lock others out of a table."]

@@ -1,6 +1,6 @@
 """Which tables a SELECT or a change is about, as the server resolves its names. Nothing is run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,10 +61,14 @@ def take(
         targets=targets,
         calls=calls,
     )
-    if secret := next((each for each in sources if each.name.startswith(_NEVER_READ)), None):
-        reason = f"{secret.resource} is not read for anyone: it tells of every table and session."
-        survey.rejection = Rejected(reason)
+    survey.rejection = never_read(sources)
     return survey
+
+
+def never_read(sources: Iterable[Relation]) -> Rejected | None:
+    if secret := min((r.resource for r in sources if r.name.startswith(_NEVER_READ)), default=""):
+        return Rejected(f"{secret} is not read for anyone: it tells of every table and session.")
+    return None
 
 
 def _by_name(catalog: Catalog, found: Sequence[Statement], rejection: Rejected) -> Survey:
