@@ -260,3 +260,26 @@ def test_an_inserted_row_is_taken_out_though_a_cascade_or_a_trigger_changed_it(d
     assert desk.review(done).reversibility == "reversible"
     desk.undo(done)
     assert shop.contents() == before
+
+
+def test_an_undo_that_could_not_be_rehearsed_is_not_promised(bare_desk):
+    desk = bare_desk.install(tables={"orders": {"rehearse": False}})
+
+    held = desk.held("INSERT INTO customers (name) VALUES ('New')")
+
+    assert desk.review(held).reversibility == "irreversible"
+    assert "could reach orders" in desk.page(held)
+
+
+@pytest.mark.parametrize(("more", "undoable"), [("UPDATE", False), ("DELETE", True)])
+def test_an_undo_that_no_policy_allows_is_not_promised(desk, shop, more, undoable):
+    shop.create(f"""
+        ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY see ON notes FOR SELECT USING (true);
+        CREATE POLICY add ON notes FOR INSERT WITH CHECK (true);
+        CREATE POLICY more ON notes FOR {more} TO {shop.role} USING (true);
+    """)
+
+    seen = desk.review(desk.held("INSERT INTO notes (body) VALUES ('hello')"))
+
+    assert seen.reversibility == ("reversible" if undoable else "irreversible")

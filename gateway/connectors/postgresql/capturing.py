@@ -69,7 +69,7 @@ def capture(
         if exposing:
             table["sensitive"] = sorted({*table["sensitive"], *effects.written(table["rows"])})
         if effects.counts(table):
-            table["undoable"], lacking = undoing.prospects(relation, table)
+            table["undoable"], lacking = undoing.prospects(catalog, relation, table, settings)
             tables.append(table)
             gaps += lacking
     undoing.note_totals(catalog, order, tables)

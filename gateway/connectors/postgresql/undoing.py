@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from approvals.types import Json
+from gateway.config.databases import Database
 
 from ..rehearsals import Outdated
-from . import effects, readback
+from . import cascades, effects, readback
 from .catalog import Catalog, Relation
 from .effects import Effect, Row, Table, short
 from .session import ServerError, Session, Values
@@ -16,9 +17,20 @@ from .versions import Shape
 
 # In this order no unique value is still taken when it is needed again.
 _INVERSES = {"inserted": "DELETE", "updated": "UPDATE", "deleted": "INSERT"}
+_IN_POLICIES = {"DELETE": "d", "UPDATE": "w", "INSERT": "a"}
+# Under row-level security, a command without a policy finds no row, and says nothing.
+_MAY = """
+    SELECT has_table_privilege($1::oid, $2) AND (NOT row_security_active($1::oid) OR EXISTS (
+        SELECT FROM pg_catalog.pg_policy, unnest(polroles) granted
+        WHERE polrelid = $1::oid AND polpermissive AND polcmd::text IN ('*', $3)
+            AND CASE granted WHEN 0 THEN true ELSE pg_has_role(granted, 'USAGE') END
+    ))
+"""
 
 
-def prospects(relation: Relation, table: Table) -> tuple[bool, list[str]]:
+def prospects(
+    catalog: Catalog, relation: Relation, table: Table, settings: Database
+) -> tuple[bool, list[str]]:
     """Whether an undo would restore rows of this table, and what it would not put back."""
     name, own, commands = short(table["name"]), _own(table), _commands(table)
     if not table["listed"]:
@@ -33,6 +45,10 @@ def prospects(relation: Relation, table: Table) -> tuple[bool, list[str]]:
     for command in sorted(commands):
         if not _may(relation, command):
             return False, [*gaps, f"The role may not {command} in {name}, which an undo needs."]
+    reached = cascades.reach(catalog, [(relation, None)]) if "DELETE" in commands else ()
+    if far := sorted(short(r.resource) for r in reached if not settings.rehearses(r.resource)):
+        why = f"An undo in {name} could reach {effects.listing(far)}, which is never rehearsed."
+        return False, [*gaps, why]
     if any(relation.columns[position].always_identity for position in _changed(table, own)):
         return False, [*gaps, f"An identity column of {name} changes, and cannot be set back."]
     if _pass_a_unique_value_on(relation, own):
@@ -124,8 +140,7 @@ def _commands(table: Table) -> set[str]:
 
 
 def _may(relation: Relation, command: str) -> bool:
-    allowed = "SELECT has_table_privilege($1::oid, $2)"
-    return relation.session.value(allowed, relation.oid, command) == "t"
+    return relation.session.value(_MAY, relation.oid, command, _IN_POLICIES[command]) == "t"
 
 
 def _pass_a_unique_value_on(relation: Relation, rows: list[Row]) -> bool:
