@@ -90,7 +90,7 @@ def mark_clock(
 def hold_this_second(tables: list[Table], moments: Sequence[datetime]) -> bool:
     """Whether an unmarked value looks like the time in whole seconds, as text or as an epoch."""
     near = [moment + timedelta(seconds=n) for moment in moments for n in range(3)]
-    stamps = {f"{each:%H}.?{each:%M}.?{each:%S}" for each in near}
+    stamps = {f"{each:{form}}" for each in near for form in ("%H:%M:%S", "%m%d.?%H%M%S")}
     stamps |= {str(int(each.timestamp())) for each in near if each.tzinfo}
     stamp = re.compile(rf"(?:{'|'.join(stamps)})(?!\.?\d)")
     return any(
