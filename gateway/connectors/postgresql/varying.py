@@ -92,13 +92,14 @@ def hold_this_second(tables: list[Table], moments: Sequence[datetime]) -> bool:
     near = [moment + timedelta(seconds=n) for moment in moments for n in range(3)]
     stamps = {f"{each:{form}}" for each in near for form in ("%H:%M:%S", "%m%d.?%H%M%S")}
     stamps |= {str(int(each.timestamp())) for each in near if each.tzinfo}
-    stamp = re.compile(rf"(?:{'|'.join(stamps)})(?!\.?\d)")
-    return any(
-        value and stamp.search(value)
+    text = "\0".join(
+        value or ""
         for table in tables
         for row in table["rows"]
         for value in effects.without(row["after"], row.get("varies", ()))
     )
+    # One by one, since a pattern with a fixed start is sought far faster than alternatives.
+    return any(re.search(rf"{stamp}(?!\.?\d)", text) for stamp in stamps)
 
 
 def _mark_group(rows: list[Row], others: list[Row]) -> None:
