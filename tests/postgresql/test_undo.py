@@ -159,3 +159,127 @@ def test_any_change_and_its_undo_leave_the_tables_as_they_were(desk, shop, gatew
 
     change_and_undo()
     assert len(undone) > 20
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM clients WHERE id = 2",
+        "UPDATE clients SET id = 20 WHERE id = 2",
+        "WITH n AS (DELETE FROM notes WHERE id = 2 RETURNING id) "
+        "DELETE FROM customers WHERE id IN (SELECT id FROM n)",
+    ],
+)
+def test_a_cascade_is_undone_where_nothing_could_look_ahead(desk, shop, sql):
+    shop.create("""
+        CREATE VIEW clients AS SELECT id, name FROM customers;
+        CREATE TABLE lines (id int PRIMARY KEY, of int REFERENCES orders ON DELETE SET NULL);
+        INSERT INTO lines VALUES (1, 438), (2, 1);
+    """)
+    before = shop.contents()
+
+    done = desk.run(sql)
+
+    assert {row["by"] for row in desk.tables(done)["public.orders"]["rows"]} == {"cascade"}
+    assert desk.review(done).reversibility == "reversible"
+    desk.undo(done)
+    assert shop.contents() == before
+
+
+COUNTED = """
+    ALTER TABLE customers ADD orders int, ADD extra json DEFAULT '{}';
+    UPDATE customers c SET orders = (SELECT count(*) FROM orders WHERE customer_id = c.id);
+    CREATE FUNCTION recount() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        UPDATE customers SET orders = orders + 1 WHERE id = NEW.customer_id;
+        UPDATE customers SET orders = orders - 1 WHERE id = OLD.customer_id;
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER recount AFTER INSERT OR DELETE ON orders FOR EACH ROW EXECUTE FUNCTION recount();
+"""
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM customers WHERE id IN (1, 3)",
+        "DELETE FROM orders WHERE id < 5",
+        "UPDATE customers SET name = 'x' WHERE id = 2; DELETE FROM orders WHERE customer_id = 2",
+        "UPDATE customers SET name = 'x' WHERE id = 2; INSERT INTO orders VALUES (900, 2, 1)",
+    ],
+)
+def test_a_total_that_a_trigger_keeps_is_not_counted_twice(desk, shop, sql):
+    shop.create(COUNTED)
+    before = shop.contents()
+
+    desk.undo(desk.run(sql))
+
+    assert shop.contents() == before
+
+
+@pytest.mark.parametrize(
+    ("sql", "whole"),
+    [
+        (
+            "UPDATE homes SET main = false WHERE id = 1; UPDATE homes SET main = true WHERE id = 2",
+            0,
+        ),
+        ("UPDATE homes SET id = id - 1", 0),
+        ("UPDATE homes SET id = id + 10, main = false", 1),
+    ],
+)
+def test_a_unique_value_that_changes_hands_is_said_to_stand_in_the_way(desk, shop, sql, whole):
+    shop.create("""
+        CREATE TABLE homes (id int PRIMARY KEY, owner int, main bool);
+        CREATE UNIQUE INDEX ON homes (owner) WHERE main;
+        INSERT INTO homes VALUES (1, 1, true), (2, 1, false);
+    """)
+
+    held = desk.held(sql)
+
+    assert desk.review(held).reversibility == ("reversible" if whole else "partial")
+    assert ("may refuse an undo" in desk.page(held)) != whole
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "INSERT INTO orders VALUES (900, 2, 1); UPDATE customers SET id = 20 WHERE id = 2",
+        "INSERT INTO notes (body) VALUES ('hello')",
+    ],
+)
+def test_an_inserted_row_is_taken_out_though_a_cascade_or_a_trigger_changed_it(desk, shop, sql):
+    shop.create("""
+        CREATE FUNCTION slug() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN UPDATE notes SET body = body || id WHERE id = NEW.id; RETURN NULL; END';
+        CREATE TRIGGER slug AFTER INSERT ON notes FOR EACH ROW EXECUTE FUNCTION slug();
+    """)
+    before = shop.contents()
+
+    done = desk.run(sql)
+
+    assert desk.review(done).reversibility == "reversible"
+    desk.undo(done)
+    assert shop.contents() == before
+
+
+def test_an_undo_that_could_not_be_rehearsed_is_not_promised(bare_desk):
+    desk = bare_desk.install(tables={"orders": {"rehearse": False}})
+
+    held = desk.held("INSERT INTO customers (name) VALUES ('New')")
+
+    assert desk.review(held).reversibility == "irreversible"
+    assert "could reach orders" in desk.page(held)
+
+
+@pytest.mark.parametrize(("more", "undoable"), [("UPDATE", False), ("DELETE", True)])
+def test_an_undo_that_no_policy_allows_is_not_promised(desk, shop, more, undoable):
+    shop.create(f"""
+        ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY see ON notes FOR SELECT USING (true);
+        CREATE POLICY add ON notes FOR INSERT WITH CHECK (true);
+        CREATE POLICY more ON notes FOR {more} TO {shop.role} USING (true);
+    """)
+
+    seen = desk.review(desk.held("INSERT INTO notes (body) VALUES ('hello')"))
+
+    assert seen.reversibility == ("reversible" if undoable else "irreversible")

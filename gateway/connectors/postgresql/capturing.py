@@ -7,9 +7,9 @@ from datetime import datetime
 
 from gateway.config.targets import Target
 
-from . import activity, effects, errors, pairing, undoing, varying
+from ..rehearsals import Rejected
+from . import activity, cascades, effects, errors, pairing, sensitive, undoing, varying
 from .catalog import FIRST_USER_OID, Catalog, Relation
-from .definitions import EXECUTE
 from .effects import Row, Table
 from .finding import Finder, Views
 from .running import Leads, Run, TooManyRows
@@ -18,6 +18,7 @@ from .survey import Survey
 
 # The server counts a row again each time that a statement or a trigger changes it.
 _VERSIONS_OF_A_ROW = 4
+_NOT_PERMITTED = "42501"
 _MOMENTS = "SELECT now(), localtimestamp, now() AT TIME ZONE 'UTC'"
 
 
@@ -36,22 +37,16 @@ class Captured:
     tables: list[Table]
     gaps: list[str]
     changes: list[str]  # also a table in which the statements cancel out
+    moments: list[datetime]  # the transaction's time, as each kind of column would hold it
 
 
 def capture(
     catalog: Catalog, then: Session, survey: Survey, settings: Target, hints: Sequence[Table]
 ) -> Captured:
     """`hints` hold rows that it is expected to change. Raises Rejected or Uncapturable."""
-    now, meter = catalog.session, activity.Meter(catalog)
+    now = catalog.session
     views = Views(then, now, now.value("SELECT pg_current_xact_id()"))
-    run = Run(catalog, survey.targets, settings.max_rows)
-    try:
-        with now.savepoint():
-            answers = [run.statement(bound) for bound in survey.bound]
-            now.script("SET CONSTRAINTS ALL IMMEDIATE")
-    except ServerError as error:
-        touched = {*survey.reads, *survey.changes, *(each.resource for each in meter.touched())}
-        raise errors.rejected(error, sorted(touched)) from None
+    run, answers, meter = _run(catalog, survey, settings, under_policies=True)
     changed = meter.changed()
     _require_only_rows(catalog, changed)
     if (
@@ -64,19 +59,46 @@ def capture(
     finders = [Finder(views, relation, changed[relation]) for relation in order]
     _find(catalog, [each for each in finders if each.relation.readable], run.leads, hints)
     moments = [datetime.fromisoformat(text or "") for text in now.run(_MOMENTS).rows[0]]
-    tables, gaps = [], []
+    paired = {each.relation: pairing.rows(each, run.leads[each.relation]) for each in finders}
+    cascades.attribute(catalog, paired)
+    tables, gaps, exposing = [], [], sensitive.Exposure(survey, settings).in_rows
     for finder in finders:
-        relation, leads = finder.relation, run.leads[finder.relation]
-        rows = pairing.rows(finder, leads)
-        varying.mark_clock(relation, rows, leads.changes, moments)
+        relation, rows = finder.relation, paired[finder.relation]
+        varying.mark_clock(relation, rows, run.leads[relation].changes, moments)
         table = _table(finder, rows, settings)
+        if exposing:
+            table["sensitive"] = sorted({*table["sensitive"], *effects.written(table["rows"])})
         if effects.counts(table):
-            table["undoable"], lacking = undoing.prospects(relation, table)
+            table["undoable"], lacking = undoing.prospects(catalog, relation, table, settings)
             tables.append(table)
             gaps += lacking
+    undoing.note_totals(catalog, order, tables)
     if effects.total(tables) > settings.max_rows:
         raise TooManyRows(settings.max_rows)
-    return Captured(views.transaction, answers, tables, gaps, [each.resource for each in order])
+    changes = [each.resource for each in order]
+    return Captured(views.transaction, answers, tables, gaps, changes, moments)
+
+
+def _run(
+    catalog: Catalog, survey: Survey, settings: Target, *, under_policies: bool
+) -> tuple[Run, list[Answer], activity.Meter]:
+    now, meter = catalog.session, activity.Meter(catalog)
+    run = Run(catalog, survey.targets, settings.max_rows, under_policies=under_policies)
+    try:
+        with now.savepoint():
+            answers = [run.statement(bound) for bound in survey.bound]
+            now.script("SET CONSTRAINTS ALL IMMEDIATE")
+    except ServerError as error:
+        # A policy may let a row be written and not read, which our own RETURNING would do.
+        hidden = any(each.hides_rows for each in survey.targets)
+        if under_policies and hidden and error.sqlstate == _NOT_PERMITTED:
+            return _run(catalog, survey, settings, under_policies=False)
+        touched = [*survey.sources, *survey.targets, *meter.touched()]
+        if sensitive.names(touched, settings):
+            raise Rejected(errors.plain(error)) from None
+        quotes = {*survey.reads, *survey.changes, *(each.resource for each in touched)}
+        raise errors.rejected(error, sorted(quotes)) from None
+    return run, answers, meter
 
 
 def _require_only_rows(catalog: Catalog, changed: dict[Relation, Counter[str]]) -> None:
@@ -106,8 +128,16 @@ def _find(
             if shape.key and (hint["name"], hint["types"]) == (relation.resource, shape.types):
                 sides = [side for row in hint["rows"] for side in (row["before"], row["after"])]
                 finder.look_up(shape.key, list({shape.key_of(side) for side in sides if side}))
-        # A trigger often keeps a total in the row to which the changed ones refer.
         for key in [] if finder.complete else relation.foreign_keys:
+            parent = by_relation.get(catalog[key.parent])
+            if catalog[key.child] is relation and parent and cascades.carries(key):
+                positions = parent.relation.positions(key.referenced)
+                old, new = (
+                    {tuple(side[n] for n in positions) for side in sides.values()}
+                    for sides in (parent.gone, parent.new)
+                )
+                finder.look_up(relation.positions(key.columns), list(old - new))
+            # A trigger often keeps a total in the row to which the changed ones refer.
             if catalog[key.parent] is relation and (child := by_relation.get(catalog[key.child])):
                 positions = child.relation.positions(key.columns)
                 sides = [*child.gone.values(), *child.new.values()]
@@ -128,22 +158,9 @@ def _table(finder: Finder, rows: list[Row], settings: Target) -> Table:
         types=shape.types,
         key=shape.key,
         generated=[n for n, column in enumerate(relation.columns) if column.generated],
-        sensitive=_sensitive(relation, settings),
+        sensitive=sensitive.positions(relation, settings),
         rows=rows if possible else [],
         listed=relation.readable and finder.complete and possible,
         counted={action: counted[action] for action in activity.ACTIONS if counted[action]},
         undoable=False,
     )
-
-
-def _sensitive(relation: Relation, settings: Target) -> list[int]:
-    contract = settings.tools.get(EXECUTE)
-    listed = {
-        name.lower() for name in (*settings.sensitive, *(contract.sensitive if contract else ()))
-    }
-    starts = ("", f"{relation.name}.", f"{relation.resource}.")
-    return [
-        position
-        for position, column in enumerate(relation.columns)
-        if any(f"{start}{column.name}".lower() in listed for start in starts)
-    ]

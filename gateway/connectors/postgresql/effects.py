@@ -38,6 +38,8 @@ class Table(TypedDict):
     listed: bool
     counted: dict[str, int]
     undoable: bool
+    # Columns that an undo sets once more, after other tables' triggers have run.
+    set_again: NotRequired[list[int]]
 
 
 class Held(TypedDict):
@@ -83,6 +85,16 @@ def sensitive_values(tables: Iterable[Table]) -> set[str]:
         for row in table["rows"]
         for side in (row["before"], row["after"])
         if side and (value := side[position])
+    }
+
+
+def written(rows: Iterable[Row]) -> set[int]:
+    """The positions that hold a new value in any of them."""
+    return {
+        position
+        for row in rows
+        for position, value in enumerate(row["after"] or ())
+        if row["before"] is None or row["before"][position] != value
     }
 
 
