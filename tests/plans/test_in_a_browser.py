@@ -67,7 +67,7 @@ def test_a_stopped_plan_says_what_ran(gateway, bank, configure, submit, opened):
     page.locator("#step-3").get_by_role("link", name="Details").click()
     expect(page.get_by_role("link", name="Part of a plan, at step 3")).to_be_visible()
     look(page, "plan-step")
-    page.goto(f"{gateway.url}/receipts/{plan.id}/")
+    page.goto(f"{gateway.url}/audit/receipts/{plan.id}/")
     expect(page.get_by_text("Partly")).to_be_visible()
 
 

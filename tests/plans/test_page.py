@@ -23,7 +23,7 @@ def test_every_page_opens_for_a_plan_and_its_steps_also_when_erased(gateway, con
     done = run(limit(), pay(), on_failure="undo")
     ids = [done["operation_id"], done["steps"][0]["inverse"]["operation_id"]]
     ids += [each["operation_id"] for each in done["steps"]]
-    paths = [f"/{page}/{pk}/" for pk in ids for page in ("operations", "receipts")]
+    paths = [f"/{page}/{pk}/" for pk in ids for page in ("operations", "audit/receipts")]
     browser = gateway.client("admin")
 
     def texts():

@@ -167,3 +167,22 @@ def test_a_worker_dies_before_verification_and_the_reply_is_kept(site, point):
 
 def test_the_audit_verifies_after_all_these_deaths(site):
     assert site.cli("audit", "verify").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "point",
+    ["after:executing", "after:queued", "before:verifying", "before:verified", "after:verified"],
+)
+def test_a_worker_dies_in_a_plan_and_each_step_still_runs_once_and_in_order(site, point):
+    payment = {"account": site.account(), "to": "Ada"}
+    steps = [{"tool": "bank_send_payment", "arguments": {**payment, "cents": n}} for n in (1, 2, 3)]
+    plan = site.assistant.call("submit_plan", title="Three instalments", steps=steps)
+    worker = site.worker(program=dying(point))
+    site.approver.approve(plan["operation_id"])
+    wait_for_death(worker)
+
+    site.worker()
+
+    site.assistant.wait(plan["operation_id"], "verified")
+    sent = [each for each in site.bank.calls("send_payment") if payment.items() <= each.items()]
+    assert [each["cents"] for each in sent] == [1, 2, 3]

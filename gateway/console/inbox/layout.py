@@ -76,7 +76,16 @@ def discrepancy(operation: Operation, review: Review) -> Comparison | None:
 
 def observed(operation: Operation, review: Review) -> list[tuple[str, str]]:
     """A rehearsed call that was stale was rolled back, and nothing was read after it."""
-    return [] if review.effect and operation.status == Status.STALE else state(review.observed)
+    if not review.effect:
+        return state(review.observed)
+    if operation.status == Status.STALE:
+        return []
+    return [
+        (table, ", ".join(f"{count} {what}" for what, count in counts.items()))
+        if isinstance(counts, dict)
+        else (table, values.text(counts))
+        for table, counts in (review.observed or {}).items()
+    ]
 
 
 def state(value: Any) -> list[tuple[str, str]]:
