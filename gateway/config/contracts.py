@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from .fields import CLASSES, Duration, Section, condition, template
+from .fields import CLASSES, Duration, Period, Section, condition, template
 
 Fields = dict[str, Any] | str
 
@@ -77,6 +77,8 @@ class Contract(Section):
     observe: Observe | None = None
     confirm: Confirm | None = None
     expect: Annotated[Fields, template("before", "reply")] = {}
+    # For how long the target may take to show a change that it has accepted.
+    verify_for: Period | None = None
     failed_when: Annotated[str, condition("reply", "result")] | None = None
     # An answer that says that nothing was done, and that it may work a little later.
     retry_when: Annotated[str, condition("reply", "result")] | None = None

@@ -30,6 +30,9 @@ def _settings(document: Document) -> Iterator[tuple[Path, Any]]:
             yield ("targets", name, "read_env"), target.read_env
             # The pack is what keeps a child away from our own keys.
             yield ("targets", name, "pack"), target.pack
+        if target.in_cluster:
+            # The pod's own account belongs to the installation, not to one workspace.
+            yield ("targets", name, "in_cluster"), target.in_cluster
         if target.openapi and not names_a_url(target.openapi):
             yield ("targets", name, "openapi"), target.openapi
     yield from _files(("audit",), document.audit.model_dump(mode="json"))

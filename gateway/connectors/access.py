@@ -1,13 +1,16 @@
 """What every connector needs: a target's secrets, their mask, and authenticated HTTP."""
 
+import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
 from django.core.exceptions import ImproperlyConfigured
+from yarl import URL
 
 from gateway.config.fields import SecretRef
-from gateway.outbound.client import Client, Response, Stream, origin
+from gateway.outbound import tls
+from gateway.outbound.client import Client, Response, Stream, origin, tls_context
 from gateway.outbound.errors import NotDelivered, OutboundError, TooLarge
 
 from .base import Ambiguous, Endpoint, NotSent, Oversized, Unauthorized
@@ -28,7 +31,9 @@ class Access:
             except ImproperlyConfigured as error:
                 self._unreadable[name] = str(error)
         self.mask = Masker(self._secrets.values(), strip_escapes=settings.strip_escapes)
-        self._client = Client(settings.network.allow, f"targets.{endpoint.name}.network.allow")
+        self._contexts: dict[bool, ssl.SSLContext] = {}
+        setting = f"targets.{endpoint.name}.network.allow"
+        self._client = Client(settings.network.allow, setting, self._tls)
         self._writer, reader = (
             Identity(auth, self.reveal, self.mask, self._client) if auth else None
             for auth in (settings.auth, settings.read_auth)
@@ -118,6 +123,16 @@ class Access:
 
     async def close(self) -> None:
         await self._client.close()
+
+    def _tls(self, url: URL) -> ssl.SSLContext:
+        """Our certificate is a credential, and is shown to the target's own address alone."""
+        if (given := self.endpoint.settings.tls) is None:
+            return tls_context()
+        if (ours := self._is_ours(str(url))) not in self._contexts:
+            parts = (given.ca, given.certificate, given.key) if ours else (given.ca,)
+            texts = [self.reveal(p) if isinstance(p, SecretRef) else p for p in parts]
+            self._contexts[ours] = tls.context(*texts, public=not ours)
+        return self._contexts[ours]
 
     def _is_ours(self, url: str) -> bool:
         ours = self.endpoint.settings.url

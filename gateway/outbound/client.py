@@ -4,7 +4,7 @@ import asyncio
 import functools
 import re
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -81,9 +81,15 @@ def origin(url: str | URL) -> tuple[str, str | None, int | None]:
 class Client:
     """Belongs to one event loop. It uses no proxy and keeps no cookie."""
 
-    def __init__(self, allow: guard.Allowed = (), setting: str = guard.SETTING) -> None:
+    def __init__(
+        self,
+        allow: guard.Allowed = (),
+        setting: str = guard.SETTING,
+        tls: Callable[[URL], ssl.SSLContext] = lambda _: tls_context(),
+    ) -> None:
         self._resolver = Resolver(allow, setting)
-        self._sessions: dict[tuple[bool, bool], aiohttp.ClientSession] = {}
+        self._tls = tls
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
         self._closed = False
 
     @asynccontextmanager
@@ -154,7 +160,7 @@ class Client:
         redirects: bool,
     ) -> aiohttp.ClientResponse:
         self._resolver.check_literal(url.raw_host or "")
-        session = self._session(kept=repeatable, secure=url.scheme == "https")
+        session = self._session(kept=repeatable)
         hops, retry = 0, repeatable
         while True:
             try:
@@ -164,6 +170,7 @@ class Client:
                     headers=headers,
                     data=body,
                     allow_redirects=False,
+                    ssl=self._tls(url) if url.scheme == "https" else True,
                     middlewares=(attempt,),
                 )
             except Disconnected:
@@ -190,17 +197,14 @@ class Client:
             if hops > MAX_REDIRECTS:
                 raise Interrupted(f"{url.host} redirects more than {MAX_REDIRECTS} times.")
 
-    def _session(self, *, kept: bool, secure: bool) -> aiohttp.ClientSession:
+    def _session(self, *, kept: bool) -> aiohttp.ClientSession:
         if self._closed:
             raise NotDelivered("The connection was closed.")
-        if (kept, secure) not in self._sessions:
+        if kept not in self._sessions:
             connector = aiohttp.TCPConnector(
-                resolver=self._resolver,
-                ssl=tls_context() if secure else True,
-                force_close=not kept,
-                limit=256,
+                resolver=self._resolver, force_close=not kept, limit=256
             )
-            self._sessions[kept, secure] = aiohttp.ClientSession(
+            self._sessions[kept] = aiohttp.ClientSession(
                 connector=connector,
                 request_class=Request,
                 cookie_jar=aiohttp.DummyCookieJar(),
@@ -208,7 +212,7 @@ class Client:
                 headers={"User-Agent": "Counterseal"},
                 trust_env=False,
             )
-        return self._sessions[kept, secure]
+        return self._sessions[kept]
 
 
 def fetch(
