@@ -71,8 +71,7 @@ def _follow(plan: Operation) -> None:
     if plan.status not in RUNNING:
         return None
     forward = [step for step in every if (step.position or 0) > 0]
-    # One that an earlier failure dropped has no code.
-    broken = next((s for s in forward if s.status in _BROKEN and s.code), None)
+    broken = next(filter(_is_broken, forward), None)
     if broken:
         _drop(forward, f"The plan stopped at {name(broken)}.")
     if unknown := next((step for step in every if step.status == Status.UNKNOWN), None):
@@ -88,6 +87,11 @@ def _follow(plan: Operation) -> None:
     return _conclude(plan, every, broken)
 
 
+def _is_broken(step: Operation) -> bool:
+    """Also one that was not seen to finish. One that an earlier failure dropped has no code."""
+    return bool(step.code) and (step.status in _BROKEN or step.code == "not_finished")
+
+
 def _is_under_way(step: Operation) -> bool:
     being_admitted = step.status == Status.PLANNED and step.due_at is not None
     return being_admitted or step.status in states.NEEDS_WORKER
@@ -97,11 +101,12 @@ def _next_inverse(every: Sequence[Operation]) -> Operation | None:
     """Last step first. Past one that fails, an earlier undo might not fit what is there."""
     by_position = {step.position: step for step in every}
     for inverse in (step for step in every if (step.position or 0) < 0):
-        if by_position[-(inverse.position or 0)].status not in _DONE:
+        step = by_position[-(inverse.position or 0)]
+        if step.status not in _DONE or _is_broken(step):
             continue
         if inverse.status == Status.PLANNED:
             return inverse
-        if inverse.status in _BROKEN and inverse.code:
+        if _is_broken(inverse):
             return None
     return None
 
@@ -137,7 +142,8 @@ def _conclude(plan: Operation, every: Sequence[Operation], broken: Operation | N
         to = Status(broken.status) if broken.status in states.STOPPED else Status.FAILED
         reason = f"{said[0]} Nothing was changed."
         return transitions.move(plan, to, code=broken.code, reason=reason, maybe_sent=False)
-    undone = {-(s.position or 0) for s in every if (s.position or 0) < 0 and s.status in _DONE}
+    inverses = [s for s in every if (s.position or 0) < 0 and not _is_broken(s)]
+    undone = {-(s.position or 0) for s in inverses if s.status in _DONE}
     for label, some in (
         ("Ran", [step for step in ran if step.position not in undone]),
         ("Ran and undone", [step for step in ran if step.position in undone]),

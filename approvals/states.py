@@ -46,6 +46,9 @@ NEXT: dict[str, frozenset[Status]] = {
     # To `verifying` when the answer comes after the timeout.
     S.UNKNOWN: frozenset({S.VERIFYING, S.VERIFIED, S.UNVERIFIED, S.FAILED}),
     S.VERIFYING: RAN - {S.STOPPED},
+    # When a person has the target read again.
+    S.MISMATCH: frozenset({S.VERIFIED, S.UNVERIFIED}),
+    S.UNVERIFIED: frozenset({S.VERIFIED, S.MISMATCH}),
     S.PLANNED: STOPPED | {S.QUEUED, S.DENIED, S.REJECTED, S.UNKNOWN},
 }
 # A plan sends nothing itself. While it runs, it shows how its steps stand.

@@ -8,8 +8,8 @@ from . import states
 from .models import Operation
 from .states import Status
 
-# An undo that was edited, or that ended in a mismatch, may not have put the earlier state back.
-_RAN = Q(status__in=(Status.VERIFIED, Status.UNVERIFIED), revision=1)
+# An undo that was edited, mismatched or is not finished, may not have put the earlier state back.
+_RAN = Q(status__in=(Status.VERIFIED, Status.UNVERIFIED), revision=1) & ~Q(code="not_finished")
 _UNDER_WAY = Q(status__in=states.OPEN | {Status.UNKNOWN, Status.PLANNED})
 
 

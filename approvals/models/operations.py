@@ -83,6 +83,8 @@ class Operation(models.Model):
     turn = models.BigIntegerField(null=True)  # lower for one that became ready earlier
     # Its call timed out, and until then a worker still listens for the answer.
     listening_until = models.DateTimeField(null=True)
+    # Its target takes its time to show a change, and is read until then.
+    verify_until = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [

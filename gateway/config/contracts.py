@@ -15,6 +15,9 @@ class Observe(Section):
     args: Annotated[Fields, template()] = {}
     state: Annotated[Fields, template("result")]
     absent: Annotated[str, condition("result")] | None = None
+    # After a write: the target says that it is still at work on it, or has failed at it.
+    pending: Annotated[str, condition("result")] | None = None
+    failed: Annotated[str, condition("result")] | None = None
     # Keys of the state that change by themselves: shown, but no reason to go stale.
     volatile: list[str] = []
 
@@ -24,6 +27,14 @@ class Confirm(Section):
     args: Annotated[Fields, template("reply", "before")] = {}
     state: Annotated[Fields, template("result", "reply", "before")]
     absent: Annotated[str, condition("result", "reply", "before")] | None = None
+    pending: Annotated[str, condition("result", "reply", "before")] | None = None
+    failed: Annotated[str, condition("result", "reply", "before")] | None = None
+
+
+class DryRun(Section):
+    """Laid over a call's arguments, these make the target check it and change nothing."""
+
+    args: dict[str, Any] = Field(min_length=1)
 
 
 class Amount(Section):
@@ -75,6 +86,7 @@ class Contract(Section):
     # Arguments that are set at sending, from the state that has just been found unchanged.
     pin: Annotated[dict[str, Any], template("before")] = {}
     observe: Observe | None = None
+    rehearse: DryRun | None = None
     confirm: Confirm | None = None
     expect: Annotated[Fields, template("before", "reply")] = {}
     # For how long the target may take to show a change that it has accepted.

@@ -68,6 +68,7 @@ INBOX = {
     "operations/<operation_id>/run/": action(OPERATOR, "approved"),
     "operations/<operation_id>/cancel/": action(OPERATOR, "pending"),
     "operations/<operation_id>/settle/": action(APPROVER | ADMIN, "unknown", ran="yes"),
+    "operations/<operation_id>/check/": action(SEE_IT - {"auditor"}, "mismatch"),
     "operations/<operation_id>/undo/": action(OPERATOR, "ran", anyway="1"),
     "operations/<operation_id>/reveal/": Route(MEMBERS, APPROVER, "pending", explains=True),
     "operations/<operation_id>/edit/": Route(APPROVER, APPROVER, "pending", explains=True),

@@ -103,6 +103,11 @@ class World:
         assert self.gateway.operation(made["operation_id"]).status == "verified"
         return made
 
+    def mismatch(self):
+        made = self.ran()
+        Operation.objects.filter(pk=made["operation_id"]).update(status="mismatch", code="mismatch")
+        return made
+
     def unknown(self):
         made = self.pending()
         Operation.objects.filter(pk=made["operation_id"]).update(status="unknown", maybe_sent=True)

@@ -8,10 +8,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from approvals import undos
+from approvals.states import Status
 from gateway.console import workspaces
 from gateway.console.access import member
 from gateway.identity.callers import Caller
-from gateway.operations.actions import decisions, release, settle, undo
+from gateway.operations.actions import decisions, recheck, release, settle, undo
 from gateway.operations.checks import visibility
 from gateway.operations.reports import review
 from gateway.policy.refusals import Code, Refusal
@@ -54,6 +55,14 @@ def record_outcome(request: HttpRequest, caller: Caller, operation_id: str) -> H
     if ran is None:
         raise Refusal(Code.INVALID_ARGUMENTS, _("Say whether it ran."))
     return redirect(settle.settle(caller, operation_id, ran=ran, note=typed(request, "note")))
+
+
+@action
+def check_again(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    operation = recheck.recheck(caller, operation_id)
+    if operation.status != Status.VERIFIED:
+        messages.info(request, _("The target was read again just now. It does not confirm this."))
+    return redirect(operation)
 
 
 @action

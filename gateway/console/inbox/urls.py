@@ -18,6 +18,7 @@ urlpatterns = [
     path("operations/<str:operation_id>/run/", actions.run),
     path("operations/<str:operation_id>/cancel/", actions.cancel),
     path("operations/<str:operation_id>/settle/", actions.record_outcome),
+    path("operations/<str:operation_id>/check/", actions.check_again),
     path("operations/<str:operation_id>/undo/", actions.file_undo),
     path("operations/<str:operation_id>/reveal/", actions.reveal),
     path("operations/<str:operation_id>/edit/", edit.edit),

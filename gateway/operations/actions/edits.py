@@ -23,6 +23,7 @@ from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.checks import disclosure, revalidation, visibility, voters
 from gateway.operations.intake import (
     budgets,
+    dry_runs,
     effects,
     filing,
     freezing,
@@ -122,6 +123,7 @@ async def _through_the_gate(call: Call, operation: Operation) -> Verdict:
     verdict = gate.apply_rules(call)
     filing.require_not_denied(verdict)
     await filing.take_preview(call)
+    await dry_runs.try_out(call)
     return verdict
 
 

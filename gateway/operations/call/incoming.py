@@ -50,6 +50,7 @@ class Call:
     needs: Json | None = None
     rehearsal: Rehearsal | None = None
     effect: Json | None = None  # what rules see of it
+    dry_run: str | None = None  # how its contract's own went: accepted or unanswered
     verdict: Verdict | None = None
     trial: bool = False  # an admin's read, for which their role stands in for a grant
 

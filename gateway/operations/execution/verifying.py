@@ -1,23 +1,20 @@
 """The target's word is not proof: reading the state back. Only reads are repeated here."""
 
+from datetime import datetime, timedelta
+
 from django.conf import settings
 from django.utils import timezone
 
 from approvals import transitions, turns
 from approvals.models import Operation
 from approvals.states import Status
-from approvals.types import Json
 from audit import chain
-from gateway.catalog import rulebook
-from gateway.config.contracts import Confirm, Observe
-from gateway.config.expressions import ExpressionError
-from gateway.connectors import runtime
-from gateway.operations.call.stored import Frozen, Unmasked
-from gateway.operations.upstream import moves, observing
+from gateway.operations.call.stored import Unmasked
+from gateway.operations.upstream import observing, other_causes, reading_back
 from gateway.operations.upstream.observing import Reading
 from gateway.policy.refusals import Code
 
-from . import backoff, guarded, leases, other_causes
+from . import backoff, guarded, leases
 
 # Some targets are slow to show a write: about ten seconds of reads before it is a mismatch.
 READS_BEFORE_MISMATCH = 5
@@ -26,6 +23,8 @@ READS_BEFORE_UNVERIFIED = 10
 READS_WHILE_UNKNOWN = 300
 # For a target that asks us to wait before we read back. Later writes to the resource wait too.
 LONGEST_WAIT_SECONDS = 300
+# After HTTP 202, or while the target says that it is at work, unless the contract has `verify_for`.
+WHILE_AT_WORK = timedelta(minutes=15)
 
 FOUND_BY_READING = "The target's answer was lost or was an error, but reading shows the change."
 OVERTAKEN = (
@@ -36,6 +35,8 @@ NOT_COMPARABLE = (
     "Nothing is expected to compare with. The contract cannot predict this call: it may set no "
     "field, set one that the read does not show, or send null for one that has a value."
 )
+STILL_AT_WORK = "The target has accepted the call, and does not show the change yet."
+NOT_FINISHED = "The target accepted the call, and says that it has not finished. It may yet fail."
 PERHAPS_ANOTHERS = (
     "The target shows the change, but another operation on the same resource may have made it. "
     "A person must record whether this one ran."
@@ -46,7 +47,7 @@ def verify(operation: Operation) -> None:
     if _is_damaged(operation):
         return _unverified(operation, "The stored call cannot be decrypted.")
     call = Unmasked(operation)
-    how, expected = call.contract.confirm or call.contract.observe, _expected(call)
+    how, expected = call.contract.confirm or call.contract.observe, reading_back.expected(call)
     # What a guarded write committed is known, but perhaps not all of it.
     unprovable = call.prepared["unprovable"] if call.prepared else ""
     if unprovable and expected is None:
@@ -54,20 +55,30 @@ def verify(operation: Operation) -> None:
     if (how is None and call.prepared is None) or operation.klass == "read":
         return _unverified(operation, "This tool's contract gives no way to read the result back.")
     try:
-        reading = _read(call, how)
+        reading = reading_back.read(call, how)
     except observing.Unreadable as error:
+        if _wait_longer(call, f"Waiting to read the result back. {error}", error=error):
+            return None
         wait = backoff.heeding(error, operation.reads, longest=2)
         if operation.reads >= READS_BEFORE_UNVERIFIED or wait > LONGEST_WAIT_SECONDS:
             return _unverified(operation, f"The result could not be read back. {error}")
         return leases.give_back(operation, retry_in=wait)
-    if expected is None:
+    if reading.failed:
+        _conclude(
+            call, Status.MISMATCH, reading, "The target accepted the call, then failed at it."
+        )
+    elif reading.pending:
+        if not _wait_longer(call, STILL_AT_WORK, reading=reading):
+            _conclude(call, Status.UNVERIFIED, reading, NOT_FINISHED, Code.NOT_FINISHED)
+    elif expected is None:
         reason = NOT_COMPARABLE if call.contract.expect else "Nothing is expected to compare with."
         _conclude(call, Status.UNVERIFIED, reading, reason)
-    elif observing.meets(expected, _comparable(call, reading)):
+    elif reading_back.shows(call, expected, reading):
         to = Status.UNVERIFIED if unprovable else Status.VERIFIED
-        _conclude(
-            call, to, reading, unprovable or (operation.payload.reason if call.prepared else None)
-        )
+        told = operation.payload.reason if call.prepared and not operation.verify_until else None
+        _conclude(call, to, reading, unprovable or told)
+    elif _wait_longer(call, STILL_AT_WORK, reading=reading):
+        pass
     elif operation.reads >= READS_BEFORE_MISMATCH:
         reason = "The target accepted the call, but its state is not what was expected."
         if call.prepared:
@@ -77,12 +88,41 @@ def verify(operation: Operation) -> None:
         leases.give_back(operation, retry_in=backoff.after(operation.reads, longest=2))
 
 
+def _wait_longer(
+    call: Unmasked, reason: str, *, reading: Reading | None = None, error: Exception | None = None
+) -> bool:
+    """For a target that is known to take its time. False once that time is up."""
+    operation, now = call.operation, timezone.now()
+    until = operation.verify_until or _deadline(
+        call, now, pending=bool(reading and reading.pending)
+    )
+    if until is None or until <= now:
+        return False
+    longest = 2 if operation.reads < 30 else 10 if operation.reads < 120 else 60
+    wait = max(
+        backoff.after(operation.reads, longest=longest), getattr(error, "retry_after", 0) or 0
+    )
+    with chain.writing(operation.workspace):
+        found = reading_back.as_payload(call, reading) if reading else None
+        transitions.update(operation, payload=found, verify_until=until)
+        leases.give_back(
+            operation, retry_in=min(wait, (until - now).total_seconds()), reason=reason
+        )
+    return True
+
+
+def _deadline(call: Unmasked, now: datetime, *, pending: bool) -> datetime | None:
+    accepted = (call.operation.payload.reply or {}).get("status") == 202
+    period = call.contract.verify_for or (WHILE_AT_WORK if accepted or pending else None)
+    return now + period if period else None
+
+
 def settle(operation: Operation) -> None:
     """Only the new state settles `unknown`. The old one proves nothing: it may be in flight."""
     if _is_damaged(operation):
         return _leave_unknown(operation, None)
     call = Unmasked(operation)
-    observe, expected = call.contract.observe, _expected(call)
+    observe, expected = call.contract.observe, reading_back.expected(call)
     longest = 5 if operation.reads < 20 else 300
     wait, reason = backoff.after(operation.reads, longest=longest), None
     if call.prepared:
@@ -95,12 +135,12 @@ def settle(operation: Operation) -> None:
     if observe is None or expected is None:
         return _leave_unknown(operation, None)
     try:
-        reading = _read(call, observe)
+        reading = reading_back.read(call, observe)
     except observing.Unreadable as error:
         wait = backoff.heeding(error, operation.reads, longest=longest)
     else:
         # If it was so already, finding it so does not tell whether the write arrived.
-        shows = observing.meets(expected, _comparable(call, reading))
+        shows = reading_back.shows(call, expected, reading)
         if shows and not observing.meets(expected, call.before):
             if not other_causes.exist(call, expected):
                 reason = OVERTAKEN if other_causes.was_overtaken(operation) else FOUND_BY_READING
@@ -127,51 +167,18 @@ def _is_damaged(operation: Operation) -> bool:
     return operation.payload.readable("request") is None
 
 
-def _expected(call: Frozen) -> Json | None:
-    if call.prepared:
-        return call.prepared["expected"] or None
-    try:
-        return observing.expectation(call.contract.expect, call.scope())
-    except ExpressionError:
-        return None
-
-
-def _read(call: Unmasked, how: Observe | Confirm | None) -> Reading:
-    book = rulebook.current(call.operation.workspace)
-    # Another system may show the expected state without ever having had the write.
-    if moves.has_moved(book, call.operation.target, since=call.operation.policy_version):
-        raise observing.Unreadable("The target is no longer at the address that this was sent to.")
-    if how is None:
-        return runtime.run(observing.read_back(book, call))
-    try:
-        scope = call.scope()
-    except ExpressionError as error:
-        raise observing.Unreadable(str(error)) from None
-    return runtime.run(observing.take(book, call.operation.target, how, scope))
-
-
-def _comparable(call: Unmasked, reading: Reading) -> Json:
-    """Like with like: the first release kept only the masked `before` of what it had sent."""
-    return reading.true_state if call.is_known("before") or not call.before else reading.state
-
-
 def _unverified(operation: Operation, reason: str) -> None:
     transitions.move(operation, Status.UNVERIFIED, reason=reason, audit={"verdict": "not_read"})
 
 
-def _conclude(call: Unmasked, to: Status, reading: Reading, reason: str | None) -> None:
-    operation, book = call.operation, rulebook.current(call.operation.workspace)
-    found = {"observed": reading.state, **call.keeping(observed=reading.unmasked)}
-    if call.prepared:
-        found["expected"] = _expected(Frozen(operation))
-    elif operation.target in book.targets:  # It may have been removed during the read.
-        shown = Frozen(operation)
-        found["expected"] = observing.shown_expectation(book, shown, shown.before)
+def _conclude(
+    call: Unmasked, to: Status, reading: Reading, reason: str | None, code: str = ""
+) -> None:
     transitions.move(
-        operation,
+        call.operation,
         to,
-        code=Code.MISMATCH if to == Status.MISMATCH else "",
+        code=Code.MISMATCH if to == Status.MISMATCH else code,
         reason=reason,
-        payload=found,
+        payload=reading_back.as_payload(call, reading),
         audit={"observed": reading.state, "verdict": str(to)},
     )

@@ -17,7 +17,7 @@ from gateway.policy import rules
 from gateway.policy.refusals import Code, Refusal
 from gateway.policy.rules import Verdict
 
-from . import budgets, freezing, repeats, standing_cover
+from . import budgets, dry_runs, freezing, repeats, standing_cover
 from .repeats import Earlier, Filed
 
 
@@ -32,6 +32,7 @@ async def file(call: Call, verdict: Verdict, earlier: Earlier) -> Filed:
         raise Refusal(Code.POLICY_DENIED, "A rule or a budget holds this read, so no trial runs.")
     if verdict.outcome == "approve" or (earlier.twin and verdict.outcome == "allow"):
         await take_preview(call)
+        await dry_runs.try_out(call)
     return await database.run(_file, call, verdict, earlier.overwritten)
 
 

@@ -74,6 +74,7 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
         "salt": secrets.token_hex(16),
         "edits": earlier.get("edits", []),
         **({"needs": call.needs} if call.needs else {}),
+        **({"dry_run": call.dry_run} if call.dry_run else {}),
         **({"step": call.step} if call.step else {}),
     }
     before = call.before

@@ -64,6 +64,7 @@ _OPERATIONS = [
     Kind("operation.escalated", _("Escalated")),
     Kind("operation.previewed", _("Preview read")),
     Kind("operation.answered", _("Late answer received")),
+    Kind("operation.rechecked", _("Target read again")),
     Kind("operation.revealed", _("Sensitive values revealed")),
     Kind("operation.erased", _("Content erased")),
 ]

@@ -59,6 +59,10 @@ _UNDONE = (
     "It ran, but a person has undone it since: see `undone`. Tell the user. Do not resubmit "
     "unless they ask for it again."
 )
+_NOT_FINISHED = (
+    "The target accepted it, but has not finished. Do not call it done, and do not resubmit. "
+    "Tell the user, who can have it checked again on its page."
+)
 _HELD_UP = (
     "Not run yet, and held up: see `waiting_on`. Tell the user, and call get_operation later, "
     "with brief: true. Do not resubmit."
@@ -69,7 +73,7 @@ def without_operation(code: str, reason: str, status: Status = Status.DENIED) ->
     return {
         "operation_id": None,
         "status": str(status),
-        "executed": "no",
+        "executed": "unknown" if code == Code.REHEARSAL_TOOK_EFFECT else "no",
         "approval_url": None,
         "expires_at": None,
         "handle": None,
@@ -85,6 +89,8 @@ def without_operation(code: str, reason: str, status: Status = Status.DENIED) ->
 def _after_refusal(code: str, status: Status) -> str:
     if code == Code.LIMIT_EXCEEDED:
         return _TOO_MUCH
+    if code == Code.REHEARSAL_TOOK_EFFECT:
+        return "It may have run without approval. Do NOT resubmit. Tell the user."
     return _LATER if (code, status) == (Code.TARGET_UNAVAILABLE, Status.DENIED) else NEXT[status]
 
 
@@ -111,6 +117,8 @@ def beyond_status(operations: Sequence[Operation]) -> dict[str, Json]:
     undone, held_up = undos.done(operations), obstacles.of_each(operations)
     for operation in operations:
         told = more[operation.pk]
+        if operation.code == Code.NOT_FINISHED and not operation.is_plan:
+            told["next"] = _NOT_FINISHED
         if undo := undone.get(operation.pk):
             told |= {"undone": about_undo(undo), "next": _UNDONE}
         if codes := held_up.get(operation.pk):

@@ -13,7 +13,7 @@ from approvals.types import Json
 from gateway.catalog import rulebook
 from gateway.identity.callers import Caller
 from gateway.identity.models import User
-from gateway.operations.actions import settle, standing, undo
+from gateway.operations.actions import recheck, settle, standing, undo
 from gateway.operations.call import defaults
 from gateway.operations.call.incoming import asked_by
 from gateway.operations.call.masking import Mask
@@ -102,6 +102,8 @@ class Review:
     step: Json | None = None
     # Its contract pins it to its state, so all of that state is part of what is decided.
     pinned: bool = False
+    # Where its contract names a dry run: accepted, unanswered or skipped.
+    dry_run: str | None = None
 
     @property
     def has_masked_values(self) -> bool:
@@ -124,6 +126,7 @@ class Actions:
     cancel: bool
     settle: bool
     undo: bool
+    recheck: bool = False
 
 
 def of(caller: Caller, operation: Operation, *, revealed: bool = False) -> Review:
@@ -213,6 +216,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         effect=effect.as_json() if effect else None,
         step=_step(Frozen(operation)) if operation.plan_id and request else None,
         pinned=bool(request and request["contract"].get("pin")),
+        dry_run=request.get("dry_run", "skipped") if _has_dry_run(request) else None,
     )
 
 
@@ -256,7 +260,12 @@ def actions(caller: Caller, operation: Operation) -> Actions:
         cancel=owner and not operation.plan_id and _can_be_cancelled(operation),
         settle=settle.may_settle(caller, operation),
         undo=undo.may_undo(caller, operation) and not undos.done_or_under_way(operation),
+        recheck=recheck.may_recheck(caller, operation),
     )
+
+
+def _has_dry_run(request: Json) -> bool:
+    return bool(request and request["contract"].get("rehearse"))
 
 
 def _can_be_cancelled(operation: Operation) -> bool:

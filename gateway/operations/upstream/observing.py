@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from approvals.types import Json
@@ -39,6 +39,9 @@ class Reading:
     state: Json  # as it may be shown
     etag: str | None
     unmasked: Json | None = field(default=None, repr=False)  # where a secret is masked in that
+    # The target says that it is still at work on a change, or has failed at it.
+    pending: bool = False
+    failed: bool = False
 
     @property
     def true_state(self) -> Json:
@@ -86,7 +89,7 @@ def _reading(result: Result, how: Observe | Confirm, scope: Scope, mask: Masker)
         with suppress(ExpressionError):
             shown = interpret(result, how, scope).state
     shown = mask.value(shown)
-    return Reading(shown, true.etag, None if shown == true.state else true.state)
+    return replace(true, state=shown, unmasked=None if shown == true.state else true.state)
 
 
 def interpret(result: Result, how: Observe | Confirm, scope: Scope) -> Reading:
@@ -98,7 +101,12 @@ def interpret(result: Result, how: Observe | Confirm, scope: Scope) -> Reading:
         return Reading(dict(ABSENT), None)
     if result.is_error:
         raise Unreadable(f"The target answered {how.tool} with an error.")
-    return Reading(_mapping(scope.render(how.state)), result.headers.get("etag"))
+    return Reading(
+        _mapping(scope.render(how.state)),
+        result.headers.get("etag"),
+        pending=bool(how.pending and scope.holds(how.pending)),
+        failed=bool(how.failed and scope.holds(how.failed)),
+    )
 
 
 async def take_promptly(book: Rulebook, target: str, how: Observe | Confirm, scope: Scope) -> Json:

@@ -3,15 +3,16 @@
 import time
 from collections import Counter
 
+from approvals.types import Json
 from audit import events
-from gateway.connectors.base import ToolCall
+from gateway.connectors.base import Result, ToolCall
 from gateway.connectors.rehearsals import Inspection, Rehearsal, Rehearses, Rejected
 from gateway.operations.call.incoming import Call
 from gateway.operations.call.stored import Unmasked
 from gateway.operations.records import journal
 from gateway.policy.refusals import Code, Refusal
 
-from . import calling
+from . import calling, pinning
 
 # By minute, workspace and operator. Only the connectors' loop touches it.
 _made: Counter[tuple[int, str, str]] = Counter()
@@ -43,6 +44,20 @@ async def rehearse(call: Call) -> Rehearsal:
         fields = {**call.described(), "outcome": outcome, "count": rows}
         await journal.write(events.draft(call.caller.workspace, "rehearsal", **fields))
     return found
+
+
+async def dry_run(call: Call, arguments: Json) -> Result:
+    """The tool itself, with its contract's switch for a dry run. Raises Refusal or TargetError."""
+    _count(call)
+    outcome = "unanswered"
+    try:
+        connector = await pinning.trusted(call.book, call.tool.target, afresh=True)
+        reply = await connector.call(ToolCall(call.tool.definition, arguments, read_only=False))
+        outcome = "error" if reply.is_error else "ok"
+    finally:
+        fields = {**call.described(), "outcome": outcome}
+        await journal.write(events.draft(call.caller.workspace, "rehearsal", **fields))
+    return reply
 
 
 def _minute() -> int:

@@ -30,8 +30,9 @@ def explanation(state: TargetState) -> str:
     reasons = []
     if state.suspended_tool:
         reasons.append(
-            f"A probe saw the state change around a call of {state.suspended_tool}. "
-            "Unless something else changed it, give that tool another class than read."
+            f"A probe saw the state change around a call of {state.suspended_tool}, or its dry run "
+            "did. Unless something else changed it, give that tool another class than read, or "
+            "take `rehearse` out of its contract."
         )
     if state.changed_back:
         reasons.append("Its definitions changed after they were approved, and then changed back.")
@@ -96,6 +97,13 @@ def suspend_after_failed_probe(operation: Operation, **_: object) -> None:
         state = state_of(operation.workspace, operation.target)
         state.suspended_tool = operation.tool
         _suspend(state, "read_changed_state", tool=operation.tool, related=operation.id)
+
+
+def suspend_after_dry_run(workspace: str, target: str, tool: str) -> None:
+    with chain.writing(workspace):
+        state = state_of(workspace, target)
+        state.suspended_tool = tool
+        _suspend(state, "dry_run_changed_state", tool=tool)
 
 
 def state_of(workspace: str, target: str) -> TargetState:

@@ -16,7 +16,7 @@ from gateway.policy import values
 from gateway.policy.refusals import Code, Refusal
 from gateway.policy.rules import Verdict
 
-from .. import effects, gate, repeats
+from .. import dry_runs, effects, gate, repeats
 from . import previews
 from .previews import Foreseen
 
@@ -72,6 +72,10 @@ async def examine(
             _require_literals(call)
             if step.position > 0:
                 await previews.complete(step.seen, writes, call)
+                # The target's dry run knows nothing of what earlier steps will have done.
+                changed = {other.tool.target for _, other, _ in writes}
+                if not call.references and call.tool.target not in changed:
+                    await dry_runs.try_out(call)
                 step.overwritten = await repeats.overwritten(call)
     except Refusal as refusal:
         await recording.refused(call.caller, refusal, call.described())

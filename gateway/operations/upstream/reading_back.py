@@ -1,0 +1,52 @@
+"""What a call that was sent should have left, and what its target shows now."""
+
+from approvals.types import Json
+from gateway.catalog import rulebook
+from gateway.config.contracts import Confirm, Observe
+from gateway.config.expressions import ExpressionError
+from gateway.connectors import runtime
+from gateway.operations.call.stored import Frozen, Unmasked
+
+from . import moves, observing
+from .observing import Reading
+
+
+def expected(call: Frozen) -> Json | None:
+    if call.prepared:
+        return call.prepared["expected"] or None
+    try:
+        return observing.expectation(call.contract.expect, call.scope())
+    except ExpressionError:
+        return None
+
+
+def read(call: Unmasked, how: Observe | Confirm | None) -> Reading:
+    """Raises Unreadable."""
+    book = rulebook.current(call.operation.workspace)
+    # Another system may show the expected state without ever having had the write.
+    if moves.has_moved(book, call.operation.target, since=call.operation.policy_version):
+        raise observing.Unreadable("The target is no longer at the address that this was sent to.")
+    if how is None:
+        return runtime.run(observing.read_back(book, call))
+    try:
+        scope = call.scope()
+    except ExpressionError as error:
+        raise observing.Unreadable(str(error)) from None
+    return runtime.run(observing.take(book, call.operation.target, how, scope))
+
+
+def shows(call: Unmasked, wanted: Json | None, reading: Reading) -> bool:
+    # Like with like: the first release kept only the masked `before` of what it had sent.
+    state = reading.true_state if call.is_known("before") or not call.before else reading.state
+    return not (reading.pending or reading.failed) and observing.meets(wanted, state)
+
+
+def as_payload(call: Unmasked, reading: Reading) -> Json:
+    operation, book = call.operation, rulebook.current(call.operation.workspace)
+    found = {"observed": reading.state, **call.keeping(observed=reading.unmasked)}
+    if call.prepared:
+        found["expected"] = expected(Frozen(operation))
+    elif operation.target in book.targets:  # It may have been removed during the read.
+        shown = Frozen(operation)
+        found["expected"] = observing.shown_expectation(book, shown, shown.before)
+    return found
