@@ -61,7 +61,8 @@ def verify(operation: Operation) -> None:
             return None
         wait = backoff.heeding(error, operation.reads, longest=2)
         if operation.reads >= READS_BEFORE_UNVERIFIED or wait > LONGEST_WAIT_SECONDS:
-            return _unverified(operation, f"The result could not be read back. {error}")
+            code = Code.NOT_FINISHED if operation.verify_until else ""
+            return _unverified(operation, f"The result could not be read back. {error}", code)
         return leases.give_back(operation, retry_in=wait)
     if reading.failed:
         _conclude(
@@ -99,9 +100,7 @@ def _wait_longer(
     if until is None or until <= now:
         return False
     longest = 2 if operation.reads < 30 else 10 if operation.reads < 120 else 60
-    wait = max(
-        backoff.after(operation.reads, longest=longest), getattr(error, "retry_after", 0) or 0
-    )
+    wait = backoff.heeding(error, operation.reads, longest=longest)
     with chain.writing(operation.workspace):
         found = reading_back.as_payload(call, reading) if reading else None
         transitions.update(operation, payload=found, verify_until=until)
@@ -167,8 +166,9 @@ def _is_damaged(operation: Operation) -> bool:
     return operation.payload.readable("request") is None
 
 
-def _unverified(operation: Operation, reason: str) -> None:
-    transitions.move(operation, Status.UNVERIFIED, reason=reason, audit={"verdict": "not_read"})
+def _unverified(operation: Operation, reason: str, code: str = "") -> None:
+    audit = {"verdict": "not_read"}
+    transitions.move(operation, Status.UNVERIFIED, code=code, reason=reason, audit=audit)
 
 
 def _conclude(

@@ -60,7 +60,7 @@ _UNDONE = (
     "unless they ask for it again."
 )
 _NOT_FINISHED = (
-    "The target accepted it, but has not finished. Do not call it done, and do not resubmit. "
+    "The target accepted it, but was not seen to finish. Do not call it done, and do not resubmit. "
     "Tell the user, who can have it checked again on its page."
 )
 _HELD_UP = (
