@@ -51,6 +51,10 @@ class Attempt:
 def explain(error: Exception, url: URL, timeout: float | None, left: bool) -> str:
     # aiohttp's own messages quote the URL and the reply, either of which may hold a credential.
     place = f"{url.host}:{url.port}"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"The outbound proxy would not connect to {place} (HTTP {error.status})."
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return "Cannot connect to the outbound proxy."
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         detail = getattr(error.certificate_error, "verify_message", "it cannot be verified")
         return f"The certificate of {place} is not trusted: {detail}"

@@ -12,7 +12,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from . import guard
+from . import guard, proxy
 from .attempts import Attempt, Disconnected, Request, explain
 from .errors import Interrupted, NotDelivered, TooLarge
 from .resolver import Resolver
@@ -79,7 +79,7 @@ def origin(url: str | URL) -> tuple[str, str | None, int | None]:
 
 
 class Client:
-    """Belongs to one event loop. It uses no proxy and keeps no cookie."""
+    """Belongs to one event loop. It keeps no cookie."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class Client:
     ) -> None:
         self._resolver = Resolver(allow, setting)
         self._tls = tls
-        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[bool, bool], aiohttp.ClientSession] = {}
         self._closed = False
 
     @asynccontextmanager
@@ -160,7 +160,9 @@ class Client:
         redirects: bool,
     ) -> aiohttp.ClientResponse:
         self._resolver.check_literal(url.raw_host or "")
-        session = self._session(kept=repeatable)
+        if through := proxy.for_host(url.raw_host or ""):
+            await self._resolver.check_for_proxy(url.raw_host or "", url.port or 0)
+        session = self._session(kept=repeatable, proxied=bool(through))
         hops, retry = 0, repeatable
         while True:
             try:
@@ -170,6 +172,7 @@ class Client:
                     headers=headers,
                     data=body,
                     allow_redirects=False,
+                    proxy=through,
                     ssl=self._tls(url) if url.scheme == "https" else True,
                     middlewares=(attempt,),
                 )
@@ -178,6 +181,10 @@ class Client:
                     raise
                 retry = False
                 continue
+            if through and url.scheme == "http" and response.status == 407:
+                response.close()
+                attempt.left = False  # It went no further than the proxy.
+                raise NotDelivered("The outbound proxy refused our credential (HTTP 407).")
             location = response.headers.get("Location") if 300 < response.status < 400 else None
             if not redirects or location is None:
                 return response
@@ -197,14 +204,14 @@ class Client:
             if hops > MAX_REDIRECTS:
                 raise Interrupted(f"{url.host} redirects more than {MAX_REDIRECTS} times.")
 
-    def _session(self, *, kept: bool) -> aiohttp.ClientSession:
+    def _session(self, *, kept: bool, proxied: bool) -> aiohttp.ClientSession:
         if self._closed:
             raise NotDelivered("The connection was closed.")
-        if kept not in self._sessions:
-            connector = aiohttp.TCPConnector(
-                resolver=self._resolver, force_close=not kept, limit=256
-            )
-            self._sessions[kept] = aiohttp.ClientSession(
+        if (kept, proxied) not in self._sessions:
+            # The proxy is the host's own choice, and all that such a session dials.
+            resolver = aiohttp.ThreadedResolver() if proxied else self._resolver
+            connector = aiohttp.TCPConnector(resolver=resolver, force_close=not kept, limit=256)
+            self._sessions[kept, proxied] = aiohttp.ClientSession(
                 connector=connector,
                 request_class=Request,
                 cookie_jar=aiohttp.DummyCookieJar(),
@@ -212,7 +219,7 @@ class Client:
                 headers={"User-Agent": "Counterseal"},
                 trust_env=False,
             )
-        return self._sessions[kept]
+        return self._sessions[kept, proxied]
 
 
 def fetch(

@@ -7,7 +7,7 @@ from ipaddress import ip_address
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
-from . import guard
+from . import guard, proxy
 from .errors import NotDelivered
 
 # Apart from the loop's own threads, so that a slow name server cannot starve other work.
@@ -32,6 +32,11 @@ class Resolver(AbstractResolver):
             raise NotDelivered(f"{host} is not an address in its usual form.") from None
         guard.permitted(host, [host], self._allow, self._setting)
         self._literal = host
+
+    async def check_for_proxy(self, host: str, port: int) -> None:
+        await asyncio.get_running_loop().run_in_executor(
+            _lookups, proxy.check, host, port, self._allow, self._setting
+        )
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET

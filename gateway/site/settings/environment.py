@@ -1,11 +1,12 @@
 """What the host decides, read from COUNTERSEAL_* variables."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from gateway.site.folders import default_data_dir
@@ -36,6 +37,8 @@ class Environment(Variables):
     public_url: str = "http://127.0.0.1:8000"
     allowed_hosts: str = ""
     trusted_proxies: str = "127.0.0.1"
+    outbound_proxy: SecretStr = SecretStr("")
+    outbound_direct: str = ""
     worker_threads: int = Field(default=32, ge=2)
     lease_seconds: float = Field(default=15, ge=1)
 
@@ -51,6 +54,16 @@ class Environment(Variables):
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/"):
             raise ValueError("give a scheme and a host, no path: https://approvals.example.com")
         return f"{parts.scheme}://{parts.netloc}"
+
+    @field_validator("outbound_proxy")
+    @classmethod
+    def _proxy(cls, url: SecretStr) -> SecretStr:
+        # The parser's own complaint would quote a password.
+        with suppress(ValueError):
+            parts = urlsplit(url.get_secret_value())
+            if not url or (parts.scheme == "http" and parts.port and not parts.path.strip("/")):
+                return url
+        raise ValueError("give http://HOST:PORT, or http://USER:PASSWORD@HOST:PORT")
 
     @field_validator("database_url")
     @classmethod
