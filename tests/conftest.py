@@ -17,7 +17,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # A test that uses one of these is `extended` without saying so.
-EXTENDED_FIXTURES = {"browser", "handbook", "mailpit", "postgresql", "redis_server"}
+EXTENDED_FIXTURES = {"browser", "cluster", "handbook", "mailpit", "postgresql", "redis_server"}
 DATABASE_FIXTURES = {"db", "transactional_db", "install", "new_stack"}
 
 

@@ -20,7 +20,7 @@ def search_path():
     """Pinned programs first, so that `#!/usr/bin/env node` finds Node 22."""
     debian_postgresql = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     folders = [TOOLS / "conda/bin", NODE_MODULES / ".bin", os.environ.get("PATH", os.defpath)]
-    folders += [TOOLS / "python/bin", *debian_postgresql, "/usr/sbin"]
+    folders += [TOOLS / "kubernetes/bin", TOOLS / "python/bin", *debian_postgresql, "/usr/sbin"]
     return os.pathsep.join(map(str, folders))
 
 
