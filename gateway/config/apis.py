@@ -8,6 +8,10 @@ from .fields import SecretRef, Section
 
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]{1,64}$")]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{0,1024}$", coerce_numbers_to_str=True)]
+# A name or an IPv4 address, perhaps with a port. `*.` needs two labels after it.
+Host = Annotated[
+    str, Field(pattern=r"^(\*\.[a-z0-9-]+\.)?[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?$")
+]
 
 _OUR_HEADERS = {"authorization", "connection", "host", "if-match", "transfer-encoding"}
 
@@ -20,6 +24,10 @@ class Api(Section):
     headers: dict[HeaderName, HeaderValue | SecretRef] = {}
     # Path parameters that may hold a slash, where they end the path.
     path_slashes: list[str] = []
+    # Path parameters that may hold a slash anywhere, for a server that routes before it decodes.
+    encoded_slashes: list[str] = []
+    # Other hosts to which a GET may be redirected. They get no credential and none of `headers`.
+    redirect_hosts: list[Host] = []
     # Fields that change by themselves, beyond those that derived contracts recognise.
     volatile: list[str] = []
 

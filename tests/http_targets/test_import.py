@@ -88,11 +88,11 @@ def test_an_agent_is_offered_no_header_and_no_credential_parameter():
     assert set(imported(SWAGGER)["getPet"]["inputSchema"]["properties"]) == {"id", "fields"}
 
 
-def test_an_upload_stays_known_but_is_neither_exposed_nor_sent():
-    tool = imported(SWAGGER)["uploadPhoto"]
+def test_a_body_that_cannot_be_made_stays_known_but_is_neither_exposed_nor_sent():
+    tool = imported(document({"/a": {"post": with_body({}, "multipart/related")}}))["op"]
     assert contract(tool)["expose"] is False
-    with pytest.raises(BadRequest, match="multipart/form-data"):
-        request(tool, id=1)
+    with pytest.raises(BadRequest, match="multipart/related"):
+        request(tool)
 
 
 def test_a_cyclic_schema_is_enforced_at_every_depth():
@@ -174,7 +174,8 @@ def test_a_documents_text_never_becomes_an_expression():
     name = '"] + operator.name + args["'
     operation = {"operationId": "op", "summary": "${{ operator.name }}"}
     tool = imported(document({f"/a/{{{name}}}": {"delete": operation}}))["op"]
-    scope = Scope({"args": {name: "1"}, "operator": {"name": "secret"}})
+    (argument,) = tool["inputSchema"]["properties"]
+    scope = Scope({"args": {argument: "1"}, "operator": {"name": "secret"}})
     assert scope.render(contract(tool)["summary"]) == "op: /a/1"
 
 
@@ -218,7 +219,6 @@ def doubling(levels):
         (document({"/a/../b": {"get": {}}}), "GET /a/../b.*dot segment"),
         (document({"/a/{b": {"get": {}}}), "brace"),
         (document({"/a": {"get": {}}}, servers=[{"url": "/v1/../admin"}]), "base path"),
-        (document({"/a": {"get": with_body({}), "put": with_body({})}}), "both named 'op'"),
         (referring_to("https://schemas.example/a.json"), "not local"),
         (referring_to("other.yaml#/a"), "not local"),
         (referring_to("#/s/missing"), "leads nowhere"),

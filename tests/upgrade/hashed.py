@@ -143,7 +143,8 @@ def imported(settings):
     if hasattr(endpoint, "importer"):
         # As for a target that the first release pinned.
         endpoint = dataclasses.replace(endpoint, importer=1)
-    return asyncio.run(HttpConnector(endpoint).listing())
+    listing = asyncio.run(HttpConnector(endpoint).listing())
+    return getattr(listing, "earlier", None) or listing
 
 
 def digest(arguments, preview, before):

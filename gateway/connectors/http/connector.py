@@ -31,14 +31,14 @@ from gateway.connectors.base import (
 from gateway.outbound import retry_after
 
 from . import requests
-from .definitions import definitions, without_additions
+from .definitions import definitions, first_definitions
 from .document import MAX_BYTES, BadDocument
 from .paths import BadRequest
 from .replies import as_result
 
 _CONDITIONAL = ("PUT", "PATCH", "DELETE")
 # What an importer derives is pinned, so a released one never changes: a better one is added.
-IMPORTERS = {1: without_additions, 2: definitions}
+IMPORTERS = {1: first_definitions, 2: definitions}
 _ACCEPT = "application/json, */*;q=0.5"
 
 

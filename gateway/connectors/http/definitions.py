@@ -8,169 +8,100 @@ Besides its contracts, the module of an HTTP pack may define:
 - `COMPOSITE` and `gather`, a tool of its own that answers from several reads of one operation.
 """
 
-from collections import defaultdict
-from fnmatch import fnmatchcase
-from urllib.parse import urlsplit
+from collections.abc import Callable
 
 from approvals.types import Json
 from gateway import packs
 from gateway.config.targets import Target
 from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING
 
-from . import additions, operations, paths
+from . import additions, operations, tools
 from .derive import Deriver
 from .document import BadDocument, Document
+from .importing import inputs, reading
+from .importing.naming import StableSchemas
 from .operations import Operation
-from .requests import METHODS, RAW_TOOL
+from .requests import RAW_TOOL
 from .schemas import Schemas
+
+# From a document, a target and a base path: each operation, with its tool.
+Importer = Callable[[Document, Target, str], list[tuple[Operation, Json]]]
 
 
 def definitions(data: bytes | None, target: Target) -> list[Json]:
     """Importer 2, the newest."""
-    return additions.added_to(without_additions(data, target), target)
+    return additions.added_to(_imported(_second, data, target), target)
 
 
-def without_additions(data: bytes | None, target: Target) -> list[Json]:
-    """Importer 1. Without a document there is only the raw tool."""
+def first_definitions(data: bytes | None, target: Target) -> list[Json]:
+    """Importer 1."""
+    return _imported(_first, data, target)
+
+
+def _first(document: Document, target: Target, base: str) -> list[tuple[Operation, Json]]:
+    found, schemas = operations.read(document, _path_slashes(target)), Schemas(document)
+    deriver = Deriver(found, schemas, target.volatile)
+    picked, rivals = tools.picked(found, target), tools.rivals_of(found)
+    made = []
+    for each in found:
+        contract = deriver.contract(each) | {"expose": each.name in picked and not each.unsupported}
+        meta = {HTTP_BINDING: tools.binding(each, base, rivals[each.name])}
+        meta[DERIVED_CONTRACT] = contract
+        made.append((each, tools.definition(each, schemas) | {"_meta": meta}))
+    return made
+
+
+def _second(document: Document, target: Target, base: str) -> list[tuple[Operation, Json]]:
+    found, schemas = reading.read(document, target, _path_slashes(target)), StableSchemas(document)
+    deriver = Deriver(found, schemas, target.volatile)
+    picked, rivals = tools.picked(found, target), tools.rivals_of(found)
+    made = []
+    for each in found:
+        contract = deriver.contract(each) | {"expose": each.name in picked and not each.unsupported}
+        binding = tools.binding(each, base, rivals[each.name])
+        if each.name in picked:
+            whole = each.unsupported and [f"it is hidden, because {each.unsupported}"]
+            binding |= tools.given(limits=whole or each.limits)
+        meta = {HTTP_BINDING: binding, DERIVED_CONTRACT: contract}
+        made.append((each, inputs.definition(each, schemas) | {"_meta": meta}))
+    return made
+
+
+def _imported(importer: Importer, data: bytes | None, target: Target) -> list[Json]:
+    """Without a document there is only the raw tool."""
     document = None if data is None else Document(data)
-    pack = packs.module(target.pack) if target.pack else None
-    base = _base(target.url or "", document.base_path if document else "")
-    tools: list[Json] = []
-    found: list[Operation] = []
+    base = tools.base_path(target.url or "", document.base_path if document else "")
+    made = importer(document, target, base) if document else []
+    found = [operation for operation, _ in made]
     if document:
-        found = operations.read(
-            document, {*target.path_slashes, *getattr(pack, "PATH_SLASHES", ())}
-        )
-        if idle := set(target.path_slashes) - {op.template.last_name for op in found}:
-            raise BadDocument(f"`path_slashes` lists {min(idle)!r}, but no path ends with it")
-        schemas = Schemas(document)
-        deriver = Deriver(found, schemas, target.volatile)
-        picked, rivals = _picked(found, target), _rivals(found)
-        for operation in found:
-            contract = deriver.contract(operation) | {"expose": operation.name in picked}
-            binding = _binding(operation, base, rivals[operation.name])
-            meta = {HTTP_BINDING: binding, DERIVED_CONTRACT: contract}
-            tools.append(_definition(operation, schemas) | {"_meta": meta})
-            if (composite := getattr(pack, "COMPOSITE", {})).get("reads") == operation.name:
-                meta = {HTTP_BINDING: {"composite": binding}}
-                tools.append(composite["definition"] | {"_meta": meta})
+        _check_slashes(found, target)
+    composite = getattr(packs.module(target.pack), "COMPOSITE", {}) if target.pack else {}
+    listed = []
+    for operation, tool in made:
+        listed.append(tool)
+        if composite.get("reads") == operation.name:
+            meta = {HTTP_BINDING: {"composite": tool["_meta"][HTTP_BINDING]}}
+            listed.append(composite["definition"] | {"_meta": meta})
     if target.raw:
         if any(operation.name == RAW_TOOL for operation in found):
             raise BadDocument(f"an operation is named {RAW_TOOL!r}, which `raw: true` needs")
         credentials = operations.credential_parameters(document) if document else []
-        tools.append(_raw_tool(found, base, credentials))
-    return tools
+        listed.append(tools.raw_tool(found, base, credentials))
+    return listed
 
 
-def _base(url: str, declared: str) -> str:
-    """A path in `url` replaces the document's own, unless that merely continues it."""
-    try:
-        ours, theirs = (
-            paths.split(urlsplit(url).path or "/"),
-            paths.split(f"/{declared.removeprefix('.')}"),
+def _path_slashes(target: Target) -> set[str]:
+    pack = packs.module(target.pack) if target.pack else None
+    return {*target.path_slashes, *getattr(pack, "PATH_SLASHES", ())}
+
+
+def _check_slashes(found: list[Operation], target: Target) -> None:
+    last = {each.path[name].name for each in found if (name := each.template.last_name)}
+    if idle := set(target.path_slashes) - last:
+        raise BadDocument(
+            f"`path_slashes` lists {min(idle)!r}, but no path ends with it; "
+            "for one further in, use `encoded_slashes`"
         )
-        base = paths.join(theirs if theirs[: len(ours)] == ours else ours).rstrip("/")
-        paths.template(base)
-    except paths.BadRequest as error:
-        raise BadDocument(f"its base path cannot be used: {error}") from None
-    return base
-
-
-def _picked(found: list[Operation], target: Target) -> set[str]:
-    names = {operation.name for operation in found if not operation.unsupported}
-    if target.operations is None and target.pack:
-        unpicked = getattr(packs.module(target.pack), "UNPICKED", ())
-        return names & {*(packs.contracts(target.pack).keys() - unpicked), *target.tools}
-    if target.operations is None:
-        return names
-    picked = set()
-    for pattern in target.operations:
-        matched = {name for name in names if fnmatchcase(name, pattern)}
-        if not matched:
-            raise BadDocument(f"`operations` lists {pattern!r}, but no usable operation matches")
-        picked |= matched
-    return picked
-
-
-def _rivals(found: list[Operation]) -> dict[str, list[str]]:
-    by_method = defaultdict(list)
-    for operation in found:
-        by_method[operation.method].append(operation)
-    return {
-        operation.name: rivals
-        for group in by_method.values()
-        for operation, rivals in zip(
-            group, paths.rivals([op.template for op in group]), strict=True
-        )
-    }
-
-
-def _binding(operation: Operation, base: str, rivals: list[str]) -> Json:
-    query = {
-        argument: _given(name=parameter.name, separator=parameter.separator, deep=parameter.deep)
-        for argument, parameter in operation.query.items()
-    }
-    return {"method": operation.method, "base": base, "path": operation.template.text} | _given(
-        slashes=operation.template.slashes,
-        rivals=rivals,
-        query=query,
-        media_type=operation.media_type,
-        unsupported=operation.unsupported,
-    )
-
-
-def _definition(operation: Operation, schemas: Schemas) -> Json:
-    parameters = operation.path | operation.query
-    if operation.body:
-        parameters["body"] = operation.body
-    properties, used = {}, []
-    for argument, parameter in parameters.items():
-        node = parameter.schema
-        # One level in place reads better, for a model and for an admin, than a bare reference.
-        bare = isinstance(node, dict) and node.keys() == {"$ref"}
-        converted = schemas.convert(schemas.document.follow(node) if bare else node)
-        schema = converted.schema if isinstance(converted.schema, dict) else {}
-        properties[argument] = schema | _given(description=parameter.description)
-        used.append(converted)
-    required = [argument for argument, parameter in parameters.items() if parameter.required]
-    schema = {"type": "object", "properties": properties, "additionalProperties": False}
-    schema |= _given(required=required, **{"$defs": schemas.definitions(used)})
-    texts = dict.fromkeys([operation.summary, operation.description])
-    description = (
-        "\n\n".join(filter(None, texts)) or f"{operation.method} {operation.template.text}"
-    )
-    return {"name": operation.name, "description": description, "inputSchema": schema}
-
-
-def _raw_tool(found: list[Operation], base: str, credentials: list[str]) -> Json:
-    routes = sorted([op.name, op.method, op.template.text, op.template.slashes] for op in found)
-    return {
-        "name": RAW_TOOL,
-        "description": (
-            "Send an HTTP request to this API. A request for a known operation is treated exactly "
-            "as that operation. Any other counts as destructive and waits for a person."
-        ),
-        "inputSchema": {
-            "type": "object",
-            "properties": {
-                "method": {"type": "string", "enum": list(METHODS)},
-                "path": {"type": "string", "description": f"The path below {base or '/'}"},
-                "query": {"type": "object", "description": "Query parameters, by name"},
-                "body": {"description": "A JSON value"},
-            },
-            "required": ["method", "path"],
-            "additionalProperties": False,
-        },
-        "_meta": {
-            HTTP_BINDING: {"base": base, "routes": routes, "credentials": credentials},
-            DERIVED_CONTRACT: {
-                "class": "destructive",
-                "summary": "Send ${{ args.method }} ${{ args.path }}",
-                "consequence": "No known operation matches this request, so its effect is unknown.",
-            },
-        },
-    }
-
-
-def _given(**fields: object) -> Json:
-    return {key: value for key, value in fields.items() if value}
+    anywhere = {parameter.name for each in found for parameter in each.path.values()}
+    if idle := set(target.encoded_slashes) - anywhere:
+        raise BadDocument(f"`encoded_slashes` lists {min(idle)!r}, but no path has it")

@@ -1,4 +1,7 @@
-"""The operations of a document, in one form for all three versions."""
+"""The operations of a document, in one form for all three versions.
+
+`read` is importer 1's, and must keep giving what it gave. Importer 2 starts from `outline`.
+"""
 
 import re
 import unicodedata
@@ -18,6 +21,8 @@ _PLACES = ("path", "query", "header", "cookie", "body", "formData")
 _SEPARATORS = {"csv": ",", "ssv": " ", "tsv": "\t", "pipes": "|", "multi": None}
 _STYLES = {"spaceDelimited": " ", "pipeDelimited": "|"}
 
+Declared = dict[tuple[str, str], Json]  # an operation's parameters, by place and name
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -27,6 +32,8 @@ class Parameter:
     required: bool = False
     separator: str | None = None  # between the items of a list; None repeats the name
     deep: bool = False  # an object is sent as name[key]=value
+    how: Json = field(default_factory=dict)  # a style of `styles.py`, where those two fall short
+    narrowed: Json = field(default_factory=dict)  # what that style asks of a value
 
 
 @dataclass
@@ -44,11 +51,21 @@ class Operation:
     replies_empty: bool = False
     replies_created: bool = False
     unsupported: str | None = None
+    # Only importer 2 fills these in.
+    bodies: Json = field(default_factory=dict)  # schemas by media type, where there is a choice
+    sending: Json = field(default_factory=dict)  # further keys of its binding
+    limits: list[str] = field(default_factory=list)  # what of it cannot be sent
+    shared_name: str = ""  # the operationId that it gave up
+    opens_channel: bool = False
+
+    @property
+    def arguments(self) -> dict[str, Parameter]:
+        return self.path | self.query | ({"body": self.body} if self.body else {})
 
 
 def read(document: Document, path_slashes: Collection[str] = ()) -> list[Operation]:
     found: dict[str, Operation] = {}
-    for path, item, method in _listed(document):
+    for path, item, method in listed(document):
         try:
             operation = _operation(document, path, item, method, path_slashes)
         except (BadDocument, BadRequest) as error:
@@ -76,7 +93,7 @@ def credential_parameters(document: Document) -> list[str]:
     return sorted({words(s.get("name")).lower() for s in followed if s.get("in") == "query"})
 
 
-def _listed(document: Document) -> Iterator[tuple[str, Json, str]]:
+def listed(document: Document) -> Iterator[tuple[str, Json, str]]:
     for path, node in mapping(document.root.get("paths")).items():
         if path.startswith("x-"):
             continue
@@ -87,54 +104,66 @@ def _listed(document: Document) -> Iterator[tuple[str, Json, str]]:
 def _operation(
     document: Document, path: str, item: Json, method: str, path_slashes: Collection[str]
 ) -> Operation:
+    operation, node, declared = outline(document, path, item, method, path_slashes)
+    if "body" in operation.template.names:
+        raise BadDocument("a path parameter is named `body`")
+    _add_parameters(document, operation, declared)
+    if document.swagger:
+        _add_swagger_body(document, operation, node, declared)
+    else:
+        _add_body(operation, document.follow(node.get("requestBody")))
+    add_reply(document, operation, mapping(node.get("responses")))
+    return operation
+
+
+def name_for(operation_id: str, method: str, path: str) -> str:
+    name = operation_id or method.lower() + re.sub(r"\{", "by_", path)
+    plain = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFKC", name))
+    return plain.strip("_")[:128] or method.lower()
+
+
+def outline(
+    document: Document, path: str, item: Json, method: str, path_slashes: Collection[str]
+) -> tuple[Operation, Json, Declared]:
+    """An operation without its inputs and its reply; its node; and its parameters."""
     node = mapping(item.get(method.lower(), item.get(method)))
     text = "/" + re.split(r"[?#]", path)[0].removeprefix("/")
     route = template(text, template(text).last_name in path_slashes)
-    if len(set(route.names)) < len(route.names) or "body" in route.names:
-        raise BadDocument("a path parameter is named twice, or is named `body`")
-    name = words(node.get("operationId")) or method.lower() + re.sub(r"\{", "by_", path)
+    if len(set(route.names)) < len(route.names):
+        raise BadDocument("a path parameter is named twice")
     operation = Operation(
-        name=re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFKC", name)).strip("_")[:128]
-        or method.lower(),
+        name=name_for(words(node.get("operationId")), method, path),
         method=method,
         template=route,
         summary=words(node.get("summary")),
         description=words(node.get("description")),
         unsupported="its path holds a query" if "?" in path else None,
     )
-    listed = [*sequence(item.get("parameters")), *sequence(node.get("parameters"))]
-    declared = {(words(p.get("in")), words(p.get("name"))): p for p in map(document.follow, listed)}
+    nodes = [*sequence(item.get("parameters")), *sequence(node.get("parameters"))]
+    declared = {(words(p.get("in")), words(p.get("name"))): p for p in map(document.follow, nodes)}
     for place, parameter in declared:
         if place not in _PLACES:
             known = ", ".join(_PLACES)
             raise BadDocument(
                 f"parameter {parameter[:80]!r} is in {place[:80]!r}, not one of {known}"
             )
-    _add_parameters(document, operation, declared)
-    if document.swagger:
-        _add_swagger_body(document, operation, node, declared)
-    else:
-        _add_body(operation, document.follow(node.get("requestBody")))
-    _add_reply(document, operation, mapping(node.get("responses")))
-    return operation
+    return operation, node, declared
 
 
-def _add_parameters(
-    document: Document, operation: Operation, declared: dict[tuple[str, str], Json]
-) -> None:
+def _add_parameters(document: Document, operation: Operation, declared: Declared) -> None:
     for name in operation.template.names:
         node = declared.get(("path", name), {"type": "string", "schema": {"type": "string"}})
-        operation.path[name] = _parameter(document, name, node | {"required": True})
+        operation.path[name] = read_parameter(document, name, node | {"required": True})
     credentials = credential_parameters(document)
     for (place, name), node in declared.items():
         if place == "query" and name and not is_override(name) and name.lower() not in credentials:
             argument = name
             while argument in (*operation.path, *operation.query, "body"):
                 argument = f"query_{argument}"
-            operation.query[argument] = _parameter(document, name, node)
+            operation.query[argument] = read_parameter(document, name, node)
 
 
-def _parameter(document: Document, name: str, node: Json) -> Parameter:
+def read_parameter(document: Document, name: str, node: Json) -> Parameter:
     style = words(node.get("style")) or "form"
     schema: Any
     if document.swagger:
@@ -147,7 +176,7 @@ def _parameter(document: Document, name: str, node: Json) -> Parameter:
 
 
 def _add_swagger_body(
-    document: Document, operation: Operation, node: Json, declared: dict[tuple[str, str], Json]
+    document: Document, operation: Operation, node: Json, declared: Declared
 ) -> None:
     consumes = sequence(node.get("consumes") or document.root.get("consumes"))
     form = {name: field for (place, name), field in declared.items() if place == "formData"}
@@ -182,7 +211,7 @@ def _add_body(operation: Operation, node: Json) -> None:
     operation.body = Parameter("body", schema, description, required)
 
 
-def _add_reply(document: Document, operation: Operation, responses: Json) -> None:
+def add_reply(document: Document, operation: Operation, responses: Json) -> None:
     successes = {code: node for code, node in responses.items() if code.startswith("2")}
     operation.replies_empty = list(successes) == ["204"]
     operation.replies_created = "201" in successes

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from urllib.parse import quote, unquote
@@ -130,10 +130,16 @@ class Template:
             found |= values
         return found
 
-    def fill(self, values: Mapping[str, str], rivals: Sequence[str] = ()) -> str:
-        """The encoded path, provided that it reads back as this template with these values."""
+    def fill(
+        self, values: Mapping[str, str], rivals: Sequence[str] = (), slashed: Collection[str] = ()
+    ) -> str:
+        """The encoded path, provided that it reads back as this template with these values.
+
+        The parameters in `slashed` may hold slashes wherever they stand.
+        """
         for name, value in values.items():
-            check_value(value, name, slashes=self.slashes and name == self.last_name)
+            last = self.slashes and name == self.last_name
+            check_value(value, name, slashes=last or name in slashed)
         segments = [segment.fill(values) for segment in self.segments]
         if self.match(segments) != values:
             raise BadRequest(f"the path arguments run into each other in {self.text}")
@@ -150,6 +156,15 @@ class Template:
             return False
         pairs = zip(self.segments, other.segments, strict=False)
         return all(_may_meet(ours, theirs) for ours, theirs in pairs)
+
+    def stretches_to(self, other: "Template", slashed: Collection[str]) -> bool:
+        """Whether slashes in those parameters could spell the other, once they are decoded."""
+        places = [n for n, segment in enumerate(self.segments) if {*segment.names} & {*slashed}]
+        if not places or len(other.segments) <= len(self.segments):
+            return False
+        head = zip(self.segments[: places[0]], other.segments, strict=False)
+        tail = zip(self.segments[: places[-1] : -1], other.segments[::-1], strict=False)
+        return all(_may_meet(*pair) for pair in (*head, *(() if self.slashes else tail)))
 
 
 @lru_cache(maxsize=16384)

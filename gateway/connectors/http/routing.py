@@ -53,8 +53,8 @@ def typed_arguments(request: Json, route: Route, binding: Json, schema: Json) ->
             raise BadRequest(f"query.{name} is not a parameter of {route.tool}")
         arguments[by_name[name]] = value
     for key, value in arguments.items():
-        separator = binding.get("query", {}).get(key, {}).get("separator")
-        arguments[key] = _typed(value, schema["properties"][key], schema, separator)
+        how = (binding.get("query", {}) | binding.get("styles", {})).get(key, {})
+        arguments[key] = typed(value, schema["properties"][key], schema, how.get("separator"))
     # Models send `{}` where they mean no body.
     if "body" in request and (request["body"] != {} or "media_type" in binding):
         arguments["body"] = request["body"]
@@ -82,7 +82,7 @@ def _find(routes: list[Any], method: str, segments: list[str], slash: bool) -> R
     return None
 
 
-def _typed(value: Any, schema: Any, root: Json, separator: str | None = None) -> Any:
+def typed(value: Any, schema: Any, root: Json, separator: str | None = None) -> Any:
     """A URL holds only text. What does not convert is left for the schema to refuse."""
     choices = _choices(schema, root)
     kinds = {kind for choice in choices for kind in types(choice)}
@@ -90,7 +90,7 @@ def _typed(value: Any, schema: Any, root: Json, separator: str | None = None) ->
         if not isinstance(value, list):
             value = value.split(separator) if separator and isinstance(value, str) else [value]
         items: Any = next((choice["items"] for choice in choices if "items" in choice), {})
-        return [item if isinstance(item, list) else _typed(item, items, root) for item in value]
+        return [item if isinstance(item, list) else typed(item, items, root) for item in value]
     if not isinstance(value, str) or "string" in kinds:
         return value
     if kinds & {"integer", "number"} and re.fullmatch(r"[+-]?[0-9]{1,15}", value):

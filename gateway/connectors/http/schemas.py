@@ -91,7 +91,7 @@ class Schemas:
     def definitions(self, used: Iterable[Converted]) -> Json:
         """The `$defs` that these schemas need."""
         found: Json = {}
-        waiting = [reference for converted in used for reference in converted.uses]
+        waiting = [reference for each in used for reference in self._in_order(each.uses)]
         while waiting:
             reference = waiting.pop()
             if self._names[reference] in found:
@@ -101,7 +101,7 @@ class Schemas:
             converted = self._named[reference]
             self._spend(converted.size)
             found[self._names[reference]] = converted.schema
-            waiting += converted.uses
+            waiting += self._in_order(converted.uses)
         return dict(sorted(found.items()))
 
     def flatten(self, node: Any) -> Json:
@@ -123,11 +123,18 @@ class Schemas:
         if self._left < 0:
             raise BadDocument("its schemas expand to too much; cut it down to the paths you need")
 
+    def _in_order(self, references: set[str]) -> Iterable[str]:
+        """It differs between processes, and with it the numbers that colliding names get."""
+        return references
+
+    def _suffix(self, reference: str) -> str:
+        return str(len(self._taken))
+
     def _name(self, reference: str) -> str:
         if reference not in self._names:
             name = re.sub(r"[^A-Za-z0-9_.-]", "_", reference.rpartition("/")[2])[:80] or "_"
             if name in self._taken:
-                name = f"{name}:{len(self._taken)}"
+                name = f"{name}:{self._suffix(reference)}"
             self._names[reference] = name
             self._taken.add(name)
         return self._names[reference]
