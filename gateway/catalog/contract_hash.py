@@ -1,6 +1,7 @@
 """The hash of a tool's contract and of where it is sent. When it moves, waiting work is void."""
 
 from approvals.types import Json
+from gateway import packs
 from gateway.config.contracts import Contract
 from gateway.config.targets import Target
 
@@ -30,4 +31,7 @@ def of(contract: Contract, settings: Target) -> str:
             for scheme, written in auth.items()
             if written is not None
         }
+    if isinstance(settings.pack, packs.Applied):
+        # Its functions, and its contracts for the reads, decide what this contract means.
+        where["pack"] = settings.pack.digest
     return pins.hash_of([contract.declared(), where])

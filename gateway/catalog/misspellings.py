@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Collection, Iterable, Iterator
 
+from gateway import packs
 from gateway.config.safeyaml import Path
 
 from .rulebook import Rulebook, Served
@@ -21,6 +22,19 @@ def in_(book: Rulebook) -> Found:
             yield from _unknown(where, [tool], served.tools, "the target has no tool")
             if tool in served.tools:
                 yield from _in_contract(where, served, served.tools[tool])
+        yield from _in_pack_file((*path, "pack"), served)
+
+
+def _in_pack_file(path: Path, served: Served) -> Found:
+    """Other packs are written for many versions of a server, so they may name more than it has."""
+    settings = served.endpoint.settings
+    if not (isinstance(settings.pack, packs.Applied) and settings.pack.from_file):
+        return
+    for tool in (each for each in settings.pack.tools if each not in settings.tools):
+        yield from _unknown(path, [tool], served.tools, "the target has no tool")
+        if tool in served.tools:
+            for (key, *_), message in _in_contract((), served, served.tools[tool]):
+                yield path, f"tools.{tool}.{key}: {message}"
 
 
 def _in_contract(path: Path, served: Served, tool: Tool) -> Found:

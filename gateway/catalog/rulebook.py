@@ -6,6 +6,7 @@ from functools import cached_property
 
 from django.db import connection
 
+from gateway import packs
 from gateway.config.document import Document
 from gateway.connectors.base import Endpoint, Listing
 from gateway.identity.models import Workspace
@@ -28,6 +29,10 @@ class Served:
     @property
     def open(self) -> bool:
         return not (self.state.suspended_at or self.state.revoked_at)
+
+    @property
+    def pack_fault(self) -> str:
+        return packs.fault(self.endpoint.settings.pack)
 
     @cached_property
     def changed_tools(self) -> frozenset[str]:

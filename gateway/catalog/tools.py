@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from approvals.places import Place, leaves, named
 from approvals.types import Json
+from gateway import packs
 from gateway.config import consistency, expressions
 from gateway.config.contracts import Contract
 from gateway.config.fields import CLASSES
@@ -123,7 +124,9 @@ class Tool:
 
     @cached_property
     def disabled(self) -> str:
-        """Why the tool cannot be served, if so. The target's other tools are not affected."""
+        """Why the tool cannot be served, if so: its pack is unusable, or its own schema is."""
+        if fault := packs.fault(self.settings.pack):
+            return fault
         try:
             self.asked_checker  # noqa: B018 - building it is the test
         except Unenforceable as error:

@@ -8,6 +8,8 @@ from cel_expr_python import cel
 
 from gateway import packs
 
+from . import pack_calls
+
 # A name that two extensions define, as `reverse` is, must stand under both.
 _SIGNS = {
     "bindings": r"\bbind\b",
@@ -26,7 +28,11 @@ def named_in(source: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=256)
-def environment(variables: frozenset[str], extensions: frozenset[str] = frozenset()) -> cel.Env:
+def environment(
+    variables: frozenset[str],
+    extensions: frozenset[str] = frozenset(),
+    calls: pack_calls.Declared = frozenset(),
+) -> cel.Env:
     functions = [
         cel.FunctionDecl(
             name,
@@ -34,10 +40,17 @@ def environment(variables: frozenset[str], extensions: frozenset[str] = frozense
         )
         for name, (function, arity) in packs.functions().items()
     ]
+    functions += [_namespaced(name, arities) for name, arities in calls]
     return cel.NewEnv(
         variables=dict.fromkeys(variables, cel.Type.DYN),
         extensions=[*map(_extension, sorted(extensions)), cel.CelExtension("packs", functions)],
     )
+
+
+def _namespaced(name: str, arities: tuple[int, ...]) -> cel.FunctionDecl:
+    call, dyn = pack_calls.late_bound(name), cel.Type.DYN
+    overloads = [cel.Overload(f"{name}/{n}", dyn, [dyn] * n, impl=call) for n in arities]
+    return cel.FunctionDecl(name, overloads)
 
 
 def _extension(name: str) -> cel.CelExtensionBase:

@@ -28,6 +28,10 @@ def problems(document: Document) -> Found:
         for tool, contract in contracts.items():
             for key, message in _contract_problems(target, contract):
                 yield ("targets", name, "tools", tool, key), message
+        own = target.pack.tools if isinstance(target.pack, packs.Applied) else {}
+        for tool in (each for each in own if each not in contracts):
+            for key, message in _contract_problems(target, laid_over(target, tool)):
+                yield ("targets", name, "pack"), f"{target.pack}: tools.{tool}.{key}: {message}"
 
 
 def laid_over(target: Target, tool: str, derived: dict[str, object] | None = None) -> Contract:

@@ -10,7 +10,9 @@ from typing import Any
 
 from cel_expr_python import cel
 
+from . import pack_calls
 from .cel_environments import EXTENSIONS, environment, named_in
+from .pack_calls import Offered
 
 WHO = frozenset({"args", "operation", "operator", "agent", "workspace", "target", "tool"})
 EVERY = WHO | {"class", "resources", "amount", "effect", "result", "before", "reply"}
@@ -20,6 +22,7 @@ _STRING = re.compile(
     re.DOTALL,
 )
 _UNDECLARED = re.compile(r"undeclared reference to '(\w+)")
+_NOT_CODE = re.compile(_STRING.pattern + r"|//[^\n]*", re.DOTALL)
 _TOKEN = re.compile(_STRING.pattern + r"|[{}]", re.DOTALL)
 
 
@@ -33,17 +36,26 @@ class _Embedded:
 
 
 @lru_cache(maxsize=16384)
-def _compile(source: str, variables: frozenset[str]) -> cel.Expression:
+def _compile(
+    source: str, variables: frozenset[str], offered: Offered | None = None
+) -> cel.Expression:
+    calls = _pack_calls(source, offered)
     # The second try is for a function that a newer library has and `named_in` does not know.
     for extensions in (named_in(source), EXTENSIONS):
         try:
-            return environment(variables, extensions).compile(source)
+            return environment(variables, extensions, calls).compile(source)
         except (RuntimeError, TypeError) as error:
             detail = re.sub(r"^.*?<input>:-?\d+:-?\d+: ", "", str(error).splitlines()[0])
         if (missing := _UNDECLARED.match(detail)) and missing[1] in EVERY:
             break
-    detail = detail.removesuffix(" (in container '')")
+    advice = pack_calls.advice(missing[1], offered) if missing else ""
+    detail = advice or detail.removesuffix(" (in container '')")
     raise ExpressionError(f"{detail}, in `{source[:200]}`")
+
+
+@lru_cache(maxsize=16384)
+def _pack_calls(source: str, offered: Offered | None) -> pack_calls.Declared:
+    return pack_calls.declared(_NOT_CODE.sub(" ", source), offered)
 
 
 @lru_cache(maxsize=16384)
@@ -85,13 +97,15 @@ def bare(text: str) -> str:
     return (text.lstrip().startswith("${{") and _alone(text)) or text
 
 
-def check_template(template: Any, variables: Set[str]) -> None:
+def check_template(template: Any, variables: Set[str], offered: Offered | None = None) -> None:
+    """Calls of packs' functions are checked only against what is `offered`."""
     for source in _sources(template):
-        _compile(source, frozenset(variables))
+        check_condition(source, variables, offered)
 
 
-def check_condition(source: str, variables: Set[str]) -> None:
-    _compile(source, frozenset(variables))
+def check_condition(source: str, variables: Set[str], offered: Offered | None = None) -> None:
+    # Most expressions call no pack, and are then compiled once for both uses.
+    _compile(source, frozenset(variables), offered if _pack_calls(source, None) else None)
 
 
 def embedded(template: Any) -> list[str]:

@@ -5,7 +5,14 @@ from datetime import timedelta
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    ValidationInfo,
+)
 
 from . import expressions
 
@@ -74,8 +81,8 @@ def _currency(value: str) -> str:
 def template(*variables: str) -> AfterValidator:
     """Checks that every `${{ }}` in a value compiles, and uses only these variables."""
 
-    def check(value: Any) -> Any:
-        expressions.check_template(value, expressions.WHO | set(variables))
+    def check(value: Any, info: ValidationInfo) -> Any:
+        expressions.check_template(value, expressions.WHO | set(variables), info.context)
         return value
 
     return AfterValidator(check)
@@ -84,12 +91,12 @@ def template(*variables: str) -> AfterValidator:
 def condition(*variables: str) -> BeforeValidator:
     """Checks a bare expression. One written inside `${{ }}` means the same."""
 
-    def check(value: Any) -> str:
+    def check(value: Any, info: ValidationInfo) -> str:
         source = str(value).lower() if isinstance(value, bool) else value
         if not isinstance(source, str):
             raise ValueError("must be a CEL expression")
         source = expressions.bare(source)
-        expressions.check_condition(source, expressions.WHO | set(variables))
+        expressions.check_condition(source, expressions.WHO | set(variables), info.context)
         return source
 
     return BeforeValidator(check)

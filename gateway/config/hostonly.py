@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from gateway import packs
+
 from .document import Document
 from .fields import names_a_url
 from .safeyaml import Path
@@ -29,6 +31,8 @@ def _settings(document: Document) -> Iterator[tuple[Path, Any]]:
             yield ("targets", name, "env"), target.env
             yield ("targets", name, "read_env"), target.read_env
             # The pack is what keeps a child away from our own keys.
+            yield ("targets", name, "pack"), target.pack
+        elif isinstance(target.pack, packs.Applied) and target.pack.from_file:
             yield ("targets", name, "pack"), target.pack
         if target.in_cluster:
             # The pod's own account belongs to the installation, not to one workspace.

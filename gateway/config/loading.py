@@ -1,40 +1,23 @@
 """From a configuration file to a Document, or to problems that name their lines."""
 
-import difflib
-import typing
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
+from gateway import packs
 
-from . import consistency, safeyaml, text
+from . import consistency, own_packs, safeyaml
 from .document import Document
 from .fields import names_a_url
-
-MAX_BYTES = 1024 * 1024
-MAX_PROBLEMS = 20
-
-Lines = dict[safeyaml.Path, int]
-Model = typing.TypeVar("Model", bound=BaseModel)
-
-
-@dataclass(frozen=True)
-class Problem:
-    filename: str
-    line: int
-    message: str
-
-    def __str__(self) -> str:
-        return f"{self.filename}:{self.line}: {self.message}"
-
-
-class Invalid(Exception):
-    def __init__(self, problems: list[Problem]) -> None:
-        self.problems = sorted(problems, key=lambda problem: problem.line)[:MAX_PROBLEMS]
-        super().__init__("\n".join(map(str, self.problems)))
+from .yaml_files import MAX_BYTES as MAX_BYTES
+from .yaml_files import MAX_PROBLEMS as MAX_PROBLEMS
+from .yaml_files import Invalid as Invalid
+from .yaml_files import Lines as Lines
+from .yaml_files import Model as Model
+from .yaml_files import Problem as Problem
+from .yaml_files import mapping as mapping
+from .yaml_files import problem_at
+from .yaml_files import validated as validated
 
 
 @dataclass(frozen=True)
@@ -45,7 +28,7 @@ class Parsed:
     lines: Lines
 
     def problem(self, path: safeyaml.Path, message: str) -> Problem:
-        return _problem(self.filename, self.lines, path, message)
+        return problem_at(self.filename, self.lines, path, message)
 
 
 def read(path: Path) -> Parsed:
@@ -53,40 +36,25 @@ def read(path: Path) -> Parsed:
         return parse(file.read(MAX_BYTES + 1), str(path), folder=path.absolute().parent)
 
 
-def parse(data: bytes, filename: str = "configuration", *, folder: Path | None = None) -> Parsed:
-    """`folder` is what a relative `openapi` file is relative to."""
+def parse(
+    data: bytes,
+    filename: str = "configuration",
+    *,
+    folder: Path | None = None,
+    in_force: Document | None = None,
+) -> Parsed:
+    """`folder` is what files are relative to. A pack that is `in_force` is not read again."""
     source, raw, lines = mapping(data, filename, "a mapping that begins with `version: 1`")
     # `rules:` with everything under it commented out means no rules.
     raw = {k: v for k, v in raw.items() if v is not None or k not in Document.model_fields}
     if folder:
         _anchor_files(raw, folder)
-    document = validated(Document, raw, filename, lines)
+    used = _resolve_packs(raw, folder, in_force, filename, lines)
+    document = validated(Document, raw, filename, lines, own_packs.offered(used))
     parsed = Parsed(document, source, filename, lines)
     if problems := [parsed.problem(*found) for found in consistency.problems(document)]:
         raise Invalid(problems)
     return parsed
-
-
-def mapping(data: bytes, filename: str, expected: str) -> tuple[str, dict[str, Any], Lines]:
-    """A YAML file's text, its values and their lines."""
-    try:
-        if len(data) > MAX_BYTES:
-            raise text.Unreadable(f"this file may be at most {MAX_BYTES:,} bytes")
-        source = text.decode(data)
-        raw, lines = safeyaml.load_with_lines(source)
-        if not isinstance(raw, dict):
-            raise text.Unreadable(f"this file must be {expected}")
-    except text.Unreadable as error:
-        raise Invalid([Problem(filename, error.line or 1, error.message)]) from None
-    return source, raw, lines
-
-
-def validated(model: type[Model], raw: dict[str, Any], filename: str, lines: Lines) -> Model:
-    try:
-        return model.model_validate(raw)
-    except ValidationError as error:
-        problems = [_problem(filename, lines, *found) for found in _explain(model, error.errors())]
-        raise Invalid(list(dict.fromkeys(problems))) from None
 
 
 def _anchor_files(raw: dict[str, Any], folder: Path) -> None:
@@ -97,42 +65,21 @@ def _anchor_files(raw: dict[str, Any], folder: Path) -> None:
             target["openapi"] = str(folder / name)
 
 
-def _problem(filename: str, lines: Lines, path: safeyaml.Path, message: str) -> Problem:
-    # Pydantic's paths go on into the branches of a union; the file's do not.
-    while path and path not in lines:
-        path = path[:-1]
-    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
-    return Problem(filename, lines.get(path, 1), f"{where[1:]}: {message}" if path else message)
-
-
-def _explain(
-    model: type[BaseModel], errors: Iterable[ErrorDetails]
-) -> Iterator[tuple[safeyaml.Path, str]]:
-    for error in errors:
-        path = error["loc"]
-        if error["type"] == "extra_forbidden":
-            nearest = difflib.get_close_matches(
-                str(path[-1]), _keys(model, path[:-1]), n=1, cutoff=0
-            )
-            yield path, "unknown key" + (f"; did you mean `{nearest[0]}`?" if nearest else "")
-        elif error["type"] == "missing":
-            yield path[:-1], f"`{path[-1]}` is missing"
-        elif error["type"] in ("model_type", "dict_type"):
-            yield path, "must be a mapping of keys to values"
-        else:
-            yield path, error["msg"].removeprefix("Value error, ").replace("Input should", "must")
-
-
-def _keys(model: type[BaseModel], path: safeyaml.Path) -> list[str]:
-    """The keys that are valid at a place in the file."""
-    for part in path:
-        fields = {field.alias or name: field for name, field in model.model_fields.items()}
-        if part in fields:
-            model = _model_in(fields[str(part)].annotation) or model
-    return [field.alias or name for name, field in model.model_fields.items()]
-
-
-def _model_in(annotation: Any) -> type[BaseModel] | None:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_model_in, typing.get_args(annotation))), None)
+def _resolve_packs(
+    raw: dict[str, Any], folder: Path | None, in_force: Document | None, filename: str, lines: Lines
+) -> list[packs.Named]:
+    """Puts each pack in the place of its name, and gives them all."""
+    targets, known = raw.get("targets"), in_force.targets if in_force else {}
+    found, problems = [], []
+    for name, target in targets.items() if isinstance(targets, dict) else ():
+        if not isinstance(target, dict) or target.get("pack") is None:
+            continue
+        try:
+            kept = known[name].pack if name in known else None
+            target["pack"] = own_packs.resolve(target["pack"], folder, kept)
+            found.append(target["pack"])
+        except own_packs.Unavailable as error:
+            problems.append(problem_at(filename, lines, ("targets", name, "pack"), str(error)))
+    if problems:
+        raise Invalid(problems)
+    return found

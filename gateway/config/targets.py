@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Literal, Self
 
-from pydantic import Field, IPvAnyNetwork, field_validator, model_validator
+from pydantic import Field, IPvAnyNetwork, model_validator
 
 from gateway import packs
 
@@ -42,7 +42,7 @@ class Target(Api, Cluster, Database):
     network: Network = Network()
     timeout: Period = timedelta(seconds=30)
     prefix: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]{0,32}$")
-    pack: str | None = None
+    pack: packs.Named | None = None
     tools: dict[str, Contract] = {}
     strip_escapes: bool = False
     protocol: Literal["auto", "handshake", "stateless"] = "auto"
@@ -50,13 +50,6 @@ class Target(Api, Cluster, Database):
 
     def prefix_for(self, name: str) -> str:
         return f"{name}_" if self.prefix is None else self.prefix
-
-    @field_validator("pack")
-    @classmethod
-    def _known_pack(cls, name: str | None) -> str | None:
-        if name is not None and name not in packs.names():
-            raise ValueError(f"no pack is named {name!r}; there are {', '.join(packs.names())}")
-        return name
 
     @model_validator(mode="after")
     def _keys_fit_the_kind(self) -> Self:
@@ -74,7 +67,7 @@ class Target(Api, Cluster, Database):
         self._refuse(unused | (_ONLY_HTTP if self.kind == "mcp" else _ONLY_MCP))
         if self.tls and not (self.url or "").lower().startswith("https:"):
             raise ValueError("tls needs a url that starts with https://")
-        if self.pack and _describes_an_api(self.pack) != (self.kind == "http"):
+        if self.pack and self.kind not in _kinds_for(self.pack):
             raise ValueError(f"the pack {self.pack} is not for a target of kind {self.kind}")
         if self.kind == "http":
             self._check_http()
@@ -102,7 +95,7 @@ class Target(Api, Cluster, Database):
     def _check_http(self) -> None:
         if any(mark in (self.url or "") for mark in "?#"):
             raise ValueError("url must hold no query or fragment")
-        if self.openapi or self.pack:
+        if self.openapi or (self.pack and (packs.fault(self.pack) or _describes_an_api(self.pack))):
             return
         if not self.raw:
             raise ValueError("an http target needs openapi, or raw: true")
@@ -110,5 +103,12 @@ class Target(Api, Cluster, Database):
             raise ValueError(f"{idle[0]} has no meaning without openapi")
 
 
-def _describes_an_api(pack: str) -> bool:
+def _kinds_for(pack: packs.Named) -> tuple[str, ...]:
+    if _describes_an_api(pack):
+        return ("http",)
+    # One's own may leave the description to the target.
+    return ("mcp",) if pack in packs.names() else ("mcp", "http")
+
+
+def _describes_an_api(pack: packs.Named) -> bool:
     return any(hasattr(packs.module(pack), name) for name in ("OPENAPI", "OPENAPI_AT"))

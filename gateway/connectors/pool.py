@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from gateway import packs
+
 from . import registry
 from .base import Endpoint, Listing, NotSent, Result, ToolCall
 
@@ -58,6 +60,8 @@ class Kept:
     def _in_use(self) -> Iterator[None]:
         if self._closing:
             raise NotSent("The connection to the target was closed. Try again.")
+        if fault := packs.fault(self.endpoint.settings.pack):
+            raise NotSent(f"The target is disabled: {fault}.")
         self._calls += 1
         try:
             yield

@@ -164,7 +164,9 @@ def test_the_page_does_not_put_a_blank_in_place_of_a_secret(gateway, config):
 @pytest.mark.django_db
 def test_the_manuals_examples_get_no_such_warning():
     workspace = Workspace.objects.create(name="default")
-    text = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
+    # The files of own.md refer to each other, and tests/packs runs them together.
+    pages = [page for page in (ROOT / "docs").rglob("*.md") if page.name != "own.md"]
+    text = "".join(page.read_text() for page in pages)
     examples = re.findall(r"^```yaml\n(.*?)^```", text, re.S | re.M)
     assert len(examples) > 10
     for example in examples:

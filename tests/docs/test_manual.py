@@ -32,7 +32,8 @@ def anchors(page):
         pytest.param(block, id=f"{page.name}-{number}")
         for page in PAGES
         for number, block in enumerate(blocks(page, "yaml"))
-        if "cases" not in safeyaml.load(block)
+        # The files of own.md refer to each other, and tests/packs runs them together.
+        if "cases" not in safeyaml.load(block) and page.name != "own.md"
     ],
 )
 def test_a_configuration_example_is_valid(example):

@@ -12,7 +12,6 @@ from django.utils.translation import gettext as _
 from approvals.preview import compare
 from gateway.catalog import rulebook
 from gateway.catalog.models import PolicyVersion
-from gateway.config import loading
 from gateway.config.loading import Invalid, Problem
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
@@ -122,7 +121,7 @@ def _editor(request: HttpRequest, caller: Caller, text: str, **context: Any) -> 
 
 def _warnings(caller: Caller, text: str) -> list[tuple[Problem, str]]:
     try:
-        parsed = loading.parse(text.encode())
+        parsed = configuration.parse_edited(caller.workspace, text)
         found = config_warnings.about(caller.workspace, parsed, connect=False, on_page=True)
     except Invalid as error:
         # A later release can be stricter than the one that applied it.

@@ -2,6 +2,7 @@
 
 from django.utils.translation import gettext as _
 
+from gateway import packs
 from gateway.catalog.models import TargetState
 from gateway.connectors.base import Endpoint
 from gateway.operations.upstream import contact
@@ -14,6 +15,8 @@ def health(state: TargetState, endpoint: Endpoint | None = None) -> tuple[str, s
         return _("Revoked"), "danger"
     if state.suspended_at:
         return _("Suspended"), "danger"
+    if endpoint and packs.fault(endpoint.settings.pack):
+        return _("Disabled by its pack"), "danger"
     reached = endpoint and contact.last(endpoint, state)
     outcome = reached and reached.outcome
     if state.error or outcome == Outcome.UNREACHABLE:

@@ -113,6 +113,7 @@ def target(page: Page) -> HttpResponse:
         unsaved=any(each.suggested for row in shown for each in row.wording),
         explanation=suspensions.explanation(page.state),
         error=remedies.for_pages(page.state.error),
+        pack_fault=page.book.targets[page.name].pack_fault,
         contact=reached,
         contact_detail=reached and remedies.for_pages(reached.detail),
         grants=_grants(page),

@@ -11,6 +11,7 @@ from gateway.config.fields import check_url, names_a_url, parse_duration
 from gateway.config.secret_use import secret_references
 from gateway.config.targets import Target
 from gateway.operations.setup import yaml_edits
+from gateway.packs import installed
 
 _SCHEMES = {
     "bearer": _("A bearer token"),
@@ -33,6 +34,11 @@ def checked_timeout(text: str) -> str:
     except ValueError:
         raise forms.ValidationError(_("Write it like 30s or 2m.")) from None
     return text
+
+
+def _pack_choices(*also: str) -> list[tuple[str, Any]]:
+    names = sorted({*packs.names(), *installed.names(), *also})
+    return [("", _("None")), *((name, name) for name in names)]
 
 
 class TargetForm(forms.Form):
@@ -80,7 +86,7 @@ class TargetForm(forms.Form):
         label=_("Pack"),
         help_text=_("Ready-made contracts for a well-known target."),
         required=False,
-        choices=lambda: [("", _("None")), *((name, name) for name in packs.names())],
+        choices=_pack_choices,
     )
 
     def clean_url(self) -> str:
@@ -177,6 +183,13 @@ class ChangeForm(TargetForm):
             scheme.choices = [*_SCHEMES.items(), ("none", _("Not needed"))]
             if target.auth:
                 self.fields["token"].help_text = _("Leave it empty to keep the stored one.")
+        if isinstance(target.pack, packs.Applied) and target.pack.from_file:
+            unused.add("pack")
+        elif target.pack:
+            # One that is missing must stay chosen, or saving would remove it.
+            pack = self.fields["pack"]
+            assert isinstance(pack, forms.ChoiceField)
+            pack.choices = _pack_choices(str(target.pack))
         for field in unused:
             del self.fields[field]
 
@@ -241,7 +254,8 @@ class ChangeForm(TargetForm):
         scheme = next((key for key, value in self.auth.items() if value), "bearer")
         written = self.auth.get(scheme, {})
         return {
-            **target.model_dump(include={"url", "openapi", "pack"}),
+            **target.model_dump(include={"url", "openapi"}),
+            "pack": str(target.pack or ""),
             **{field: written[key] for key, field in _KEYS.get(scheme, ("", {}))[1].items()},
             "scheme": scheme,
             "scopes": " ".join(written.get("scopes", ())),

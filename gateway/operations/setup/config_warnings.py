@@ -52,6 +52,7 @@ def in_(book: Rulebook, *, on_page: bool) -> list[tuple[Path, str]]:
     return [
         *_secrets(book, advice),
         *_unreviewed(book, advice),
+        *_disabled(book),
         *_too_few_approvers(book.document, members),
         *_unsent(book.document, advice),
         *misspellings.in_(book),
@@ -79,6 +80,12 @@ def _unreviewed(book: Rulebook, advice: dict[str, str]) -> Found:
     for name, served in book.targets.items():
         if not served.state.pinned_hash:
             yield ("targets", name), f"its tools are served after {advice['review'].format(name)}"
+
+
+def _disabled(book: Rulebook) -> Found:
+    for name, served in book.targets.items():
+        if served.pack_fault:
+            yield ("targets", name, "pack"), f"the target is disabled: {served.pack_fault}"
 
 
 def _too_few_approvers(document: Document, members: list[Membership]) -> Found:

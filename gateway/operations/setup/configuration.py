@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from audit import chain, events
 from gateway.catalog import pins, rulebook
 from gateway.catalog.models import PolicyVersion
-from gateway.config import hostonly
+from gateway.config import hostonly, loading
 from gateway.config.loading import Invalid, Parsed
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
@@ -22,6 +22,12 @@ def latest(workspace: str) -> PolicyVersion | None:
 
 def source(workspace: str) -> str:
     return version.source if (version := latest(workspace)) else EMPTY
+
+
+def parse_edited(workspace: str, text: str) -> Parsed:
+    """Text from the browser: it opens no file, and keeps each pack as it was applied."""
+    in_force = rulebook.current(workspace).document
+    return loading.parse(text.encode(errors="replace"), in_force=in_force)
 
 
 def check(workspace: str, parsed: Parsed, *, actor: str) -> None:

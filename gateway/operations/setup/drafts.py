@@ -5,7 +5,6 @@ from functools import partial
 
 from approvals.models import Operation
 from gateway.catalog import rulebook
-from gateway.config import loading
 from gateway.config.loading import Parsed, Problem
 from gateway.identity.callers import Caller
 from gateway.operations.control import administration
@@ -41,13 +40,15 @@ def apply(admin: Caller, text: str, *, based_on: int) -> int:
 def _parse(workspace: str, text: str) -> Parsed:
     """The host resolved relative `openapi` files when it applied them. Left as written, they
     still mean the same file."""
-    parsed = loading.parse(text.encode(errors="replace"))
+    parsed = configuration.parse_edited(workspace, text)
     targets = dict(parsed.document.targets)
     in_force = rulebook.current(workspace).document.targets
     moved = [n for n in targets if n in in_force and targets[n].openapi != in_force[n].openapi]
     if not moved:
         return parsed
-    written = loading.parse(configuration.source(workspace).encode()).document.targets
+    written = configuration.parse_edited(
+        workspace, configuration.source(workspace)
+    ).document.targets
     for name in moved:
         if name in written and written[name].openapi == targets[name].openapi:
             targets[name] = targets[name].model_copy(update={"openapi": in_force[name].openapi})

@@ -11,7 +11,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from gateway.catalog import rulebook
-from gateway.config import loading, safeyaml
+from gateway.config import safeyaml
 from gateway.config.loading import Invalid, Parsed
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
@@ -43,7 +43,7 @@ def draft(caller: Caller, changes: Changes) -> Parsed:
     source = configuration.source(caller.workspace)
     changes = {**_anchored_files(caller.workspace, source), **changes}
     try:
-        parsed = loading.parse(amended(source, changes).encode())
+        parsed = configuration.parse_edited(caller.workspace, amended(source, changes))
         configuration.check(caller.workspace, parsed, actor=caller.user_id)
     except Invalid as error:
         raise _mistake(error) from None

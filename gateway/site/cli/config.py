@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
+from gateway.catalog import rulebook
 from gateway.config import loading
 from gateway.operations.control import administration
-from gateway.operations.setup import config_warnings, configuration
+from gateway.operations.setup import config_warnings, configuration, pack_changes
 
 from ._shared import open_workspace, warn, workspace_option
 
@@ -26,7 +27,8 @@ def check(file: Path, workspace: str) -> None:
     with reported():
         parsed = loading.read(file)
         configuration.check(open_workspace(workspace), parsed, actor=administration.HOST)
-    for problem in config_warnings.about(workspace, parsed, connect=False):
+    changed = pack_changes.since(rulebook.current(workspace).document, parsed)
+    for problem in changed + config_warnings.about(workspace, parsed, connect=False):
         warn(problem)
     click.echo(f"{file} is valid.")
 
@@ -38,8 +40,9 @@ def apply(file: Path, workspace: str) -> None:
     """Apply a file, whole or not at all, as a new policy version."""
     with reported():
         parsed = loading.read(file)
-        version = configuration.apply(open_workspace(workspace), parsed, actor=administration.HOST)
-    for problem in config_warnings.about(workspace, parsed, connect=True):
+        changed = pack_changes.since(rulebook.current(open_workspace(workspace)).document, parsed)
+        version = configuration.apply(workspace, parsed, actor=administration.HOST)
+    for problem in changed + config_warnings.about(workspace, parsed, connect=True):
         warn(problem)
     click.echo(f"Applied as policy version {version}.")
 
