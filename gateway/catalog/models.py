@@ -23,6 +23,8 @@ class TargetState(models.Model):
     # Listings are JSON text: a database's JSON type would change numbers and key order.
     pinned = models.TextField(blank=True)
     pinned_hash = models.CharField(max_length=64, blank=True)
+    # The pinned operations that the review left out. None for a pin of an earlier release.
+    unreviewed = models.JSONField(null=True)
     seen = models.TextField(blank=True)
     seen_hash = models.CharField(max_length=64, blank=True)
     # The last listing that differed from the pin: a target may change back before anyone looks.

@@ -8,16 +8,17 @@ from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from approvals.types import Json
-from gateway.connectors.base import HTTP_BINDING, Listing
+from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING, Listing
 from gateway.connectors.registry import KINDS
 
-from . import pins, scanner, suggestions, validity
+from . import exposure, pins, scanner, suggestions, validity
 from .rulebook import Rulebook
 from .scanner import Finding, names
 from .scanner.findings import Path, place
 from .tools import Tool
 
 Change = Literal["added", "changed", "removed", "same"]
+Key = tuple[str, str, int]  # a kind, a name, and how often that name came before
 
 _ROUTES = ("_meta", HTTP_BINDING, "routes")
 INSTRUCTIONS = "instructions"
@@ -55,11 +56,14 @@ class Entry:
     new: Json | None
     findings: list[Finding]
     tool: Tool | None
+    left_out: bool = False  # an API's operation that agents do not see: its text is not scanned
 
-    @property
+    @cached_property
     def change(self) -> Change:
         if self.old is None or self.new is None:
             return "added" if self.old is None else "removed"
+        if self.old is self.new:
+            return "same"
         return "same" if pins.hash_of(self.old) == pins.hash_of(self.new) else "changed"
 
     @property
@@ -70,16 +74,17 @@ class Entry:
     def unlisted(self) -> str:
         """Why agents will not find it in their list, although it is approved and granted."""
         if self.new is None or (
-            self.tool and (self.tool.disabled or not self.tool.contract.expose)
+            self.tool and (not self.tool.contract.expose or self.tool.disabled)
         ):
             return ""
         return validity.fault(self.kind, self.tool.published if self.tool else self.new)
 
     @property
     def unpicked(self) -> bool:
-        """One of an API's hundreds of operations, new and not for agents: its name will do."""
-        http = self.tool is not None and self.tool.settings.kind == "http"
-        return http and self.old is None and not (self.tool and self.tool.contract.expose)
+        """Its name will do, unless its route or contract changed: reads and `request` use those."""
+        if self.old is None or self.new is None:
+            return self.left_out
+        return self.left_out and self.old.get("_meta") == self.new.get("_meta")
 
     @property
     def lines(self) -> list[Line]:
@@ -108,27 +113,53 @@ class Review:
     def tools(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.tool]
 
+    @property
+    def scope(self) -> str:
+        """Names what was left out, which the configuration can change while the hash stays."""
+        return pins.hash_of(sorted(entry.name for entry in self.tools if entry.left_out))
+
 
 def of(book: Rulebook, target: str, seen: str) -> Review:
     """`seen` is a stored listing. The hash is computed from the very text that is shown."""
-    served, listing = book.targets[target], pins.load(seen)
+    served = book.targets[target]
+    listing = served.pinned if seen == served.state.pinned else pins.load(seen)
     old, new = _items(served.pinned), _items(listing)
-    ours = KINDS[served.endpoint.settings.kind].own_definitions
+    settings = served.endpoint.settings
+    tools = {key: Tool(target, settings, item) for key, item in new.items() if key[0] == "tool"}
+    left_out = frozenset(key for key, tool in tools.items() if exposure.is_left_out(tool))
+    read = [tool.definition for key, tool in tools.items() if key not in left_out]
+    in_text = _in_text(target, seen, KINDS[settings.kind].own_definitions, left_out)
     findings: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for kind, finding in (*_in_text(target, seen, ours), *_in_names(book, target, listing)):
+    for kind, finding in (*in_text, *_in_names(book, target, read)):
         findings[kind, finding.tool].append(finding)
+    unreviewed = set(served.state.unreviewed or ())
     entries = []
     for key in {**new, **old}:
         kind, name, _ = key
-        definition, found, tool = new.get(key), findings[kind, name], None
-        if definition is not None and kind == "tool":
-            tool = Tool(target, served.endpoint.settings, definition)
+        before, found, tool = old.get(key), findings[kind, name], tools.get(key)
+        hidden = key in left_out if tool else name in unreviewed
+        if tool and not hidden:
             found = [*found, *suggestions.contradictions(tool)]
-        entries.append(Entry(kind, name, old.get(key), definition, found, tool))
+            if name in unreviewed or _is_newly_picked(before, tool):
+                before = None  # Nobody has read it, so all of it is shown as new.
+        elif tool and not tool.can_write:
+            found = list(suggestions.contradictions(tool))  # `request` and `observe` can call it.
+        entries.append(Entry(kind, name, before, new.get(key), found, tool, hidden))
     return Review(pins.listing_hash(listing), entries)
 
 
-def _items(listing: Listing) -> dict[tuple[str, str, int], Json]:
+def _is_newly_picked(before: Json | None, tool: Tool) -> bool:
+    """For a pin of an earlier release, which does not say what its review left out."""
+    if before is None or tool.settings.kind != "http":
+        return False
+    was, now = (
+        each.get("_meta", {}).get(DERIVED_CONTRACT, {}).get("expose", True)
+        for each in (before, tool.definition)
+    )
+    return bool(now and not was)
+
+
+def _items(listing: Listing) -> dict[Key, Json]:
     """A name that is listed twice gives two items: neither may hide behind the other."""
     items = {}
     if listing.instructions:
@@ -143,13 +174,16 @@ def _items(listing: Listing) -> dict[tuple[str, str, int], Json]:
 
 
 @lru_cache(maxsize=8)
-def _in_text(target: str, seen: str, ours: bool) -> list[tuple[str, Finding]]:
+def _in_text(
+    target: str, seen: str, ours: bool, left_out: frozenset[Key]
+) -> list[tuple[str, Finding]]:
     """`ours`: the definitions' `_meta` comes from our own importer, and no agent sees it."""
-    listing = pins.load(seen)
-    own = scanner.own_names(listing.tools)
+    items = {key: item for key, item in _items(pins.load(seen)).items() if key not in left_out}
+    own = scanner.own_names([item for (kind, _, _), item in items.items() if kind == "tool"])
+    own |= {name for _, name, _ in left_out}
     return [
         (kind, finding)
-        for (kind, name, _), item in _items(listing).items()
+        for (kind, name, _), item in items.items()
         for finding in scanner.scan_item(target, name, _without_meta(item) if ours else item, own)
     ]
 
@@ -158,9 +192,12 @@ def _without_meta(item: Json) -> Json:
     return {key: value for key, value in item.items() if key != "_meta"}
 
 
-def _in_names(book: Rulebook, target: str, listing: Listing) -> list[tuple[str, Finding]]:
-    servers = {name: served.pinned.tools for name, served in book.targets.items()}
-    found = names.findings({**servers, target: listing.tools})
+def _in_names(book: Rulebook, target: str, read: list[Json]) -> list[tuple[str, Finding]]:
+    servers = {
+        name: [tool.definition for tool in served.tools.values() if not exposure.is_left_out(tool)]
+        for name, served in book.targets.items()
+    }
+    found = names.findings({**servers, target: read})
     return [("tool", finding) for finding in found if finding.server == target]
 
 

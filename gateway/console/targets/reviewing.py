@@ -9,7 +9,7 @@ from gateway.catalog import review as reviews
 from gateway.catalog import rulebook
 from gateway.identity.errors import Mistake
 from gateway.operations.control import administration
-from gateway.operations.upstream import moves, pinning, suspensions
+from gateway.operations.upstream import moves, pinning
 
 from . import highlighting
 from .pages import Page, target_page, version_shown
@@ -20,11 +20,13 @@ from .pages import Page, target_page, version_shown
 def review(page: Page) -> HttpResponse:
     if page.request.method != "POST":
         return _review(page)
-    shown = page.request.POST.get("hash", "")
+    shown, scope = page.request.POST.get("hash", ""), page.request.POST.get("scope")
     try:
         with administration.as_a("admin", page.caller, "tools.approved"):
             _require_same_address(page)
-            pinning.approve(page.book.workspace, page.name, shown, actor=page.caller.user_id)
+            pinning.approve(
+                page.book.workspace, page.name, shown, actor=page.caller.user_id, scope=scope
+            )
     except Mistake as error:
         return _review(page, str(error))
     messages.success(page.request, _("Approved. Agents are served these definitions."))
@@ -67,5 +69,5 @@ def _review(page: Page, problem: str = "") -> HttpResponse:
         unpicked=listed,
         high=sum(entry.high for entry in changes),
         unchanged=len(shown.entries) - len(shown.changes),
-        explanation=suspensions.explanation(page.state),
+        explanation=pinning.explanation(page.state),
     )

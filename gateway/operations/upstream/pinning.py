@@ -3,14 +3,20 @@
 import asyncio
 import logging
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
+from django.db.models.signals import pre_save
+from django.dispatch import receiver
+
 from audit import chain, events
-from gateway.catalog import pins, rulebook
-from gateway.catalog.models import TargetState
+from gateway.catalog import exposure, pins, rulebook
+from gateway.catalog.models import PolicyVersion, TargetState
 from gateway.catalog.rulebook import Rulebook, Served
+from gateway.catalog.tools import Tool
+from gateway.config.document import Document
 from gateway.connectors import pool, runtime
 from gateway.connectors.base import (
     Connector,
@@ -120,19 +126,22 @@ def served(workspace: str, target: str) -> Served:
 
 def refresh(workspace: str, target: str) -> TargetState:
     """Read a target's definitions now. If it cannot be reached, the state's `error` says why."""
-    return runtime.run(_refresh(served(workspace, target).endpoint))
+    _check_exposure(found := served(workspace, target))
+    return runtime.run(_refresh(found.endpoint))
 
 
 def check_all() -> None:
     """Side by side, so that a dead target delays no other's check."""
     books = map(rulebook.current, Workspace.objects.values_list("name", flat=True))
-    endpoints = [
-        target.endpoint
+    approved = [
+        target
         for book in books
         for target in book.targets.values()
         if target.state.pinned_hash and not target.state.revoked_at
     ]
-    runtime.run(_refresh_all(endpoints))
+    for target in approved:
+        _check_exposure(target)
+    runtime.run(_refresh_all([target.endpoint for target in approved]))
 
 
 async def _refresh_all(endpoints: list[Endpoint]) -> None:
@@ -164,16 +173,69 @@ async def _refresh(endpoint: Endpoint) -> TargetState:
     )
 
 
-def approve(workspace: str, target: str, shown_hash: str, *, actor: str) -> None:
-    """Pin the definitions that the reviewer was shown, and no others."""
+@receiver(pre_save, sender=PolicyVersion)
+def suspend_what_a_version_exposes(instance: PolicyVersion, raw: bool, **_: object) -> None:
+    """In the transaction that stores the version, so that no agent lists the operation first."""
+    states = TargetState.objects.filter(workspace=instance.workspace).exclude(pinned_hash="")
+    if raw or not instance._state.adding or not states.exists():
+        return
+    before = rulebook.current(instance.workspace).document.targets
+    after = Document.model_validate_json(instance.document).targets
+    apis = [name for name, each in (*before.items(), *after.items()) if each.kind == "http"]
+    for state in states.filter(name__in=apis):
+        old, new = before.get(state.name), after.get(state.name)
+        if state.unreviewed is None:
+            # What an earlier release serves already counts as reviewed.
+            known = old or after[state.name].model_copy(update={"tools": {}})
+            state.unreviewed = exposure.left_out(exposure.pinned_tools(state, known))
+            state.save(update_fields=["unreviewed"])
+        # A target that moves loses its approval anyway.
+        stays = new and (old is None or (old.kind, old.url) == (new.kind, new.url))
+        if new and stays and new != old and state.unreviewed:
+            _suspend_if_exposed(state, exposure.pinned_tools(state, new))
+
+
+def _check_exposure(target: Served) -> None:
+    """An installed pack can change its contracts with no new version of the configuration."""
+    if target.open and exposure.exposed_unreviewed(target.state, target.tools.values()):
+        workspace, name = target.state.workspace, target.state.name
+        with chain.writing(workspace):
+            if now := rulebook.current(workspace).targets.get(name):
+                _suspend_if_exposed(suspensions.state_of(workspace, name), now.tools.values())
+
+
+def _suspend_if_exposed(state: TargetState, tools: Iterable[Tool]) -> None:
+    if not state.suspended_at and (exposed := exposure.exposed_unreviewed(state, tools)):
+        suspensions._suspend(state, "unreviewed_exposed", tool=exposed[0])
+
+
+def explanation(state: TargetState) -> str:
+    """Why a target is suspended."""
+    other = suspensions.explanation(state)
+    if other or not state.suspended_at:
+        return other
+    return "The configuration exposed an operation that its last review left out."
+
+
+def approve(
+    workspace: str, target: str, shown_hash: str, *, actor: str, scope: str | None = None
+) -> None:
+    """Pin the definitions that the reviewer was shown, and no others. `scope` is the review's."""
     with chain.writing(workspace):
         state = suspensions.state_of(workspace, target)
         if not shown_hash or state.seen_hash != shown_hash:
             raise Mistake(f"The definitions of {target} changed again. Review them once more.")
-        names = Counter(tool["name"] for tool in pins.load(state.seen).tools)
+        book = rulebook.current(workspace)
+        offered = pins.load(state.seen).tools
+        settings = book.document.targets.get(target)
+        left_out = exposure.left_out(Tool(target, settings, each) for each in offered if settings)
+        if scope not in (None, pins.hash_of(left_out)):
+            raise Mistake(f"The exposed operations of {target} changed. Review them once more.")
+        names = Counter(tool["name"] for tool in offered)
         if twice := [ascii(name) for name, count in names.items() if count > 1]:
             raise Mistake(f"{target} lists {twice[0]} twice, so the two would collide.")
         state.pinned, state.pinned_hash = state.seen, state.seen_hash
+        state.unreviewed = left_out
         state.suspended_at = None
         state.deviation = state.suspended_tool = ""
         state.save()

@@ -13,7 +13,7 @@ from gateway.catalog.tools import Tool
 from gateway.identity.errors import Mistake
 from gateway.operations.control import administration
 from gateway.operations.setup import diagnosis
-from gateway.operations.upstream import pinning, suspensions
+from gateway.operations.upstream import pinning
 
 from ._shared import open_workspace, warn, workspace_option
 
@@ -45,8 +45,9 @@ def list_(target: str, workspace: str) -> None:
     shown = review.of(rulebook.current(workspace), target, state.pinned or state.seen)
     for entry in shown.tools:
         _show_heading(entry, "")
-        description = str((entry.new or {}).get("description") or "").strip()
-        click.echo(_indented(description.partition("\n")[0], "    "))
+        if not entry.left_out:
+            description = str((entry.new or {}).get("description") or "").strip()
+            click.echo(_indented(description.partition("\n")[0], "    "))
         _show_findings(entry)
     _show_location(state)
     click.echo(_standing(state))
@@ -79,13 +80,14 @@ def approve(target: str, yes: bool, expected: str | None, workspace: str) -> Non
     if expected not in (None, shown.hash):
         raise Mistake(f"The definitions of {target} no longer have that hash. Nothing was pinned.")
     if state.suspended_at:
-        click.echo(_line(suspensions.explanation(state)))
+        click.echo(_line(pinning.explanation(state)))
     if high := sum(entry.high for entry in shown.changes):
         warn(f"{high} of these definitions have high findings.")
+    reviewed = sum(not entry.left_out for entry in shown.tools)
     if not yes:
-        click.confirm(f"Approve {len(shown.tools)} tools of {target}?", abort=True)
-    pinning.approve(workspace, target, shown.hash, actor=administration.HOST)
-    click.echo(f"Pinned {len(shown.tools)} tools of {target}. Hash: {shown.hash}")
+        click.confirm(f"Approve {reviewed} tools of {target}?", abort=True)
+    pinning.approve(workspace, target, shown.hash, actor=administration.HOST, scope=shown.scope)
+    click.echo(f"Pinned {reviewed} tools of {target}. Hash: {shown.hash}")
 
 
 @command.command()
@@ -136,7 +138,7 @@ def _standing(state: TargetState) -> str:
         return f"{name} is revoked."
     if state.suspended_at:
         return (
-            f"{name} is suspended. {_line(suspensions.explanation(state))} "
+            f"{name} is suspended. {_line(pinning.explanation(state))} "
             f"See `counterseal tools diff {name}`, then `counterseal tools approve {name}`."
         )
     if not state.pinned_hash:
@@ -155,13 +157,19 @@ def _show_changes(state: TargetState) -> Review:
     if state.changed_back:
         click.echo("For a while it offered this instead, which will not be pinned:")
         differing = review.of(book, state.name, state.deviation)
+    unpicked = 0
     for entry in differing.changes:
+        if entry.unpicked and not entry.high:
+            unpicked += 1
+            continue
         _show_heading(entry, f"{_SIGNS[entry.change]} {entry.change} {entry.kind} ")
         for line in [] if entry.unpicked else entry.lines:
             for sign, colour, text in (("-", "red", line.old), ("+", "green", line.new)):
                 if line.changed and text is not None and line.path != ("name",):
                     click.secho(_indented(f"{line.where}: {text}", f"    {sign} "), fg=colour)
         _show_findings(entry)
+    if unpicked:
+        click.echo(f"Not exposed, and so neither scanned nor shown: {unpicked} of the operations.")
     _show_location(state)
     return shown
 
