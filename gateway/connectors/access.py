@@ -58,6 +58,7 @@ class Access:
         max_bytes: int | None = None,
         authenticated: bool = True,
         linger: float = 0,
+        redirects: bool = True,
     ) -> Response:
         """Any status but 401 is returned, and the reply is not masked yet."""
         async with self.stream(
@@ -71,6 +72,7 @@ class Access:
             max_bytes=max_bytes or self.endpoint.result_bytes,
             authenticated=authenticated,
             linger=linger,
+            redirects=redirects,
         ) as stream:
             return await stream.whole()
 
@@ -88,6 +90,7 @@ class Access:
         body: bytes | None = None,
         authenticated: bool = True,
         linger: float = 0,
+        redirects: bool = True,
     ) -> AsyncIterator[Stream]:
         """`read_only` chooses the identity; `repeatable` says that sending twice is harmless."""
         started = time.monotonic()
@@ -106,6 +109,7 @@ class Access:
                     max_bytes=max_bytes,
                     repeatable=repeatable,
                     linger=linger,
+                    redirects=redirects,
                 ) as stream:
                     if stream.status != 401:
                         yield stream

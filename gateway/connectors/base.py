@@ -19,6 +19,8 @@ DERIVED_CONTRACT = "dev.counterseal/contract"
 HTTP_BINDING = "dev.counterseal/http"
 # In the `_meta` of a result from which a secret was removed.
 MASKED = "dev.counterseal/masked"
+# In the `_meta` of an API's answer whose `Link` header names a next page.
+NEXT_PAGE = "dev.counterseal/next"
 
 _generations = itertools.count(1)
 
@@ -72,6 +74,7 @@ class Endpoint:
     secrets: Mapping[str, Secret] = field(repr=False)
     # The importer of its pinned listing, to compare like with like.
     importer: int | None = None
+    pinned_tools: Sequence[Json] = field(default=(), repr=False)
 
 
 # Each is called on the connector's loop when a target announces a change, and must not block.

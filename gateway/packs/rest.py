@@ -4,8 +4,11 @@
 is what a change gets when a read could not show all of it.
 """
 
+import json
 import re
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from itertools import product
+from math import prod
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -20,6 +23,12 @@ _SELF_CHANGING = re.compile(
     r"|(server|current)_time|counter|revision|version|created"
     r"|fetched|accessed|served|generated|retrieved|heartbeat|elapsed|reads|ticks?"
 )
+# How an object that is still shown says that it was deleted. Kubernetes' `deletionTimestamp`, like
+# a status of "deleting", says only that it will be.
+_DELETED = re.compile(r"_?(is_)?(deleted|removed|trashed)|in_trash")
+_DELETED_AT = re.compile(r"(deleted|removed|trashed|discarded)_(at|on|date|time)|date_deleted")
+_MOST_RESOURCES = 1000
+_CLOCK_SKEW = timedelta(minutes=5)
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*")
 
 
@@ -55,7 +64,9 @@ def rest_changed(body: Any, before: Json | None, fields: Json) -> Json:
     before = before or {}
     if not isinstance(body, dict | None):
         return {"value": body}
-    sent = _compared(body, fields["skip"])
+    # A branch that the read is given, and does not show, says where to write and not what.
+    selectors = [name for name in fields.get("selectors", ()) if name not in before]
+    sent = _compared(body, [*fields["skip"], *selectors])
     hidden = {*fields["unlike"], *(name for name in fields["unseen"] if name not in before)}
     if hidden & sent.keys():
         return {}
@@ -94,7 +105,87 @@ def rest_locate(reply: Json, template: str, known: Json) -> Json:
     raise ValueError("the reply has neither a Location nor an id")
 
 
-FUNCTIONS = (rest_state, rest_changed, rest_created, rest_snapshot, rest_locate)
+def rest_removable(result: Json, skip: list[str]) -> Json:
+    """The snapshot, with any mark that says that it is deleted already."""
+    return rest_snapshot(result, skip) | _deletion_marks(result["json"])
+
+
+def rest_remains(result: Json, before: Json | None, skip: list[str]) -> Json:
+    """After a removal. An object that has since been marked as deleted counts as gone."""
+    marks = _deletion_marks(result["json"])
+    if marks and before and before.get("exists") is True and not _deletion_marks(before):
+        return marks | {"exists": False}
+    return rest_removable(result, skip)
+
+
+def rest_gone(before: Json | None) -> Json:
+    return {"exists": False} if before and before.get("exists") is True else {}
+
+
+def rest_merges(media_type: str, body: Any) -> bool:
+    """Whether a patch of this type makes each field what the body says."""
+    if "json-patch" in media_type:
+        return False
+    by_key = "strategic" in media_type or "apply-patch" in media_type
+    return not (by_key and _has_lists_or_directives(body))
+
+
+def rest_picked(arguments: Json, places: dict[str, list[str]]) -> Json:
+    """By name, the value at each place that has one."""
+    picked = {}
+    for name, place in places.items():
+        value: Any = arguments
+        for key in place:
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None:
+            picked[name] = value
+    return picked
+
+
+def rest_resources(template: str, arguments: Json, slashed: list[str]) -> list[str]:
+    """A path for each item of a list. A slash stays encoded, so that it begins no other path."""
+    choices = []
+    for number, part in enumerate(re.split(r"\{([^{}]+)\}", template)):
+        value = arguments[part] if number % 2 else part
+        items = value if isinstance(value, list) and value else [value]
+        texts = [i if isinstance(i, str) else json.dumps(i, ensure_ascii=False) for i in items]
+        encode = number % 2 and part in slashed
+        choices.append([text.replace("/", "%2F") for text in texts] if encode else texts)
+    if prod(map(len, choices)) > _MOST_RESOURCES:
+        raise ValueError("the lists name too many resources")
+    return ["".join(parts) for parts in product(*choices)]
+
+
+FUNCTIONS = (
+    *(rest_state, rest_changed, rest_created, rest_snapshot, rest_locate),
+    *(rest_removable, rest_remains, rest_gone, rest_merges, rest_picked, rest_resources),
+)
+
+
+def _deletion_marks(found: Any) -> Json:
+    fields = _unwrapped(found, {}) if isinstance(found, dict) else {}
+    return {name: value for name, value in fields.items() if _says_deleted(_snake(name), value)}
+
+
+def _says_deleted(name: str, value: Any) -> bool:
+    if name in ("status", "state"):
+        return isinstance(value, str) and value.lower() in ("deleted", "removed", "trashed")
+    if not _DELETED_AT.fullmatch(name):
+        return value is True and bool(_DELETED.fullmatch(name))
+    # The year 1 is Go's "never", and a time to come is a plan.
+    if moment := _instant(value):
+        value = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    elif type(value) is int and value > 10**11:
+        value /= 1000
+    return (
+        type(value) in (int, float) and 0 < value <= (datetime.now(UTC) + _CLOCK_SKEW).timestamp()
+    )
+
+
+def _has_lists_or_directives(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return isinstance(value, list)
+    return any(key.startswith("$") or _has_lists_or_directives(v) for key, v in value.items())
 
 
 def _last_segment(link: str, template: str) -> str | None:

@@ -30,7 +30,7 @@ from gateway.connectors.base import (
 )
 from gateway.outbound import retry_after
 
-from . import requests
+from . import pages, redirects, renumbering, requests
 from .definitions import definitions, first_definitions
 from .document import MAX_BYTES, BadDocument
 from .paths import BadRequest
@@ -55,7 +55,7 @@ class HttpConnector:
         self.source = self.target.openapi or _source_of(self.pack, self.target.url or "")
         url = urlsplit(self.target.url or "")
         self.origin = f"{url.scheme}://{url.netloc}"
-        self._pinned_importer = endpoint.importer
+        self._pinned_importer, self._pinned = endpoint.importer, endpoint.pinned_tools
         self._generation = new_generation()
         self._parsed: tuple[bytes, Listing] | None = None
         self._tags: deque[tuple[str, str]] = deque(maxlen=1024)
@@ -80,7 +80,7 @@ class HttpConnector:
             return await self._gather(call, binding["composite"])
         if "reads" in binding:
             return await self._read_with(call, binding["reads"])
-        return await self._send(binding, call.arguments, call.read_only, call.headers, call.linger)
+        return await self._send(binding, call)
 
     async def status_of_get(self, path: str, *, read_only: bool, authenticated: bool = True) -> int:
         """The body is not read. `read_only` chooses the identity."""
@@ -138,8 +138,15 @@ class HttpConnector:
         newest, pinned = max(IMPORTERS), self._pinned_importer
         if pinned and pinned not in IMPORTERS:
             raise NotSent("Its tools were approved in a newer Counterseal. Run that version.")
-        earlier = self._derive(data, pinned) if pinned and pinned != newest else None
-        return replace(self._derive(data, newest), earlier=earlier)
+        listing = self._derive(data, newest)
+        if not pinned or pinned == newest:
+            return listing
+        try:
+            earlier = self._derive(data, pinned)
+        except BadDocument:
+            return listing  # It is no longer what was pinned, and the review can say how.
+        tools = renumbering.as_pinned(earlier.tools, list(self._pinned))
+        return replace(listing, earlier=replace(earlier, tools=tools))
 
     def _derive(self, data: bytes | None, importer: int) -> Listing:
         tools = IMPORTERS[importer](data, self.target)
@@ -147,33 +154,33 @@ class HttpConnector:
             tools = self.access.mask.value(tools)
         return Listing(tools, importer=importer)
 
-    async def _send(
-        self,
-        binding: Json,
-        arguments: Json,
-        read_only: bool,
-        extra: Mapping[str, str],
-        linger: float = 0,
-    ) -> Result:
+    async def _send(self, binding: Json, call: ToolCall) -> Result:
         try:
-            request = requests.build(binding, arguments)
+            request = requests.build(binding, call.arguments)
         except BadRequest as error:
             # The gate has refused an agent's; this is for arguments that a contract made.
             content = [{"type": "text", "text": f"Not sent: {error}."}]
             return Result({"content": content, "isError": True}, rejected=True)
-        response = await self.access.request(
-            request.method,
-            self.origin + request.target,
-            read_only=read_only,
-            headers=self._headers(request, extra),
-            body=request.body,
-            linger=linger,
-        )
+        url, headers = self.origin + request.target, self._headers(request, call.headers)
+        if call.read_only and request.method == "GET" and self.target.redirect_hosts:
+            response = await redirects.get(self.access, url, headers)
+        else:
+            response = await self.access.request(
+                request.method,
+                url,
+                read_only=call.read_only,
+                headers=headers,
+                body=request.body,
+                linger=call.linger,
+            )
         if "etag" in response.headers:
             self._tags.append((response.headers["etag"], request.path))
-        if not read_only and (response.status >= 500 or response.status == 408):
+        if not call.read_only and (response.status >= 500 or response.status == 408):
             raise Ambiguous(f"The target answered HTTP {response.status}.")
-        return as_result(response, self.access.mask)
+        page, schema = None, call.definition.get("inputSchema")
+        if call.read_only and schema:
+            page = pages.following(response.headers, request.target, binding, schema)
+        return as_result(response, self.access.mask, page)
 
     def _fixed_headers(self) -> dict[str, str]:
         return {
@@ -201,7 +208,7 @@ class HttpConnector:
         assert self.pack is not None
 
         async def read(arguments: Json) -> Json:
-            result = await self._send(binding, arguments, True, {})
+            result = await self._send(binding, ToolCall({}, arguments, True))
             if result.is_error or "structuredContent" not in result.body:
                 raise _ReadFailed(result)
             return dict((result.unmasked or result).body["structuredContent"])
@@ -213,7 +220,7 @@ class HttpConnector:
         assert self.pack is not None
 
         async def get(operation: str, arguments: Json) -> Any:
-            result = await self._send(bindings[operation], arguments, True, {})
+            result = await self._send(bindings[operation], ToolCall({}, arguments, True))
             if result.status == 404:
                 return None
             if result.is_error:

@@ -18,7 +18,7 @@ from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING
 from . import additions, operations, tools
 from .derive import Deriver
 from .document import BadDocument, Document
-from .importing import inputs, reading
+from .importing import contracts, inputs, prose, reading
 from .importing.naming import StableSchemas
 from .operations import Operation
 from .requests import RAW_TOOL
@@ -30,7 +30,7 @@ Importer = Callable[[Document, Target, str], list[tuple[Operation, Json]]]
 
 def definitions(data: bytes | None, target: Target) -> list[Json]:
     """Importer 2, the newest."""
-    return additions.added_to(_imported(_second, data, target), target)
+    return prose.without_hidden_prose(additions.added_to(_imported(_second, data, target), target))
 
 
 def first_definitions(data: bytes | None, target: Target) -> list[Json]:
@@ -53,14 +53,14 @@ def _first(document: Document, target: Target, base: str) -> list[tuple[Operatio
 
 def _second(document: Document, target: Target, base: str) -> list[tuple[Operation, Json]]:
     found, schemas = reading.read(document, target, _path_slashes(target)), StableSchemas(document)
-    deriver = Deriver(found, schemas, target.volatile)
+    deriver = contracts.Deriver(found, schemas, target.volatile)
     picked, rivals = tools.picked(found, target), tools.rivals_of(found)
     made = []
     for each in found:
         contract = deriver.contract(each) | {"expose": each.name in picked and not each.unsupported}
         binding = tools.binding(each, base, rivals[each.name])
         if each.name in picked:
-            whole = each.unsupported and [f"it is hidden, because {each.unsupported}"]
+            whole = each.unsupported and [f"the whole operation, because {each.unsupported}"]
             binding |= tools.given(limits=whole or each.limits)
         meta = {HTTP_BINDING: binding, DERIVED_CONTRACT: contract}
         made.append((each, inputs.definition(each, schemas) | {"_meta": meta}))

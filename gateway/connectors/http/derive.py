@@ -1,6 +1,7 @@
 """A contract for an operation, from the conventions of REST alone.
 
-The expressions call the functions in `gateway.packs.rest`.
+The expressions call the functions in `gateway.packs.rest`. This is importer 1's, and must
+keep giving what it gave; `importing/contracts.py` extends it.
 """
 
 import re
@@ -16,9 +17,9 @@ from .document import mapping
 from .operations import Operation
 from .schemas import Schemas, types
 
-_BODY = "args.?body.orValue(null)"
-_GONE = "result.status in [404, 410]"
-_CLASSES = {"GET": "read", "HEAD": "read", "DELETE": "destructive"}
+BODY = "args.?body.orValue(null)"
+GONE = "result.status in [404, 410]"
+CLASSES = {"GET": "read", "HEAD": "read", "DELETE": "destructive"}
 
 
 class Deriver:
@@ -32,9 +33,7 @@ class Deriver:
             if operation.method == "GET" and not operation.unsupported
         }
         self.item_readers = {
-            shape: reader
-            for shape, reader in self.readers.items()
-            if reader.template.last_name and not any(p.required for p in reader.query.values())
+            shape: reader for shape, reader in self.readers.items() if self._reads_an_item(reader)
         }
         self.readers_by_kind: dict[object, list[Operation]] = defaultdict(list)
         for shape, reader in self.item_readers.items():
@@ -42,11 +41,11 @@ class Deriver:
                 self.readers_by_kind[kind].append(reader)
 
     def contract(self, operation: Operation) -> Json:
-        resource = _resource(operation)
-        contract: Json = {"class": _CLASSES.get(operation.method, "write"), "resource": resource}
+        path = resource(operation)
+        contract: Json = {"class": CLASSES.get(operation.method, "write"), "resource": path}
         if contract["class"] == "read":
             return contract
-        contract["summary"] = f"{_headline(operation)}: {resource}"
+        contract["summary"] = f"{headline(operation)}: {path}"
         if operation.method == "POST":
             return contract | self._creation(operation)
         reader = self.readers.get(operation.template.shape)
@@ -55,7 +54,7 @@ class Deriver:
             return contract
         derive = self._removal if operation.method == "DELETE" else self._change
         observe, expect = derive(operation, reader)
-        observe = {"tool": reader.name, "args": arguments, "absent": _GONE} | observe
+        observe = {"tool": reader.name, "args": arguments, "absent": GONE} | observe
         return contract | {"observe": observe, "expect": expect}
 
     def _change(self, operation: Operation, reader: Operation) -> tuple[Json, Json | str]:
@@ -66,19 +65,19 @@ class Deriver:
             skip |= self._read_only(sent) | self._read_only(self._properties(reader.reply))
             also = {name for name in sent if name not in skip and not changes_by_itself(name)}
         fields = literal({"skip": sorted(skip), "also": sorted(also)})
-        observe = {"state": embed(f"rest_state(result, {_BODY}, {fields})")}
+        observe = {"state": embed(f"rest_state(result, {BODY}, {fields})")}
         body = self.schemas.flatten(operation.body and operation.body.schema)
         whole = bool(types(body)) and "object" not in types(body)
         if whole and (operation.method == "PATCH" or not self._alike(body, reader.reply)):
             return observe, {}
-        fields = literal({"skip": sorted(skip), **self._unreadable(sent, reader)})
-        return observe, embed(f"rest_changed({_BODY}, before, {fields})")
+        fields = literal({"skip": sorted(skip), **self._unreadable(operation, reader)})
+        return observe, embed(f"rest_changed({BODY}, before, {fields})")
 
     def _removal(self, operation: Operation, reader: Operation) -> tuple[Json, Json | str]:
         skip = self.volatile | self._read_only(self._properties(reader.reply))
         observe = {
             "state": embed(f"rest_snapshot(result, {literal(sorted(skip))})"),
-            "absent": f"{_GONE} || (!result.is_error && result.json == [])",
+            "absent": f"{GONE} || (!result.is_error && result.json == [])",
         }
         if operation.template.last_name is None:
             # With a filter, only some of a collection goes; and a wrapped one never reads as gone.
@@ -89,32 +88,42 @@ class Deriver:
         return observe, {"exists": False}
 
     def _creation(self, operation: Operation) -> Json:
-        shape = operation.template.shape
-        if operation.template.last_name or "array" in types(self.schemas.flatten(operation.reply)):
+        if (reader := self._reader_of_made(operation)) is None:
             return {}
-        below = self.item_readers.get((*shape, ("", "")))
-        reader = below or self._reader_elsewhere(operation)
-        if reader is None:
-            return {}
+        below = reader.template.shape[:-1] == operation.template.shape
         names = reader.template.names[:-1]
         pairs = zip(names, operation.template.names if below else names, strict=True)
-        known = ", ".join(f"{literal(theirs)}: {_argument(ours)}" for theirs, ours in pairs)
+        known = self._known(operation, reader, dict(pairs))
         sent = self._properties(operation.body and operation.body.schema)
-        unreadable = self._unreadable(sent, reader)
-        skip = sorted({*self.volatile, *unreadable["unseen"], *unreadable["unlike"]})
+        skip = sorted(self.volatile.union(*self._unreadable(operation, reader).values()))
         # With no field in common, the reply may be an object that was there before.
         if not below and sent.keys() <= set(skip):
             return {}
-        where = f"rest_locate(reply, {literal(reader.template.text)}, {{{known}}})"
+        where = f"rest_locate(reply, {literal(reader.template.text)}, {known})"
         return {
             "confirm": {
                 "tool": reader.name,
                 "args": embed(where),
-                "state": embed(f"rest_state(result, {_BODY}, {literal({'skip': skip})})"),
-                "absent": _GONE,
+                "state": embed(f"rest_state(result, {BODY}, {literal({'skip': skip})})"),
+                "absent": GONE,
             },
-            "expect": embed(f"rest_created({_BODY}, {literal(skip)})"),
+            "expect": embed(f"rest_created({BODY}, {literal(skip)})"),
         }
+
+    def _reads_an_item(self, reader: Operation) -> bool:
+        needs_more = any(parameter.required for parameter in reader.query.values())
+        return bool(reader.template.last_name) and not needs_more
+
+    def _reader_of_made(self, operation: Operation) -> Operation | None:
+        if operation.template.last_name or "array" in types(self.schemas.flatten(operation.reply)):
+            return None
+        below = self.item_readers.get((*operation.template.shape, ("", "")))
+        return below or self._reader_elsewhere(operation)
+
+    def _known(self, operation: Operation, reader: Operation, pairs: dict[str, str]) -> str:
+        """The read's arguments but for the id. `pairs` gives the write's name for each."""
+        known = ", ".join(f"{literal(theirs)}: {_argument(ours)}" for theirs, ours in pairs.items())
+        return f"{{{known}}}"
 
     def _reader_elsewhere(self, operation: Operation) -> Operation | None:
         """The one GET for things of the schema that a 201 gives; without one, of that name."""
@@ -136,8 +145,9 @@ class Deriver:
     def _read_only(self, properties: dict[str, Json]) -> set[str]:
         return {name for name, schema in properties.items() if schema.get("readOnly") is True}
 
-    def _unreadable(self, sent: dict[str, Json], reader: Operation) -> dict[str, list[str]]:
+    def _unreadable(self, operation: Operation, reader: Operation) -> dict[str, list[str]]:
         """Fields that a read does not show, and those that it shows in another form."""
+        sent = self._properties(operation.body and operation.body.schema)
         shown = self._properties(reader.reply)
         no_object = _kinds(self.schemas.flatten(reader.reply)) - {"object"}
         described = shown or reader.replies_empty or no_object
@@ -180,12 +190,12 @@ def _reader_arguments(operation: Operation, reader: Operation) -> Json | str | N
     return embed(f"{{{', '.join(fixed + optional)}}}")
 
 
-def _resource(operation: Operation) -> str:
+def resource(operation: Operation) -> str:
     values = {name: embed(_argument(name)) for name in operation.template.names}
     return "/" + "/".join(segment.fill(values) for segment in operation.template.segments)
 
 
-def _headline(operation: Operation) -> str:
+def headline(operation: Operation) -> str:
     sentence = re.split(r"(?<=\w)\.(?:\s|$)|\n", operation.summary)[0]
     if not sentence or len(sentence) > 80 or "{" in sentence:
         return operation.name

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from approvals.types import Json
-from gateway.connectors.base import Result
+from gateway.connectors.base import NEXT_PAGE, Result
 from gateway.connectors.masking import Masker
 from gateway.outbound import retry_after
 from gateway.outbound.client import Response
@@ -17,9 +17,10 @@ def as_tool_result(response: Response, mask: Masker) -> Json:
     return mask.result(_unmasked(response, mask))
 
 
-def as_result(response: Response, mask: Masker) -> Result:
+def as_result(response: Response, mask: Masker, next_page: Json | None = None) -> Result:
     status, headers = response.status, response.headers
-    true = _unmasked(response, None)
+    meta = {"_meta": {NEXT_PAGE: next_page}} if next_page and status < 300 else {}
+    true = _unmasked(response, None) | meta
     result = Result(
         true,
         status,
@@ -27,7 +28,8 @@ def as_result(response: Response, mask: Masker) -> Result:
         rejected=400 <= status < 500 and status != 408,
         retry_after=retry_after.seconds(headers) if status == 429 else None,
     )
-    return mask.answer(result, as_tool_result(response, mask) if "\\u" in result.text else None)
+    escaped = "\\u" in result.text
+    return mask.answer(result, mask.result(_unmasked(response, mask) | meta) if escaped else None)
 
 
 def _unmasked(response: Response, mask: Masker | None) -> Json:

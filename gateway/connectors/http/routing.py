@@ -102,6 +102,11 @@ def typed(value: Any, schema: Any, root: Json, separator: str | None = None) -> 
     return value
 
 
+def field_of(schema: Any, name: str, root: Json) -> Json:
+    listed = [choice.get("properties", {}) for choice in _choices(schema, root)]
+    return {"anyOf": [properties[name] for properties in listed if name in properties]}
+
+
 def _choices(schema: Any, root: Json) -> list[Json]:
     """A schema, and those that it refers to or is made of."""
     found: list[Json] = []

@@ -1,8 +1,10 @@
 """An allowed read: forwarded at once, and recorded before anyone sees its result."""
 
 import asyncio
+from dataclasses import replace
 
-from gateway.connectors.base import Oversized, Progress, Result, TargetError
+from gateway.connectors.base import NEXT_PAGE, Oversized, Progress, Result, TargetError
+from gateway.connectors.http import pages
 from gateway.operations.call.incoming import Call
 from gateway.operations.records import recording
 from gateway.operations.upstream import calling
@@ -33,4 +35,12 @@ async def forward(call: Call, on_progress: Progress | None) -> Result:
         await record("abandoned")
         raise
     await record("error" if result.is_error else "ok")
-    return result
+    return _with_next_page(result) if call.tool.binding else result
+
+
+def _with_next_page(result: Result) -> Result:
+    """In words, since few clients show `_meta`. Only here: a contract reads the text as JSON."""
+    if (page := result.body.get("_meta", {}).get(NEXT_PAGE)) is None:
+        return result
+    content = [*result.body["content"], {"type": "text", "text": pages.in_words(page)}]
+    return replace(result, body=result.body | {"content": content})

@@ -55,7 +55,7 @@ def add(document: Document, operation: Operation, node: Json, declared: Declared
         return
     if operation.method in ("GET", "HEAD"):
         if any(Shape(document, [media.get("schema")]).fields for media in content.values()):
-            operation.limits.append(f"its body is left out: a {operation.method} is sent without")
+            operation.limits.append(f"the body of a {operation.method}")
         return
     usable = [kind for kind in content if _rank(kind) is not None]
     if not usable:
@@ -108,7 +108,7 @@ def _add_form(document: Document, operation: Operation, body: Parameter, encodin
         if not multipart:
             operation.unsupported = "its form is not described as an object with fields"
             return
-        operation.limits.append("its form names no fields, so any text or file is taken")
+        operation.limits.append("anything but texts and files, since the form names no fields")
         others = {"anyOf": [{"type": "string"}, _FILE]}
         body = replace(body, schema={"type": "object", "additionalProperties": others})
         shape, form["others"] = Shape(document, [body.schema]), {"style": "file"}

@@ -30,7 +30,7 @@ def flat(shape: Shape, how: Json, taken: list[str], *, filled: bool = False) -> 
     if "array" in kinds:
         if _only_nested(shape.items):
             kinds.remove("array")
-            fit.limits.append("cannot be a list of lists or objects")
+            fit.limits.append("as a list of lists or objects")
         else:
             fit.schema |= _given(items=_item(shape.items, marks, fit), minItems=int(filled))
     if "object" in kinds:
@@ -55,7 +55,7 @@ def _object(shape: Shape, how: Json, taken: list[str], fit: Fit) -> Json:
     if taken and not marks:
         names["not"] = {"enum": taken}
     if unfit := [n for n in shape.fields if set(n) & set(in_keys) or (not marks and n in taken)]:
-        fit.limits.append(f"cannot have the field {unfit[0]}")
+        fit.limits.append(f"with the field {unfit[0]}")
     return _given(
         properties=_given(**{name: value(inner) for name, inner in shape.fields.items()}),
         additionalProperties=shape.others and value(shape.others),
@@ -70,10 +70,10 @@ def _item(shape: Shape, marks: str, fit: Fit, allowed: frozenset[str] = SCALARS)
     if not shape.kinds or shape.kinds - allowed or not all(map(_is_strict, shape.parts)):
         schema["type"] = sorted(allowed)
     if shape.kinds - allowed:
-        fit.limits.append(f"cannot hold a value of type {min(shape.kinds - allowed)}")
+        fit.limits.append(f"with a value of type {min(shape.kinds - allowed)}")
     if marks and shape.may_hold(marks):
         schema["pattern"] = _without(marks, "*")
-        fit.limits.append(f"cannot have {marks!r} inside an item")
+        fit.limits.append(f"with {marks!r} inside an item")
     return schema
 
 

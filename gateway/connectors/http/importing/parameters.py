@@ -103,9 +103,9 @@ def note(operation: Operation, what: str, fit: narrowing.Fit, *, required: bool)
     if not fit.impossible:
         operation.limits += [f"{what} {limit}" for limit in fit.limits]
     elif required:
-        operation.unsupported = f"OpenAPI defines no way to send {what}, which it needs"
+        operation.unsupported = f"OpenAPI defines no encoding for the shape of {what}"
     else:
-        operation.limits.append(f"{what} is left out: OpenAPI defines no way to send it")
+        operation.limits.append(f"{what}, for whose shape OpenAPI defines no encoding")
 
 
 def check_headers(operation: Operation, declared: Declared, given: Collection[str]) -> None:
@@ -116,7 +116,7 @@ def check_headers(operation: Operation, declared: Declared, given: Collection[st
         if not header or header.lower() in {*given, *_SENT_ANYWAY}:
             continue
         if header.lower() == "if-match":
-            operation.limits.append("If-Match is sent only after a preview that gave an ETag")
+            operation.limits.append("the header If-Match, unless the preview gave an ETag")
         elif node.get("required") is True:
             needed.append(header)
         else:
@@ -126,7 +126,7 @@ def check_headers(operation: Operation, declared: Declared, given: Collection[st
         operation.unsupported = f"it needs the header {names}; set that under `headers`"
     if optional:
         names = ", ".join(dict.fromkeys(optional))
-        operation.limits.append(f"the header {names} is not sent unless set under `headers`")
+        operation.limits.append(f"the header {names}, unless it is set under `headers`")
 
 
 def _read(document: Document, name: str, node: Json) -> tuple[Parameter, Shape]:

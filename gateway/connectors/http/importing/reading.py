@@ -91,7 +91,7 @@ def _rename_namesakes(found: list[Operation]) -> None:
             name = f"{plain[:120]}_{number}"
         taken.add(name)
         operation.limits.append(
-            f"it shares the operationId {operation.name} with another, so contracts, grants and "
-            f"rules must call it {name}; or give each its own operationId"
+            f"a call by the name {operation.name}, which several operations have; give each its "
+            "own operationId, or use the names made from their paths in contracts, grants and rules"
         )
         operation.shared_name, operation.name = operation.name, name
