@@ -114,6 +114,15 @@ class Review:
         return [entry for entry in self.entries if entry.tool]
 
     @property
+    def limits(self) -> dict[str, list[str]]:
+        """What an API's document allows and cannot be sent, with the operations of each."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for entry in self.changes:
+            for limit in entry.tool.binding.get("limits", ()) if entry.tool else ():
+                found[limit].append(entry.name)
+        return dict(found)
+
+    @property
     def scope(self) -> str:
         """Names what was left out, which the configuration can change while the hash stays."""
         return pins.hash_of(sorted(entry.name for entry in self.tools if entry.left_out))

@@ -170,6 +170,8 @@ def _show_changes(state: TargetState) -> Review:
         _show_findings(entry)
     if unpicked:
         click.echo(f"Not exposed, and so neither scanned nor shown: {unpicked} of the operations.")
+    for limit, names in shown.limits.items():
+        click.secho(f"Cannot be sent: {_line(limit)} ({_line(', '.join(names))})", fg="yellow")
     _show_location(state)
     return shown
 
