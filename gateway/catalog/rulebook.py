@@ -107,7 +107,7 @@ def build(workspace: Workspace, document: Document, version: int = 0) -> Ruleboo
         importer = pinned.importer if state.pinned and settings.kind == "http" else None
         limit = document.limits.result_bytes
         targets[target] = Served(
-            endpoint=Endpoint(name, target, settings, limit, secrets, importer),
+            endpoint=Endpoint(name, target, settings, limit, secrets, importer, pinned.tools),
             state=state,
             pinned=pinned,
             tools={tool["name"]: Tool(target, settings, tool) for tool in pinned.tools},
