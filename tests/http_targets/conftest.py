@@ -1,6 +1,7 @@
 import pytest
 
 from . import servers
+from .described import Described
 from .gitea import Interfering, Repository
 from .shop import Shop
 from .steps import install
@@ -34,3 +35,9 @@ def repository(gitea):
 def gitea_agent(gateway, gitea, gitea_relay):
     target = gitea_relay.target(pack="gitea", raw=True, auth={"bearer": {"secret": "token"}})
     return install(gateway, "git", target, resources=["acme/*"], secrets={"token": gitea.token})
+
+
+@pytest.fixture
+def api():
+    with Described() as running:
+        yield running

@@ -58,12 +58,15 @@ def _second(document: Document, target: Target, base: str) -> list[tuple[Operati
     made = []
     for each in found:
         contract = deriver.contract(each) | {"expose": each.name in picked and not each.unsupported}
-        binding = tools.binding(each, base, rivals[each.name])
+        tool, binding = (
+            inputs.definition(each, schemas),
+            tools.binding(each, base, rivals[each.name]),
+        )
         if each.name in picked:
             whole = each.unsupported and [f"the whole operation, because {each.unsupported}"]
-            binding |= tools.given(limits=whole or each.limits)
+            binding |= tools.given(limits=whole or list(dict.fromkeys(each.limits)))
         meta = {HTTP_BINDING: binding, DERIVED_CONTRACT: contract}
-        made.append((each, inputs.definition(each, schemas) | {"_meta": meta}))
+        made.append((each, tool | {"_meta": meta}))
     return made
 
 

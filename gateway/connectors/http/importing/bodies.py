@@ -6,7 +6,7 @@ from typing import Any
 
 from approvals.types import Json
 
-from .. import forms
+from .. import forms, styles
 from ..document import Document, mapping, sequence, words
 from ..operations import Declared, Operation, Parameter, read_parameter
 from ..requests import FORM, is_json
@@ -121,13 +121,16 @@ def _add_form(document: Document, operation: Operation, body: Parameter, encodin
             files[name] = _file(field)
         elif how.get("style") in ("exploded", "joined"):
             fit = narrowing.flat(field, how, sorted(shape.fields.keys() - {name}))
+            if multipart and how["style"] == "exploded" and "propertyNames" in fit.schema:
+                fit.schema["propertyNames"]["pattern"] = narrowing.PART_KEY
             note(operation, f"body.{name}", fit, required=name in _required(shape))
             if fit.schema or fit.impossible:
                 narrowed["properties"][name] = {"not": {}} if fit.impossible else fit.schema
     if shape.others:
-        plain = {"pattern": r'^[^\[\]"\\\x00-\x1f]+$'}
+        plain = {"pattern": narrowing.PART_KEY if multipart else styles.KEY}
         odd = [name for name in shape.fields if not re.fullmatch(plain["pattern"], name)]
         narrowed["propertyNames"] = {"anyOf": [plain, {"enum": odd}]} if odd else plain
+        operation.limits.append(narrowing.ODD_KEYS)
     if not narrowed["properties"]:
         del narrowed["properties"]
     schema = _with_files(document, body.schema, files) if files else body.schema

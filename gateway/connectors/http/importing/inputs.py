@@ -8,12 +8,11 @@ from .. import forms, tools
 from ..operations import Operation, Parameter
 from ..requests import MEDIA_TYPE_ARGUMENT
 from ..schemas import Schemas
-from .narrowing import Brackets, laid_over
-
-_PART_KEY = r'^[^\[\]"\\\x00-\x1f]+$'
+from .narrowing import ODD_KEYS, PART_KEY, Brackets, laid_over
 
 
 def definition(operation: Operation, schemas: Schemas) -> Json:
+    """It may add to the operation's `limits`."""
     tool = tools.definition(operation, schemas)
     schema = tool["inputSchema"]
     properties = schema["properties"]
@@ -31,7 +30,7 @@ def _keep_brackets_out_of_keys(operation: Operation, schema: Json) -> None:
     deep = [name for name, each in operation.query.items() if each.how.get("style") == "deep"]
     if not (deep or deep_fields):
         return
-    brackets = Brackets(_PART_KEY) if operation.media_type == forms.MULTIPART else Brackets()
+    brackets = Brackets(PART_KEY) if operation.media_type == forms.MULTIPART else Brackets()
     properties, named = schema["properties"], schema.get("$defs", {})
 
     def in_form(part: Any) -> Any:
@@ -53,6 +52,8 @@ def _keep_brackets_out_of_keys(operation: Operation, schema: Json) -> None:
         properties["body"] = in_form(properties["body"])
     if named := brackets.definitions(named):
         schema["$defs"] = named
+    if brackets.narrows:
+        operation.limits.append(ODD_KEYS)
 
 
 def _offer_media_types(op: Operation, body: Parameter, schema: Json, schemas: Schemas) -> None:

@@ -11,6 +11,8 @@ from .shapes import NESTED, SCALARS, Shape
 
 _MADE_OF = ("allOf", "anyOf", "oneOf")
 _SAYS_A_KIND = {"type", "$ref", "enum", "const", "properties", "items", *_MADE_OF}
+PART_KEY = r'^[^\[\]"\\\x00-\x1f]+$'  # fit for brackets and for the name of a part
+ODD_KEYS = "a key that is empty or holds a square bracket, or in multipart a quote"
 ANY_FIELD = "form:field"  # no name of the document's has this form
 
 
@@ -23,6 +25,18 @@ class Fit:
     impossible: bool = False
 
 
+def in_path(shape: Shape, how: Json) -> Fit:
+    """A path has no way to leave a value out."""
+    if not how:
+        fit = Fit(limits=[] if shape.kinds else ["as a list or an object"])
+        fit.schema = _item(shape, "", Fit())
+        return fit
+    fit = Fit() if how["style"] == "json" else flat(shape, how, [], filled=True)
+    kinds = [kind for kind in fit.schema.get("type", sorted(shape.kinds)) if kind != "null"]
+    fit.schema["type"] = kinds or sorted(SCALARS | NESTED)
+    return fit
+
+
 def flat(shape: Shape, how: Json, taken: list[str], *, filled: bool = False) -> Fit:
     """For a style that has one level. `filled` refuses the empty values that would vanish."""
     fit, kinds = Fit(), set(shape.kinds or {*SCALARS, "array"})
@@ -33,6 +47,8 @@ def flat(shape: Shape, how: Json, taken: list[str], *, filled: bool = False) -> 
             fit.limits.append("as a list of lists or objects")
         else:
             fit.schema |= _given(items=_item(shape.items, marks, fit), minItems=int(filled))
+    if not shape.kinds:
+        fit.limits.append("as an object")
     if "object" in kinds:
         fit.schema |= _object(shape, how, taken, fit) | _given(minProperties=int(filled))
     if kinds != shape.kinds or not all(map(types, shape.parts)):
@@ -56,6 +72,8 @@ def _object(shape: Shape, how: Json, taken: list[str], fit: Fit) -> Json:
         names["not"] = {"enum": taken}
     if unfit := [n for n in shape.fields if set(n) & set(in_keys) or (not marks and n in taken)]:
         fit.limits.append(f"with the field {unfit[0]}")
+    elif shape.others:
+        fit.limits.append(f"with a key that is empty, is taken, or holds any of {in_keys!r}")
     return _given(
         properties=_given(**{name: value(inner) for name, inner in shape.fields.items()}),
         additionalProperties=shape.others and value(shape.others),
@@ -69,8 +87,12 @@ def _item(shape: Shape, marks: str, fit: Fit, allowed: frozenset[str] = SCALARS)
     schema: Json = {}
     if not shape.kinds or shape.kinds - allowed or not all(map(_is_strict, shape.parts)):
         schema["type"] = sorted(allowed)
-    if shape.kinds - allowed:
-        fit.limits.append(f"with a value of type {min(shape.kinds - allowed)}")
+    if not shape.kinds:
+        fit.limits.append("with lists or objects inside it")
+    elif shape.kinds - allowed:
+        fit.limits.append(f"with a value of type {min(shape.kinds - allowed)} inside it")
+    elif any(map(_is_nullable, shape.parts)):
+        fit.limits.append("with a null inside it")
     if marks and shape.may_hold(marks):
         schema["pattern"] = _without(marks, "*")
         fit.limits.append(f"with {marks!r} inside an item")
@@ -78,8 +100,11 @@ def _item(shape: Shape, marks: str, fit: Fit, allowed: frozenset[str] = SCALARS)
 
 
 def _is_strict(part: Json) -> bool:
-    nullable = part.get("nullable") or part.get("x-nullable") or "null" in types(part)
-    return bool(types(part)) and not nullable
+    return bool(types(part)) and not _is_nullable(part)
+
+
+def _is_nullable(part: Json) -> bool:
+    return bool(part.get("nullable") or part.get("x-nullable")) or "null" in types(part)
 
 
 def _only_nested(shape: Shape) -> bool:
@@ -127,7 +152,8 @@ class Brackets:
     def __init__(self, key: str = KEY) -> None:
         self.names = {"pattern": key}
         self.anything = {"$ref": f"#/$defs/{ANY_FIELD}"}
-        self.used = False
+        self.used = False  # `anything` is referred to
+        self.narrows = False
 
     def definitions(self, named: Json) -> Json:
         named = {name: self.narrowed(schema, alone=False) for name, schema in named.items()}
@@ -142,7 +168,7 @@ class Brackets:
             return schema
         schema = dict(schema) if isinstance(schema, dict) else {}
         if alone and not schema.keys() & {*_SAYS_A_KIND, "additionalProperties"}:
-            self.used = True
+            self.used = self.narrows = True
             return schema | self.anything
         alone = alone and not schema.keys() & {"$ref", *_MADE_OF}
         unlisted = "object" in types(schema) and not schema.get("properties")
@@ -157,6 +183,7 @@ class Brackets:
         for key in schema.keys() & {*_MADE_OF}:
             schema[key] = [self.narrowed(e, alone=alone and key != "allOf") for e in schema[key]]
         if unlisted or schema.get("additionalProperties") or "patternProperties" in schema:
+            self.narrows = True
             return laid_over(schema, {"propertyNames": self.names})
         return schema
 

@@ -11,7 +11,7 @@ from ..operations import Declared, Operation, Parameter, credential_parameters, 
 from ..paths import template
 from ..requests import MEDIA_TYPE_ARGUMENT, is_json, is_override
 from . import narrowing
-from .shapes import NESTED, SCALARS, Shape
+from .shapes import NESTED, Shape
 
 # What Anthropic's API takes as the name of an argument.
 _ARGUMENT = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
@@ -30,26 +30,13 @@ def add_path(document: Document, operation: Operation, declared: Declared) -> No
         parameter, shape = _read(document, name, node | {"required": True})
         prefix, how = _path_style(document, parameter, node, shape)
         places[name] = f"{prefix}{{{argument}}}"
-        if not shape.kinds:
-            fit = narrowing.Fit({"type": sorted(SCALARS)})
-        elif how.get("style") == "json":
-            fit = narrowing.Fit()
-        else:
-            fit = narrowing.flat(shape, how, [], filled=True)
-        if any(p.get("nullable") or p.get("x-nullable") for p in shape.parts) or _null(fit, shape):
-            kinds = fit.schema.get("type", sorted(shape.kinds))
-            fit.schema["type"] = [kind for kind in kinds if kind != "null"]
+        fit = narrowing.in_path(shape, how)
         operation.path[argument] = replace(parameter, how=how, narrowed=fit.schema)
         note(operation, argument, fit, required=True)
         if prefix.startswith(";"):
             operation.sending["matrix"] = True
     text = re.sub(r"\{([^{}/]+)\}", lambda found: places[found[1]], text)
     operation.template = template(text, operation.template.slashes)
-
-
-def _null(fit: narrowing.Fit, shape: Shape) -> bool:
-    listed = [fit.schema, *shape.parts]
-    return any(isinstance(part.get("type"), list) and "null" in part["type"] for part in listed)
 
 
 def _path_style(
