@@ -54,6 +54,15 @@ def status_of(message):
     )
 
 
+def _check_path(path, message):
+    for name in path.split("."):
+        if not message or (field := message.fields_by_name.get(name)) is None:
+            raise Refused("fieldMaskError", "FIELD_NOT_FOUND")
+        message = None if field.is_repeated else field.message_type
+    if message and message.fields:
+        raise Refused("fieldMaskError", "FIELD_HAS_SUBFIELDS")
+
+
 class GoogleAds(Loopback):
     def __init__(self):
         super().__init__()
@@ -71,6 +80,14 @@ class GoogleAds(Loopback):
 
     @property
     def mutates(self):
+        return [seen for seen in self._mutates if not seen.json.get("validateOnly")]
+
+    @property
+    def dry_runs(self):
+        return [seen for seen in self._mutates if seen.json.get("validateOnly")]
+
+    @property
+    def _mutates(self):
         return [seen for seen in self.seen if seen.path.endswith(":mutate")]
 
     def named(self, name):
@@ -206,5 +223,7 @@ class GoogleAds(Loopback):
         if verb == "remove":
             things[name].status = "REMOVED"
         else:
+            for path in operation.update_mask.paths:
+                _check_path(path, operation.update.DESCRIPTOR)
             operation.update_mask.MergeMessage(operation.update, things[name])
         return name

@@ -4,6 +4,10 @@ import pytest
 
 pytest.importorskip("google.ads.googleads.v26", reason="google-ads is not installed")
 
+from gateway.connectors.http import connector
+from gateway.operations.setup import secrets
+from gateway.operations.upstream import pinning
+
 from .google_ads import CUSTOMER, SCOPE, YEN_CUSTOMER, GoogleAds, budget, campaign, status_of
 from .steps import approved, install, payload, undo
 
@@ -16,9 +20,10 @@ def ads():
         yield running
 
 
-def connect(gateway, ads, resources=(CUSTOMER,), **more):
+def connect(gateway, ads, resources=(CUSTOMER,), tools=None, **more):
     auth = {"google_service_account": {"key": {"secret": "key"}, "scopes": [SCOPE]}}
     target = ads.target(pack="google-ads", raw=True, auth=auth, headers={"login-customer-id": 99})
+    target["tools"] = tools or {}
     return install(
         gateway, "ads", target, resources=resources, secrets={"key": ads.key_file()}, **more
     )
@@ -73,6 +78,7 @@ def test_enabling_shows_the_amount_and_who_shares_the_budget(gateway, agent, ads
     assert card["summary"] == f'Enable the campaign "Spring" in Google Ads account {CUSTOMER}'
     assert card["consequence"] == (
         'Ads can spend 50.00 EUR a day from the budget "Shared". '
+        "That is an average: a single day can cost twice as much, 100.00 EUR. "
         "Campaigns on that budget: Brand (11, ENABLED), Spring (12, PAUSED)."
     )
     assert approved(gateway, held)["status"] == "verified"
@@ -160,9 +166,78 @@ def test_a_budget_whose_reply_is_lost_is_found_by_its_name(gateway, agent, ads):
     assert len(ads.mutates) == len(ads.named("Launch")) == 1
 
 
-def test_googles_refusal_reaches_the_agent(gateway, agent):
+def test_googles_refusal_reaches_the_agent_without_a_dry_run_too(gateway, ads):
+    agent = connect(gateway, ads, tools={"mutate_campaigns": {"rehearse": None}})
     held = mutate(agent, "campaigns", update(campaign(404), status="ENABLED"))
     assert "has no campaign 404" in payload(gateway, held).card["consequence"]
     ended = approved(gateway, held)
     assert ended["status"] == "failed"
     assert "RESOURCE_NOT_FOUND" in ended["result"]["content"][0]["text"]
+
+
+def test_a_total_budget_is_not_said_to_double(gateway, agent):
+    held = mutate(agent, "budgets", update(budget(1), totalAmountMicros="1000000"))
+
+    assert "twice" not in payload(gateway, held).card["consequence"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "mask", "sent"),
+    [
+        ({"maximize_conversions": {}}, None, "maximizeConversions.targetCpaMicros"),
+        (
+            {"maximizeConversions": {}},
+            "maximize_conversions",
+            "maximizeConversions.targetCpaMicros",
+        ),
+        ({"targetSpend": {}}, "targetSpend.targetSpendMicros", "targetSpend.targetSpendMicros"),
+        ({"targetRoas": {"targetRoas": 2}}, "targetRoas", "targetRoas.targetRoas"),
+        ({"manualCpm": {}}, None, "manualCpm"),
+    ],
+)
+def test_a_mask_names_subfields(gateway, agent, ads, fields, mask, sent):
+    held = mutate(agent, "campaigns", update(campaign(12), **fields) | {"updateMask": mask})
+
+    assert approved(gateway, held)["status"] == "unverified"
+    assert [each.json["operations"][0]["updateMask"] for each in ads.mutates] == [sent]
+
+
+def test_a_subfield_that_the_mask_would_drop_is_refused(agent, ads):
+    bids = {"targetCpaMicros": "5", "cpcBidCeilingMicros": "9"}
+    partly = update(campaign(12), targetCpa=bids) | {"updateMask": "targetCpa.targetCpaMicros"}
+
+    assert "cpcBidCeilingMicros: is not in updateMask" in mutate(agent, "campaigns", partly).text
+    assert "give a field" in mutate(agent, "campaigns", update(campaign(12), targetCpa={})).text
+    assert not ads.seen
+
+
+def test_google_validates_a_mutate_before_anybody_is_asked(gateway, agent, ads):
+    refused = mutate(agent, "campaigns", {"create": {"name": "Autumn"}})
+    assert (refused.code, refused.id) == ("invalid_arguments", None)
+    assert "REQUIRED" in refused.text
+
+    body = {"operations": [{"create": NEW}], "validate_only": False}
+    held = agent.call("ads_mutate_campaigns", customer_id=CUSTOMER, body=body)
+    assert (len(ads.dry_runs), ads.mutates, ads.named("Autumn")) == (2, [], [])
+    assert approved(gateway, held)["status"] == "verified"
+    assert len(ads.named("Autumn")) == 1
+
+
+def test_an_account_pinned_before_dry_runs_gets_them_with_its_next_review(
+    gateway, ads, monkeypatch
+):
+    with monkeypatch.context() as first_release:
+        first_release.setattr(connector, "IMPORTERS", {1: connector.IMPORTERS[1]})
+        agent = connect(gateway, ads)
+        held = mutate(agent, "campaigns", update(campaign(12), status="ENABLED"))
+    # Another secret gives new connectors, as a restart would.
+    secrets.store("default", "key", ads.key_file(), actor="host")
+
+    state = pinning.refresh("default", "ads")
+
+    assert state.has_newer_definitions and not state.suspended_at
+    assert approved(gateway, held)["status"] == "verified"
+    assert not ads.dry_runs
+    gateway.pin("ads")
+    assert mutate(agent, "campaigns", {"remove": campaign(13)}).status == "pending"
+    assert len(ads.dry_runs) == 1

@@ -1,6 +1,6 @@
 """A budget's amount, as the approver reads it and as exact micros."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Self
 
@@ -32,11 +32,21 @@ class Amount:
         return -(-self.micros // micros_each)
 
     @property
+    def most_in_a_day(self) -> Self | None:
+        """A daily budget is an average: Google may spend twice as much on a single day."""
+        daily = self.field == "amountMicros"
+        return replace(self, micros=2 * self.micros) if daily else None
+
+    @property
     def field(self) -> str:
         return next(name for name, period in _PERIODS.items() if period == self.period)
 
-    def __str__(self) -> str:
+    @property
+    def sum(self) -> str:
         digits = max(
             get_currency_precision(self.currency), len(f"{self.micros % 10**6:06}".rstrip("0"))
         )
-        return f"{Decimal(self.micros).scaleb(-6):,.{digits}f} {self.currency} {self.period}"
+        return f"{Decimal(self.micros).scaleb(-6):,.{digits}f} {self.currency}"
+
+    def __str__(self) -> str:
+        return f"{self.sum} {self.period}"

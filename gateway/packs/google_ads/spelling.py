@@ -8,10 +8,10 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from approvals.places import leaves
 from approvals.types import Json
 from gateway.packs import Context, OffLimits, Unacceptable
 
+from . import masks
 from .changes import COLLECTIONS, KINDS_BY_FIELD, KINDS_BY_TOOL, MUTATES, changes
 
 MAX_OPERATIONS = 200
@@ -102,16 +102,14 @@ def _budget(fields: Json, where: str) -> None:
 def _mask(mask: Any, fields: Json, where: str) -> str:
     """Google changes what the mask names and ignores the rest, so the two must agree."""
     if mask is None:
-        paths = {".".join(place) for place, _ in leaves(fields)}
+        given = None
     elif isinstance(mask, str):
         steps = [path.strip().split(".") for path in mask.split(",")]
-        paths = {".".join(_camel(step, f"{where}Mask") for step in path) for path in steps}
+        given = {".".join(_camel(step, f"{where}Mask") for step in path) for path in steps}
     else:
         raise Unacceptable(f"{where}Mask: must be one text, such as 'status,name'")
-    paths.discard("resourceName")
+    paths = masks.paths(given, fields, where)
     named = {path.partition(".")[0] for path in paths}
-    if ignored := sorted(fields.keys() - named - {"resourceName"}):
-        raise Unacceptable(f"{where}.{ignored[0]}: is not in updateMask, so it would be ignored")
     if cleared := sorted(named.intersection(_NEVER_CLEARED) - fields.keys()):
         raise Unacceptable(f"{where}.{cleared[0]}: is in updateMask, but has no value")
     if not paths:

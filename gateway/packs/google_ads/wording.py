@@ -30,10 +30,16 @@ def ads_consequence(tool: str, arguments: Json, before: Json | None) -> str:
         for change in plan.changes
         if change.verb != "create" and plan.was(change, "status") == "REMOVED"
     ]
-    for budget in filter(plan.amount, plan.spending):
+    for budget in plan.spending:
+        if (amount := plan.amount(budget)) is None:
+            continue
         name = before.get(f"budget {budget}: name")
         source = f'the budget "{name}"' if name else "a new budget"
-        sentences.append(f"Ads can spend {plan.amount(budget)} from {source}.")
+        sentences.append(f"Ads can spend {amount} from {source}.")
+        if most := amount.most_in_a_day:
+            sentences.append(
+                f"That is an average: a single day can cost twice as much, {most.sum}."
+            )
         if users := plan.users(budget):
             sentences.append(f"Campaigns on that budget: {', '.join(users)}.")
     if any(action(change) == "remove" for change in plan.changes):
