@@ -13,6 +13,8 @@ from gateway.config.loading import Invalid
 from gateway.operations.setup import configuration, drafts
 from gateway.operations.upstream import pinning
 from gateway.packs import installed
+from tests.http_targets import steps
+from tests.http_targets.shop import Shop
 from tests.http_targets.steps import approved, payload
 from tests.support.waiting import wait_for
 
@@ -188,3 +190,24 @@ def test_a_method_of_a_variable_is_not_taken_for_a_packs_function():
 
     assert scope.holds('args.names.all(n, n.startsWith("a")) && args.text.contains("x.y(")')
     assert scope.holds("cel.bind(all, args.names, all.size() == math.greatest(0, 1))")
+
+
+def test_a_pack_may_bring_the_description_of_an_api(gateway, site):
+    own.lay_out_package(
+        site, CODE.replace("prepare=prepare", "openapi=Path(__file__).parent / 'a'")
+    )
+    (site / "acme_bank/bank.yaml").write_text("tools: {getItem: {class: read, resource: none}}")
+    with Shop() as shop:
+        (site / "acme_bank/a").write_bytes(shop.document)
+        target = {key: value for key, value in shop.target().items() if key != "openapi"}
+        agent = steps.install(gateway, "shop", target | {"pack": "acme-bank"})
+        assert agent.call("shop_getItem", id="1").data["name"] == "Lamp"
+        assert "shop_editItem" not in agent.tools()
+        with pytest.raises(Invalid, match="not for a target of kind mcp"):
+            parse()
+
+        shutil.rmtree(site)
+        restart()
+
+        assert agent.call("shop_getItem", id="1").code == "tool_disabled"
+        assert not pinning.refresh("default", "shop").suspended_at

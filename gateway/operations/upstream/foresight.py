@@ -1,6 +1,6 @@
 """What a pack can say of a step's state, given the earlier steps of its plan.
 
-`gateway/packs/__init__.py` describes the two names that a pack may define for this.
+`gateway/packs/built_in.py` describes the two names that a pack may define for this.
 """
 
 from collections.abc import Iterable, Sequence
