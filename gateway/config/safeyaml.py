@@ -1,6 +1,9 @@
 """YAML 1.2 as plain JSON values, with their lines, within fixed bounds."""
 
 import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -21,12 +24,24 @@ def load(text: str) -> Any:
 
 
 def load_with_lines(text: str) -> tuple[Any, dict[Path, int]]:
+    with _reading(text) as reader:
+        root = reader.yaml.compose(text)
+        return (None if root is None else reader.value(root, ())), reader.lines
+
+
+def load_all(text: str) -> list[Any]:
+    """Each document of a manifest. As for kubectl, a file mode such as 0400 is octal."""
+    with _reading(text) as reader:
+        reader.octal = True
+        return [reader.value(root, ()) for root in reader.yaml.compose_all(text)]
+
+
+@contextmanager
+def _reading(text: str) -> Iterator["_Reader"]:
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH
-    reader = _Reader(yaml, len(text))
     try:
-        root = yaml.compose(text)
-        return (None if root is None else reader.value(root, ())), reader.lines
+        yield _Reader(yaml, len(text))
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         raise Unreadable(_explain(error), mark.line + 1 if mark else None) from None
@@ -56,6 +71,7 @@ class _Reader:
         self.values_left = size + ALIAS_ALLOWANCE
         self.text_left = size + 100 * ALIAS_ALLOWANCE
         self.lines: dict[Path, int] = {}
+        self.octal = False
 
     def value(self, node: Node, path: Path, depth: int = 0) -> Any:
         line = self.lines.setdefault(path, node.start_mark.line + 1)
@@ -96,6 +112,8 @@ class _Reader:
             return node.value
         if kind not in ("null", "bool", "int", "float"):
             raise Unreadable(f"the tag {node.tag} is not supported", line)
+        if self.octal and kind == "int" and re.fullmatch("0[0-7]+", node.value):
+            return int(node.value, 8)
         try:
             value = self.yaml.constructor.construct_object(node)
         except (ValueError, KeyError, IndexError):

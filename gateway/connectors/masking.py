@@ -18,6 +18,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from approvals.preview.invisible import TAGS
 from approvals.types import Json
+from gateway.config import safeyaml
 
 from .base import MASKED, Ambiguous, Endpoint, Result
 
@@ -200,6 +201,8 @@ def _misreadings(text: str) -> set[str]:
 def _parts(secret: str) -> Iterator[str]:
     yield secret.strip()
     yield from _database_password(secret.lstrip("\ufeff").strip())
+    for credential in _kubeconfig_credentials(secret):
+        yield from _parts(credential)
     try:
         key = str(json.loads(secret)["private_key"])
     except (ValueError, TypeError, KeyError, RecursionError):
@@ -219,6 +222,18 @@ def _database_password(secret: str) -> Iterator[str]:
         password = str(psycopg.conninfo.conninfo_to_dict(secret).get("password", ""))
         if len(password) >= (12 if password.isalpha() else 8):
             yield password
+
+
+def _kubeconfig_credentials(secret: str) -> Iterator[str]:
+    """Of every user in it, whether or not the kubeconfig can be used."""
+    if "users" not in secret or "clusters" not in secret:
+        return
+    with suppress(ValueError, TypeError, KeyError, AttributeError):
+        for entry in safeyaml.load(secret.lstrip("\ufeff"))["users"]:
+            user = entry.get("user") or {}
+            yield from (str(user[name]) for name in ("token", "password") if user.get(name))
+            if key := user.get("client-key-data"):
+                yield from (str(key), base64.b64decode(key).decode())
 
 
 def _base64(data: bytes) -> Iterator[str]:

@@ -3,8 +3,10 @@
 import pkgutil
 from dataclasses import dataclass
 
+from approvals.types import Json
+
 from .base import Connector, Endpoint
-from .rehearsals import Inverse
+from .rehearsals import Footprint, Inverse
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,13 @@ class Kind:
     reads_contracts: bool = False
     # For a kind whose tools are always the same: a list of their definitions.
     fixed_tools: str | None = None
-    # For a kind that rehearses: an `Inverse`.
+    # For a kind that rehearses: an `Inverse`, a `Footprint`, and whether it may find that a
+    # call's class is `operate`.
     inverse: str | None = None
+    footprint: str | None = None
+    operates: bool = False
+    # From a call's arguments to those that anyone may be shown, even on asking to reveal them.
+    conceal: str | None = None
 
 
 KINDS = {
@@ -33,6 +40,16 @@ KINDS = {
         reads_contracts=True,
         fixed_tools="gateway.connectors.postgresql.definitions:TOOLS",
         inverse="gateway.connectors.postgresql.undoing:inverse",
+        footprint="gateway.connectors.postgresql.effects:footprint",
+    ),
+    "kubernetes": Kind(
+        "gateway.connectors.kubernetes.connector:KubernetesConnector",
+        own_definitions=True,
+        fixed_tools="gateway.connectors.kubernetes.definitions:TOOLS",
+        inverse="gateway.connectors.kubernetes.undoing:inverse",
+        footprint="gateway.connectors.kubernetes.changes:footprint",
+        operates=True,
+        conceal="gateway.connectors.kubernetes.secret_values:concealed",
     ),
 }
 
@@ -45,3 +62,15 @@ def build(endpoint: Endpoint) -> Connector:
 def inverse(kind: str) -> Inverse | None:
     name = KINDS[kind].inverse
     return pkgutil.resolve_name(name) if name else None
+
+
+def footprint(kind: str, effect: Json) -> set[tuple[str, ...]]:
+    of: Footprint = pkgutil.resolve_name(str(KINDS[kind].footprint))
+    return of(effect)
+
+
+def concealed(kind: str, arguments: Json) -> Json:
+    """The same object if there is nothing to conceal."""
+    name = KINDS[kind].conceal
+    shown: Json = pkgutil.resolve_name(name)(arguments) if name else arguments
+    return shown

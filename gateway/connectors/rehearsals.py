@@ -2,7 +2,7 @@
 
 They are for tools whose resources, class and effect only the target can tell. Such a tool's
 definition has ASKS in its `_meta`. An *effect* is JSON in the connector's own shape: the gateway
-stores it and hands it back.
+stores it and hands it back. What people are shown of it stands under one key, TABLES or OBJECTS.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
@@ -18,6 +18,12 @@ from .base import NotSent, Result, TargetError, Throttled, ToolCall
 ASKS = "dev.counterseal/asks"
 # Which system the tools are for, so that a credential for another one changes the pin.
 ADDRESS = "dev.counterseal/address"
+
+# What an effect is made of. Each table has its rows. Each object has a `name`, a `title`, an
+# `action`, its text `before` and `after`, `notes`, what it `holds`, and whether it was `rehearsed`.
+TABLES, OBJECTS = "tables", "objects"
+# In a state that was read back: how far the target has got with what follows from the change.
+PROGRESS = "progress"
 
 
 class Rejected(Exception):
@@ -50,9 +56,11 @@ class Busy(Throttled):
 class Different(TargetError):
     """The effect was not the approved one, and the target kept none of it."""
 
-    def __init__(self, message: str, outline: Json | None) -> None:
+    def __init__(
+        self, message: str, outline: Json | None, *, aftermath: str = "It was rolled back."
+    ) -> None:
         super().__init__(message)
-        self.outline = outline
+        self.outline, self.aftermath = outline, aftermath
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,10 @@ class Inspection:
     rejection: Rejected | None = None
     # Running it twice leaves what running it once does.
     idempotent: bool = False
+    # Its class is at least `operate`.
+    operates: bool = False
+    # It neither reads nor changes these, but an earlier step of its plan may have to make them.
+    depends_on: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,7 @@ class Rehearsal:
     effect: Json = field(repr=False)
     # Parts of the arguments that the effect shows to be sensitive.
     sensitive_values: Sequence[str] = field(default=(), repr=False)
+    parts: str = TABLES
 
 
 @dataclass(frozen=True)
@@ -100,6 +113,16 @@ class Prepared:
     unprovable: str
     # By which the target can later be asked whether it took hold.
     receipt: Json
+    # What to say if reading back finds something else.
+    if_not_found: str = "It was committed as approved, but the rows are no longer as it left them."
+    # Some of its writes were never made, so no reading can verify it.
+    incomplete: bool = False
+
+
+@dataclass(frozen=True)
+class ReadBack:
+    state: Json  # in the shape of `Prepared.expected`, and perhaps with PROGRESS
+    pending: bool = False  # the target is still at work on it
 
 
 @dataclass(frozen=True)
@@ -117,6 +140,8 @@ class Fate(Enum):
     UNDECIDED = auto()
     # The target says that it took hold, but since a restart may be speaking of another change.
     CLAIMED = auto()
+    # The target shows the change, and cannot tell this write from another one of ours.
+    SHOWN = auto()
 
 
 @runtime_checkable
@@ -135,9 +160,10 @@ class RunsGuarded(Protocol):
 
     async def fate(self, receipt: Json) -> Fate: ...
 
-    async def read_back(self, effect: Json) -> Json:
-        """In the shape of `Prepared.expected`."""
+    async def read_back(self, effect: Json) -> ReadBack: ...
 
 
-# From an effect that took hold, the arguments with which the same tool takes it back, if any do.
-Inverse = Callable[[Json], Json | None]
+# From an effect that took hold, the tool and the arguments that take it back, if any do.
+Inverse = Callable[[Json], tuple[str, Json] | None]
+# What an effect overwrites. Two that share none of it do not disturb each other.
+Footprint = Callable[[Json], set[tuple[str, ...]]]

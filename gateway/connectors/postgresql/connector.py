@@ -18,6 +18,7 @@ from ..rehearsals import (
     Guard,
     Inspection,
     Prepared,
+    ReadBack,
     Rehearsal,
     Rejected,
     TooMuch,
@@ -134,8 +135,8 @@ class PostgresqlConnector:
     async def fate(self, receipt: Json) -> Fate:
         return await self._ask(lambda database: committing.fate(database, receipt))
 
-    async def read_back(self, effect: Json) -> Json:
-        return await self._ask(lambda it: committing.read_back(it, cast(Effect, effect)))
+    async def read_back(self, effect: Json) -> ReadBack:
+        return ReadBack(await self._ask(lambda it: committing.read_back(it, cast(Effect, effect))))
 
     async def close(self) -> None:
         for threads in (self._reads, self._rehearsals, self._writes):

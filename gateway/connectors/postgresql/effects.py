@@ -178,3 +178,9 @@ def _has_each(shown: list[Row], found: list[Row]) -> bool:
                 wanted[varies][values] -= 1
                 break
     return not any(left.total() for left in wanted.values())
+
+
+def footprint(effect: Json) -> set[tuple[str, ...]]:
+    """The rows that it updates or deletes, as they were."""
+    tables = effect["tables"]
+    return {(t["name"], *row["before"]) for t in tables for row in t["rows"] if row["before"]}

@@ -10,6 +10,7 @@ from gateway.config.databases import Database
 from ..rehearsals import Outdated
 from . import cascades, effects, readback
 from .catalog import Catalog, Relation
+from .definitions import EXECUTE
 from .effects import Effect, Row, Table, short
 from .session import ServerError, Session, Values
 from .statements import quoted
@@ -81,7 +82,7 @@ def note_totals(catalog: Catalog, relations: list[Relation], tables: list[Table]
             ]
 
 
-def inverse(effect: Json) -> Json | None:
+def inverse(effect: Json) -> tuple[str, Json] | None:
     """One statement, so that foreign keys are checked only once every table is restored."""
     parts: list[str] = []
     params: list[str] = []
@@ -100,7 +101,7 @@ def inverse(effect: Json) -> Json | None:
         if made := _once_more(table, own, f"json_array_elements(${len(params) + 1}::json) given"):
             sql.append(made[0])
             params.append(json.dumps(made[1], ensure_ascii=False))
-    return {"sql": ";\n".join(sql), "params": params}
+    return EXECUTE, {"sql": ";\n".join(sql), "params": params}
 
 
 def require_unchanged(session: Session, effect: Effect) -> None:

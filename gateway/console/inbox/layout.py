@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from approvals.models import Operation
 from approvals.preview import Comparison, compare, fields, values
 from approvals.states import Status
+from gateway.connectors.rehearsals import PROGRESS
 from gateway.operations.reports.review import Argument, Review
 
 # Past this, an argument that the comparison already shows starts folded.
@@ -85,7 +86,12 @@ def observed(operation: Operation, review: Review) -> list[tuple[str, str]]:
         if isinstance(counts, dict)
         else (table, values.text(counts))
         for table, counts in (review.observed or {}).items()
+        if table != PROGRESS
     ]
+
+
+def progress(review: Review) -> list[tuple[str, str]]:
+    return list((review.observed or {}).get(PROGRESS, {}).items()) if review.effect else []
 
 
 def state(value: Any) -> list[tuple[str, str]]:
@@ -94,6 +100,7 @@ def state(value: Any) -> list[tuple[str, str]]:
 
 def arguments(review: Review) -> list[Shown]:
     compared = review.expected if review.before is not None else None
+    diffed = bool(review.effect and review.effect.get("objects"))
     shown, count, remaining = [], 0, {}
     for argument in review.arguments:
         badged = argument.defaulted or argument.injected or argument.sensitive
@@ -111,7 +118,9 @@ def arguments(review: Review) -> list[Shown]:
         )
         # An undo's arguments are ours, and hold the rows that are shown above them.
         restores = bool(review.effect and review.undo_of and not review.edits)
-        shown.append(Shown(argument.name, rows, folded=restores or (bulky and repeated)))
+        shown.append(
+            Shown(argument.name, rows, folded=restores or (bulky and (repeated or diffed)))
+        )
     if remaining:
         name = _("(%(n)d more arguments)") % {"n": len(remaining)}
         shown.append(Shown(name, [Row(name, values.indented(remaining))], folded=False))

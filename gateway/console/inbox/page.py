@@ -44,7 +44,7 @@ def show(
         **_moving_parts(caller, operation, seen, revealed=revealed),
         **{
             name: sections.of_review(name, operation, seen, revealed=revealed).first()
-            for name in ("change", "pinned", "before", "expected", "arguments")
+            for name in ("change", "objects", "pinned", "before", "expected", "arguments")
         },
         "tables": row_grids.of_review(operation, seen.effect),
         "committed": seen.effect and seen.effect["source"] == "commit",
@@ -99,7 +99,7 @@ def _moving_parts(
         },
         **{
             name: sections.of_review(name, operation, seen, revealed=revealed).first()
-            for name in ("discrepancy", "observed")
+            for name in ("discrepancy", "observed", "progress")
         },
         "behind": _behind_another(operation),
         "undos": _undos(caller, operation),

@@ -50,7 +50,7 @@ def version(plan: Operation) -> str:
 
 def _asked(step: Step, room: int) -> dict[str, Any]:
     operation, seen = step.operation, step.review
-    names = ("change", "pinned", "before", "arguments")
+    names = ("change", "objects", "pinned", "before", "arguments")
     return {
         **{name: sections.of_review(name, operation, seen).first(room) for name in names},
         "operation": operation,

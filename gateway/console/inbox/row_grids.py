@@ -77,9 +77,8 @@ def arranged(operation: Operation, number: int, table: Json, start: int = 0) -> 
 
 
 def of_review(operation: Operation, effect: Json | None) -> list[dict[str, Any]]:
-    return [
-        arranged(operation, n, table) for n, table in enumerate(effect["tables"] if effect else ())
-    ]
+    tables = (effect or {}).get("tables", ())
+    return [arranged(operation, n, table) for n, table in enumerate(tables)]
 
 
 def _columns(table: Json, rows: list[Json]) -> list[str]:

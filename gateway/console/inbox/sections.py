@@ -18,10 +18,11 @@ from approvals.types import Json
 from gateway.operations.reports.effects import Seen
 from gateway.operations.reports.review import Review
 
-from . import layout
+from . import layout, object_diffs
 
 FROM_REVIEW: dict[str, Callable[[Operation, Review], Any]] = {
     "change": lambda _, seen: layout.change(seen),
+    "objects": lambda _, seen: object_diffs.of_review(seen),
     "pinned": lambda _, seen: layout.pinned(seen),
     "before": lambda _, seen: [] if seen.expected or seen.effect else layout.state(seen.before),
     "expected": lambda _, seen: layout.state(seen.expected) if seen.before is None else [],
@@ -29,6 +30,7 @@ FROM_REVIEW: dict[str, Callable[[Operation, Review], Any]] = {
     "edits": lambda _, seen: layout.edits(seen),
     "discrepancy": layout.discrepancy,
     "observed": layout.observed,
+    "progress": lambda _, seen: layout.progress(seen),
 }
 FROM_ENVELOPE: dict[str, Callable[[Json], Any]] = {
     "reason": lambda told: told["reason"],
@@ -94,6 +96,10 @@ def sides(operation: Operation, name: str = "discrepancy") -> dict[str, str]:
     """What the two sides of a comparison are called, and the class that colours them."""
     if name == "change":
         return {"left": gettext("Before"), "right": gettext("Expected"), "tone": "unproven"}
+    if name == "objects":
+        return {"left": gettext("As read"), "right": gettext("Rehearsed"), "tone": "unproven"}
+    if name == "manifest":
+        return {"left": gettext("As read"), "right": gettext("As given"), "tone": "unproven"}
     if name.startswith("row"):
         return {"left": gettext("Before"), "right": gettext("After"), "tone": "unproven"}
     if name == "edits":

@@ -172,7 +172,7 @@ def _shows_other_rows(call: Call, operation: Operation) -> bool:
     return bool(
         call.rehearsal.inspection.reads
         or not set(call.resources or ()) <= set(was.resources or ())
-        or not effects.rows_before(call.rehearsal.effect) <= effects.rows_before(was.effect)
+        or not effects.footprint(call, call.rehearsal.effect) <= effects.footprint(call, was.effect)
     )
 
 

@@ -1,5 +1,6 @@
 """One call on its way through the gate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -48,6 +49,7 @@ class Call:
     restoring: bool = False
     # Where the target names the resources: {changes, reads, unbounded}, as in an Inspection.
     needs: Json | None = None
+    depends_on: Sequence[str] = ()
     rehearsal: Rehearsal | None = None
     effect: Json | None = None  # what rules see of it
     dry_run: str | None = None  # how its contract's own went: accepted or unanswered

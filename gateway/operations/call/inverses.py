@@ -26,5 +26,4 @@ def _from_the_effect(frozen: Frozen) -> tuple[str, Json] | None:
     operation = frozen.operation
     tool = rulebook.current(operation.workspace).tool(operation.target, operation.tool)
     invert = registry.inverse(tool.settings.kind) if tool else None
-    arguments = invert(frozen.prepared["effect"]) if invert and frozen.prepared else None
-    return (operation.tool, arguments) if arguments else None
+    return invert(frozen.prepared["effect"]) if invert and frozen.prepared else None

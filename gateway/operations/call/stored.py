@@ -14,6 +14,7 @@ from audit import digests
 from gateway.config.contracts import Contract
 from gateway.config.expressions import ExpressionError, Scope, representable
 from gateway.connectors.base import Result
+from gateway.connectors.rehearsals import TABLES
 from gateway.policy import grants
 
 from . import defaults, incoming, references
@@ -69,6 +70,11 @@ class Frozen:
         """Empty unless it is run guarded."""
         found: Json = self.request.get("rehearsal", {})
         return found
+
+    @property
+    def effect_parts(self) -> str:
+        """The key under which its effect, and the outline in `before`, are kept."""
+        return str(self.rehearsal.get("parts", TABLES))
 
     @property
     def effect(self) -> Json:
@@ -132,6 +138,11 @@ class Unmasked(Frozen):
     @cached_property
     def arguments(self) -> Json:
         return dict(json.loads(self._parts.get("arguments") or self.request["arguments"]))
+
+    @property
+    def asked(self) -> Json:
+        asked: Json = self._parts.get("asked") or self.request["asked"]
+        return asked
 
     @property
     def before(self) -> Json | None:

@@ -18,14 +18,18 @@ from gateway.connectors.rehearsals import Different, Fate, Guard, Prepared, Runs
 from gateway.operations.call import stored
 from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.process import database
-from gateway.operations.upstream import calling, observing
+from gateway.operations.upstream import calling, observing, other_causes
 from gateway.policy.refusals import Code, Refusal
 
-TOOK_HOLD = "The target's answer was lost. Asked about the transaction, it says that it committed."
-CAME_TO_NOTHING = "Asked about the transaction, the target says that it did not commit."
+TOOK_HOLD = "The target's answer was lost. Asked since, it shows that the change took hold."
+CAME_TO_NOTHING = "Asked since, the target shows that the change did not take hold, and cannot now."
 IN_DOUBT = (
     "The target has restarted since, and what it says of the transaction is not borne out by "
     "reading. A person must record whether this ran."
+)
+PERHAPS_ANOTHERS = (
+    "The target shows the change, but another operation on the same resource may have made it. "
+    "A person must record whether this one ran."
 )
 
 
@@ -76,12 +80,12 @@ def _note_the_trial(operation: Operation) -> None:
 
 
 def stop_as_stale(operation: Operation, error: Different) -> None:
-    found = None if error.outline is None else {"tables": error.outline}
+    found = None if error.outline is None else {Frozen(operation).effect_parts: error.outline}
     transitions.move(
         operation,
         Status.STALE,
         code=Code.STATE_CHANGED,
-        reason=f"{error} It was rolled back.",
+        reason=f"{error} {error.aftermath}",
         payload={"observed": found},
         audit={"observed": found, "verdict": "moved"},
         maybe_sent=False,
@@ -107,6 +111,8 @@ def settle(call: Unmasked) -> str | None:
                 return IN_DOUBT
     except (Refusal, TargetError, observing.Unreadable):
         return None
+    if fate is Fate.SHOWN and other_causes.exist(call, prepared["expected"]):
+        return PERHAPS_ANOTHERS
     if fate is Fate.CAME_TO_NOTHING:
         reason = f"{operation.payload.reason or ''} {CAME_TO_NOTHING}".strip()
         transitions.move(operation, Status.FAILED, code=Code.NO_ANSWER, reason=reason)

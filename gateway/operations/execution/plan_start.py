@@ -53,9 +53,8 @@ async def _read_again(book: Rulebook, steps: list[Unmasked]) -> None:
             try:
                 await guarded.try_out(step, book)
             except Different as error:
-                raise _Moved(
-                    operation, str(error), error.outline and {"tables": error.outline}
-                ) from None
+                found = error.outline and {step.effect_parts: error.outline}
+                raise _Moved(operation, str(error), found) from None
         elif observe and step.step["baseline"]:
             also: Json = {}
             if step.step["by_the_pack"]:

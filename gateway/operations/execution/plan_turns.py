@@ -118,7 +118,7 @@ def _with_real_values(frozen: Unmasked, ran: list[Unmasked]) -> Json:
         except (LookupError, ExpressionError):
             reason = f"The result of step {reference.step} has nothing at {reference.pointer!r}."
             raise Refusal(Code.INVALID_ARGUMENTS, f"{reference.name}: {reason}") from None
-    request = {**frozen.request, "asked": references.filled(frozen.request["asked"], real)}
+    request = {**frozen.request, "asked": references.filled(frozen.asked, real)}
     return defaults.without_defaults(request, {})
 
 

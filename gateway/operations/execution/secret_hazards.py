@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from approvals.places import Place, leaves
 from approvals.types import Json
 from gateway.catalog.rulebook import Rulebook
-from gateway.connectors import masking
+from gateway.connectors import masking, registry
 from gateway.connectors.masking import PLACEHOLDER, Masker
 from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.intake import masked_values
@@ -36,7 +36,11 @@ def objection(call: Unmasked, book: Rulebook, reading: Reading | None) -> str | 
     mask = masking.of(book.targets[operation.target].endpoint)
     if _stores_the_mask(call, book, reading):
         return f"An argument {masked_values.ADVICE}."
-    if call.arguments != shown.arguments and mask.value(call.arguments) != shown.arguments:
+    kind = book.document.targets[operation.target].kind
+    if call.arguments != shown.arguments and not any(
+        registry.concealed(kind, each) == shown.arguments
+        for each in (call.arguments, mask.value(call.arguments))
+    ):
         return NO_LONGER_OURS
     # A state such as a checksum is not the true one with masks in it, and cannot be compared so.
     if not (reading and reading.unmasked) or mask.value(reading.unmasked) != reading.state:

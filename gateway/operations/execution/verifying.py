@@ -9,12 +9,13 @@ from approvals import transitions, turns
 from approvals.models import Operation
 from approvals.states import Status
 from audit import chain
-from gateway.operations.call.stored import Unmasked
+from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.upstream import observing, other_causes, reading_back
 from gateway.operations.upstream.observing import Reading
 from gateway.policy.refusals import Code
 
 from . import backoff, guarded, leases
+from .guarded import PERHAPS_ANOTHERS
 
 # Some targets are slow to show a write: about ten seconds of reads before it is a mismatch.
 READS_BEFORE_MISMATCH = 5
@@ -35,12 +36,9 @@ NOT_COMPARABLE = (
     "Nothing is expected to compare with. The contract cannot predict this call: it may set no "
     "field, set one that the read does not show, or send null for one that has a value."
 )
+NOT_AS_EXPECTED = "The target accepted the call, but its state is not what was expected."
 STILL_AT_WORK = "The target has accepted the call, and does not show the change yet."
 NOT_FINISHED = "The target accepted the call, and says that it has not finished. It may yet fail."
-PERHAPS_ANOTHERS = (
-    "The target shows the change, but another operation on the same resource may have made it. "
-    "A person must record whether this one ran."
-)
 
 
 def verify(operation: Operation) -> None:
@@ -54,9 +52,17 @@ def verify(operation: Operation) -> None:
         return _unverified(operation, unprovable)
     if (how is None and call.prepared is None) or operation.klass == "read":
         return _unverified(operation, "This tool's contract gives no way to read the result back.")
+    shown = Frozen(operation).prepared or {}
+    incomplete, if_not_found = shown.get("incomplete"), shown.get("if_not_found", NOT_AS_EXPECTED)
     try:
         reading = reading_back.read(call, how)
     except observing.Unreadable as error:
+        if incomplete:
+            audit = {"verdict": "not_read"}
+            transitions.move(
+                operation, Status.MISMATCH, code=Code.MISMATCH, reason=if_not_found, audit=audit
+            )
+            return None
         if _wait_longer(call, f"Waiting to read the result back. {error}", error=error):
             return None
         wait = backoff.heeding(error, operation.reads, longest=2)
@@ -64,7 +70,9 @@ def verify(operation: Operation) -> None:
             code = Code.NOT_FINISHED if operation.verify_until else ""
             return _unverified(operation, f"The result could not be read back. {error}", code)
         return leases.give_back(operation, retry_in=wait)
-    if reading.failed:
+    if incomplete:
+        _conclude(call, Status.MISMATCH, reading, if_not_found)
+    elif reading.failed:
         _conclude(
             call, Status.MISMATCH, reading, "The target accepted the call, then failed at it."
         )
@@ -81,10 +89,7 @@ def verify(operation: Operation) -> None:
     elif _wait_longer(call, STILL_AT_WORK, reading=reading):
         pass
     elif operation.reads >= READS_BEFORE_MISMATCH:
-        reason = "The target accepted the call, but its state is not what was expected."
-        if call.prepared:
-            reason = "It was committed as approved, but the rows are no longer as it left them."
-        _conclude(call, Status.MISMATCH, reading, reason)
+        _conclude(call, Status.MISMATCH, reading, if_not_found)
     else:
         leases.give_back(operation, retry_in=backoff.after(operation.reads, longest=2))
 

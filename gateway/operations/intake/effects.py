@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from approvals.types import Json
-from gateway.connectors import masking
+from gateway.connectors import masking, registry
 from gateway.connectors.base import TargetError
 from gateway.connectors.rehearsals import Inspection, Outdated, Rejected, TooMuch
 from gateway.operations.call.incoming import Call
@@ -34,10 +34,9 @@ async def find_out(
     return inspection.rejection
 
 
-def rows_before(effect: Json) -> set[tuple[str, ...]]:
-    """The rows that an effect updates or deletes, as they were."""
-    tables = effect["tables"]
-    return {(t["name"], *row["before"]) for t in tables for row in t["rows"] if row["before"]}
+def footprint(call: Call, effect: Json) -> set[tuple[str, ...]]:
+    """What an effect on the call's target overwrites."""
+    return registry.footprint(call.tool.settings.kind, effect)
 
 
 def adopt(call: Call, found: Inspection) -> None:
@@ -45,6 +44,9 @@ def adopt(call: Call, found: Inspection) -> None:
     caller, book, tool = call.caller, call.book, call.tool
     if found.destructive:
         call.klass = "destructive"
+    elif found.operates and call.klass == "write":
+        call.klass = "operate"
+    call.depends_on = found.depends_on
     mentioned = [
         name
         for name in found.mentions
@@ -57,6 +59,7 @@ def adopt(call: Call, found: Inspection) -> None:
         "changes": list(found.changes),
         "reads": list(found.reads),
         "unbounded": found.unbounded,
+        **({"operates": True} if found.operates else {}),
     }
     if call.trial:
         return

@@ -16,7 +16,7 @@ from gateway.catalog.rulebook import Rulebook
 from gateway.config import expressions
 from gateway.config.contracts import Contract
 from gateway.config.expressions import ExpressionError, Scope
-from gateway.connectors import masking
+from gateway.connectors import masking, registry
 from gateway.connectors.rehearsals import Rehearsal
 from gateway.operations.call import stored
 from gateway.operations.call.incoming import Call
@@ -57,11 +57,13 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
 
     earlier = operation.payload.request or {}
     sent = shown = canonical.dumps(call.arguments).decode()
-    asked = call.asked
-    if call.restoring:
-        hide = masking.of(call.book.targets[tool.target].endpoint).value
-        shown, asked = canonical.dumps(hide(call.arguments)).decode(), hide(asked)
-    operation.payload.unmasked = {"arguments": None if shown == sent else sent}
+    if (seen := _as_shown(call, call.arguments)) is not call.arguments:
+        shown = canonical.dumps(seen).decode()
+    asked = _as_shown(call, call.asked)
+    operation.payload.unmasked = {
+        "arguments": None if shown == sent else sent,
+        **({} if asked is call.asked else {"asked": call.asked}),
+    }
     operation.payload.request = {
         "arguments": shown,
         "asked": asked,
@@ -85,6 +87,12 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
     show(operation, before, unmasked=call.unmasked_before, book=call.book)
 
 
+def _as_shown(call: Call, arguments: Json) -> Json:
+    if call.restoring:
+        arguments = masking.of(call.book.targets[call.tool.target].endpoint).value(arguments)
+    return registry.concealed(call.tool.settings.kind, arguments)
+
+
 def _keep_effect(operation: Operation, call: Call, rehearsal: Rehearsal, hidden: list[str]) -> Json:
     """Gives what stands for the effect under the operation's digest."""
     payload, effect = operation.payload, rehearsal.effect
@@ -98,12 +106,13 @@ def _keep_effect(operation: Operation, call: Call, rehearsal: Rehearsal, hidden:
             "reversibility": rehearsal.reversibility,
             "verifiable": rehearsal.verifiable,
             "measure": rehearsal.measure,
+            "parts": rehearsal.parts,
             "idempotent": rehearsal.inspection.idempotent,
             "sensitive_values": hide(sorted({*hidden, *rehearsal.sensitive_values})),
         },
     }
     return {
-        "tables": rehearsal.outline,
+        rehearsal.parts: rehearsal.outline,
         "digest": stored.effect_digest(operation.workspace, effect),
     }
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from approvals import plans, states, undos
 from approvals.models import Operation
 from approvals.states import Status
+from gateway.connectors.rehearsals import PROGRESS
 from gateway.operations.call.incoming import Call
 from gateway.operations.call.stored import Unmasked
 from gateway.operations.checks import revalidation
@@ -186,4 +187,6 @@ async def _rows_overwritten(call: Call, frozen: Unmasked) -> bool:
         now = await observing.read_back(call.book, frozen)
     except observing.Unreadable:
         return False
-    return bool(now.state != operation.payload.observed)
+    return bool(
+        observing.differences(now.state, operation.payload.observed or {}, ignoring=[PROGRESS])
+    )

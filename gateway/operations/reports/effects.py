@@ -1,4 +1,4 @@
-"""The rows that a rehearsed operation changes, as one caller may see them."""
+"""The rows or the objects that a rehearsed operation changes, as one caller may see them."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from approvals import states
 from approvals.models import Operation
 from approvals.types import Json
 from gateway.catalog import rulebook
+from gateway.connectors.rehearsals import OBJECTS
 from gateway.identity.callers import Caller
 from gateway.operations.call.masking import MASK, SOUGHT_FROM_LENGTH
 from gateway.operations.call.stored import Frozen, Unmasked
@@ -32,6 +33,9 @@ class Seen:
     revealed: bool
 
     def as_json(self) -> Json:
+        if self.frozen.effect_parts == OBJECTS:
+            objects = list(map(self._object, self.shown[OBJECTS]))
+            return {"source": self.source, OBJECTS: objects, "not_undone": self.shown["gaps"]}
         held = self.shown["held"]
         if held:
             held = {**held, "relations": [r for r in held["relations"] if self._sees(r["name"])]}
@@ -44,7 +48,7 @@ class Seen:
 
     def table(self, number: int, start: int, count: int) -> Json:
         """Empty if there is no such table."""
-        if number >= len(self.shown["tables"]):
+        if number >= len(self.shown.get("tables", ())):
             return {}
         table, true = self.shown["tables"][number], self.true["tables"][number]
         if not self._sees(table["name"]):
@@ -63,6 +67,16 @@ class Seen:
             "sensitive": [table["columns"][position] for position in table["sensitive"]],
             "rows": [self._row(table, row, truly, mask) for row, truly in rows],
         }
+
+    def _object(self, shown: Json) -> Json:
+        if not self._sees(shown["name"]):
+            return {"name": shown["name"], "title": shown["title"], "hidden": True}
+        held = shown["holds"]
+        if held and not all(self._sees(f"{place}/*") for place in (*held["named"], *held["owned"])):
+            held = None
+        mask = self.frozen.mask(revealed=self.revealed)
+        texts = {part: mask.over(shown[part]) for part in ("before", "after", "notes")}
+        return {**shown, **texts, "holds": held, "hidden": False}
 
     @cached_property
     def _sensitive(self) -> set[str]:
@@ -130,7 +144,7 @@ def of(caller: Caller, operation: Operation, *, revealed: bool = False) -> Seen 
         source, shown, true = "commit", frozen.prepared["effect"], unmasked.prepared["effect"]
     else:
         source, shown, true = "rehearsal", frozen.effect, unmasked.effect
-    return Seen(caller, frozen, "catalog" if shown["held"] else source, shown, true, revealed)
+    return Seen(caller, frozen, "catalog" if shown.get("held") else source, shown, true, revealed)
 
 
 def _sides(rows: list[Json]) -> list[list[Any]]:

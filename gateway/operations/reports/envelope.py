@@ -196,7 +196,7 @@ def _told(caller: Caller, operation: Operation, more: Json, *, replayed: bool = 
         if frozen.rehearsal:
             told["effect"] = {
                 "summary": frozen.rehearsal["summary"],
-                "tables": payload.before["tables"],
+                frozen.effect_parts: payload.before[frozen.effect_parts],
             }
     if replayed and (frozen.rehearsal or operation.is_plan) and operation.status in states.RAN:
         told["next"] += _NOT_AGAIN

@@ -291,7 +291,7 @@ def _step(frozen: Frozen) -> Json:
 
 
 def _hides_something(frozen: Frozen) -> bool:
-    tables = frozen.effect["tables"] if frozen.rehearsal else ()
+    tables = frozen.effect.get("tables", ()) if frozen.rehearsal else ()
     return frozen.mask().hides or any(table["sensitive"] for table in tables)
 
 

@@ -76,9 +76,10 @@ async def read_back(book: Rulebook, call: Unmasked) -> Reading:
         raise Unreadable("Nothing is known of it that could be read.")
     try:
         async with calling.able_to(RunsGuarded, book, target) as connector:
-            return Reading(await connector.read_back(call.prepared["effect"]), None)
+            found = await connector.read_back(call.prepared["effect"])
     except (Refusal, TargetError) as error:
         raise Unreadable(remedies.for_pages(error)) from None
+    return Reading(found.state, None, pending=found.pending)
 
 
 def _reading(result: Result, how: Observe | Confirm, scope: Scope, mask: Masker) -> Reading:

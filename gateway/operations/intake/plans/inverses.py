@@ -30,8 +30,7 @@ async def of(step: Step) -> Step | None:
 def _foreseen(step: Step, unknown: list[Reference]) -> tuple[str, Json] | None:
     call, undo = step.call, step.call.tool.contract.undo
     if call.rehearsal and (invert := registry.inverse(call.tool.settings.kind)):
-        arguments = invert(call.rehearsal.effect)
-        return (call.tool.name, arguments) if arguments else None
+        return invert(call.rehearsal.effect)
     if undo is None or call.klass == "read":
         return None
     scopes = call.scope, call.other_scope

@@ -144,7 +144,7 @@ def _after(seen: Foreseen, earlier: Call, theirs: Foreseen, now: Reading) -> Rea
 
 def _sharing(writes: Writes, call: Call) -> Writes:
     """A call that names no resource may be about any of its target's."""
-    mine = set(call.resources or ())
+    mine = {*(call.resources or ()), *call.depends_on}
     return [
         (name, other, seen)
         for name, other, seen in writes
@@ -183,6 +183,6 @@ def _may_be_altered(call: Call, earlier: list[Call]) -> bool:
     assert call.rehearsal
     if call.rehearsal.measure is None:
         return False
-    ours = effects.rows_before(call.rehearsal.effect)
-    theirs = (effects.rows_before(each.rehearsal.effect) for each in earlier if each.rehearsal)
+    ours = effects.footprint(call, call.rehearsal.effect)
+    theirs = (effects.footprint(call, each.rehearsal.effect) for each in earlier if each.rehearsal)
     return not call.rehearsal.measure["rows"] or any(not ours.isdisjoint(rows) for rows in theirs)

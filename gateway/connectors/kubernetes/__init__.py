@@ -1,0 +1,1 @@
+"""A Kubernetes cluster as a target: the server's dry run is the preview."""
