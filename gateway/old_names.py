@@ -88,6 +88,8 @@ MOVED = {
     ".reach:of": ".trials.who_can_call:callable_tools",
     ".standing:covering": ".intake.standing_cover:covering",
     ".standing:used": ".intake.standing_cover:used",
+    "gateway.config.targets:HeaderName": "gateway.config.apis:HeaderName",
+    "gateway.config.targets:HeaderValue": "gateway.config.apis:HeaderValue",
     ".suspensions:saw": ".upstream.suspensions:record_definitions",
     ".sweep:REPUBLISH_AFTER": "gateway.old_names:REPUBLISH_AFTER",
     "gateway.catalog.scanner.letters:BLANKS": "approvals.preview.invisible:BLANKS",
