@@ -7,6 +7,7 @@ from typing import Any
 
 from approvals import plans, quorum, states, transitions, undos
 from approvals.models import Decision, Operation
+from approvals.places import named
 from approvals.quorum import Electorate
 from approvals.states import Status
 from approvals.types import Json
@@ -314,7 +315,9 @@ def _arguments(frozen: Frozen, mask: Mask, sees_state: bool) -> list[Argument]:
 
     pinned = frozen.pinned(frozen.before) if frozen.contract.pin and sees_state else None
     arguments = pinned or frozen.arguments
-    injected = [*frozen.request["injected"], *(frozen.contract.pin if pinned else ())]
+    places = {name: named(name, arguments) for name in (frozen.contract.pin if pinned else ())}
+    given = {n for n, at in places.items() if at[-1] in defaults.holder_of(frozen.arguments, at)}
+    injected = [*frozen.request["injected"], *(name for name in places if name not in given)]
     return [
         Argument(
             name=name,
