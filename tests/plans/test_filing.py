@@ -209,3 +209,25 @@ def test_a_payment_is_not_made_twice_by_moving_it_into_or_out_of_a_plan(
     assert out_of.envelope["replayed"]
     assert within.status == "pending"
     assert [payment["cents"] for payment in bank.payments()] == [1, 2]
+
+
+def test_a_duplicate_step_needs_a_second_person_whatever_the_other_steps_need(
+    gateway, bank, configure, submit
+):
+    gateway.add("solo", roles=["operator", "approver"], groups=["staff"])
+    by_oneself = {**HOLD, "when": 'tool == "set_limit"', "self_approval": True}
+    configure(by_oneself, ALLOW, contracts={"send_payment": {"class": "write"}})
+    plan = submit(pay(), pay(), limit(), by=gateway.agent("solo"))
+
+    assert gateway.approve(plan.id, "solo").status == "pending"
+    gateway.approve(plan.id)
+    assert gateway.settled(plan.id)["status"] == "verified"
+
+
+def test_a_step_straight_after_its_twin_is_a_duplicate_though_its_state_is_foreseen(
+    configure, submit
+):
+    configure(ALLOW)
+
+    assert submit(limit(5), limit(5)).status == "pending"
+    assert submit(limit(6), limit(7), limit(6)).status != "pending"

@@ -325,3 +325,31 @@ def test_its_receipt_holds_each_step(gateway, configure, run):
     receipt = receipts.issue(gateway.caller("operator"), done["operation_id"], form="json")
 
     assert all(each["operation_id"] in str(receipt) for each in done["steps"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_real_value_does_not_make_a_payment_twice(gateway, bank, configure, submit, order):
+    configure(ALLOW, contracts={"send_payment": {"class": "write"}})
+    payments = [pay(to="acme-2"), pay(to=result_of("read", "/account"))][::order]
+
+    done = gateway.settled(submit(step("get_account", "read", account="acme-2"), *payments).id)
+
+    assert (done["status"], done["code"], len(bank.payments())) == ("stopped", "duplicate", 1)
+
+
+def test_a_duplicate_that_was_shown_as_one_runs(bank, configure, run):
+    configure()
+    payment = pay(to=result_of("read", "/account"))
+
+    done = run(step("get_account", "read"), payment, payment)
+
+    assert (done["status"], len(bank.payments())) == ("verified", 2)
+
+
+def test_a_real_value_may_set_again_what_was_overwritten(gateway, bank, configure, submit, agent):
+    configure(ALLOW)
+    gateway.settled(agent.call("bank_set_limit", account="acme-1", limit=1000).id)
+
+    plan = submit(step("get_account", "old"), limit(5), limit(result_of("old", "/limit")))
+
+    assert (gateway.settled(plan.id)["status"], bank.limit("acme-1")) == ("verified", 1000)

@@ -37,10 +37,10 @@ def admit(step: Operation) -> None:
         if revalidation.stop_if_void(step, book):
             return
     try:
-        call = _as_it_will_run(step, plan, book)
+        again = _as_it_will_run(step, plan, book)
         with chain.writing(step.workspace), transaction.atomic():
-            if call:
-                _freeze_again(step, plan, call)
+            if again:
+                _freeze_again(step, plan, *again)
             transitions.move(step, Status.QUEUED)
     except _NoInverse:
         transitions.move(step, Status.CANCELLED, reason="As it ran, the step cannot be undone.")
@@ -68,8 +68,11 @@ def _wait(step: Operation, error: Exception, why: str) -> None:
     return leases.give_back(step, retry_in=wait, reason=f"Waiting for the target. {why}")
 
 
-def _as_it_will_run(step: Operation, plan: Operation, book: Rulebook) -> Call | None:
-    """None where it runs as it was frozen, and needs only the worker's own checks."""
+def _as_it_will_run(step: Operation, plan: Operation, book: Rulebook) -> tuple[Call, str] | None:
+    """The call, and the id of an identical one whose effect is gone.
+
+    None where it runs as it was frozen, and needs only the worker's own checks.
+    """
     frozen, undoing = Unmasked(step), (step.position or 0) < 0
     seen = frozen.step
     follows = seen["follows"] and not (frozen.rehearsal and plan.demands)
@@ -93,11 +96,11 @@ def _as_it_will_run(step: Operation, plan: Operation, book: Rulebook) -> Call | 
         call.given, call.restoring = inverse[1], True
     else:
         call.given = _with_real_values(frozen, ran)
-    runtime.run(_through_the_gate(call, frozen, ran))
-    return call
+    overwritten = runtime.run(_through_the_gate(call, frozen, ran))
+    return call, overwritten
 
 
-async def _through_the_gate(call: Call, frozen: Unmasked, ran: list[Unmasked]) -> None:
+async def _through_the_gate(call: Call, frozen: Unmasked, ran: list[Unmasked]) -> str:
     await gate.for_later(call)
     if frozen.operation.demands or call.undo_of:
         await filing.take_preview(call)
@@ -105,6 +108,7 @@ async def _through_the_gate(call: Call, frozen: Unmasked, ran: list[Unmasked]) -
         await plan_states.require_as_left(call, ran)
     else:
         plan_states.require_as_shown(call, frozen, ran)
+    return await repeats.overwritten(call)
 
 
 def _with_real_values(frozen: Unmasked, ran: list[Unmasked]) -> Json:
@@ -134,9 +138,19 @@ def _result(step: Frozen) -> Any:
     return step.mask().over(found)
 
 
-def _freeze_again(step: Operation, plan: Operation, call: Call) -> None:
+def _is_a_new_duplicate(step: Operation, plan: Operation, call: Call, overwritten: str) -> bool:
+    """One that only the real values show, so that nobody was warned of it."""
+    if call.undo_of or call.klass == "read":
+        return False
+    twin = repeats.twin_of_a_step(call, overwritten, deliberate=bool(plan.key), outside=plan)
+    if twin is None or twin.plan_id != plan.pk:
+        return bool(twin and Frozen(step).references)
+    return step.duplicate_of_id != twin.pk and any(Frozen(e).references for e in (step, twin))
+
+
+def _freeze_again(step: Operation, plan: Operation, call: Call, overwritten: str) -> None:
     """Raises Refusal if it now asks for more than its plan was approved with."""
-    verdict, was = call.verdict, Frozen(step)
+    verdict = call.verdict
     assert verdict
     amount = call.amount or {"minor": None, "currency": ""}
     if CLASSES.index(call.klass) > CLASSES.index(step.klass):
@@ -148,8 +162,7 @@ def _freeze_again(step: Operation, plan: Operation, call: Call) -> None:
     if held or not quorum.cover(quorum.load(plan.demands), verdict.demands):
         reason = "With its real values it needs more approval than its plan has."
         raise Refusal(Code.RULES_CHANGED, reason)
-    is_new = was.references and not call.undo_of and call.klass != "read"
-    if is_new and repeats.twin_of_a_step(call, "", deliberate=bool(plan.key), outside=plan):
+    if _is_a_new_duplicate(step, plan, call, overwritten):
         reason = "With its real values it is identical to another operation, open or recent."
         raise Refusal(Code.DUPLICATE, reason)
     # On a copy, so that a refusal below leaves the step as it is stored.

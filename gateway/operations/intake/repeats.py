@@ -131,8 +131,10 @@ def twin_of_a_step(
     call: Call, overwritten: str, *, deliberate: bool, outside: Operation | None = None
 ) -> Operation | None:
     """What the call would have joined or replayed alone. A step can do neither."""
-    identical = _identical(call).exclude(plan=outside) if outside else _identical(call)
-    unsettled = identical.filter(status__in=UNSETTLED).order_by("created_at").first()
+    identical = _identical(call)
+    # At a step's turn, the later steps of its plan will each meet it at their own.
+    others = identical.exclude(plan=outside) if outside else identical
+    unsettled = others.filter(status__in=UNSETTLED).order_by("created_at").first()
     return unsettled or (None if deliberate else _in_the_window(call, identical, overwritten))
 
 

@@ -44,8 +44,8 @@ def file(call: Call, examined: Sequence[Step], overwritten: str) -> Filed:
             return earlier.answer
         plan = freezing.blank(call, request_id.current() or request_id.begin())
         twins = _twins(call, examined)
-        demands = _demands(examined)
-        if earlier.twin or twins:
+        demands = _demands(examined, twins)
+        if earlier.twin:
             demands = demands or [rules.default_demand(call.book.document)]
         _set_terms(plan, call, examined, demands)
         rows = [_row(plan, step, demands, twins.get(step.position)) for step in examined]
@@ -69,24 +69,30 @@ def file(call: Call, examined: Sequence[Step], overwritten: str) -> Filed:
 
 def _twins(plan: Call, examined: Sequence[Step]) -> dict[int, str]:
     """By position: an identical operation that the step, sent alone, would have met."""
-    twins, first = {}, dict[str, str]()
+    twins, latest = {}, dict[str, Step]()
     for step in examined:
         call = step.call
         if step.position < 0 or call.klass == "read":
             continue
         twin = repeats.twin_of_a_step(call, step.overwritten, deliberate=bool(plan.key))
         # Setting 5, 7 and 5 is no repeat: the state that it follows is another.
-        same = first.get(call.fingerprint) if not step.seen.predicted else None
-        first.setdefault(call.fingerprint, call.id)
-        if found := twin.pk if twin else call.tool.contract.repeat_window and same:
-            twins[step.position] = found
+        same = latest.get(call.fingerprint)
+        overwritten = same and step.seen.predicted and step.seen.same_read != same.id
+        latest[call.fingerprint] = step
+        if twin:
+            twins[step.position] = twin.pk
+        elif same and not overwritten and call.tool.contract.repeat_window:
+            twins[step.position] = same.call.id
     return twins
 
 
-def _demands(examined: Sequence[Step]) -> list[Demand]:
+def _demands(examined: Sequence[Step], twins: dict[int, str]) -> list[Demand]:
     demands: list[Demand] = []
     for step in examined:
-        demands += [demand for demand in step.verdict.demands if demand not in demands]
+        own = step.verdict.demands
+        if step.position in twins:  # As alone: another step's demand may be a weaker one.
+            own = own or [rules.default_demand(step.call.book.document)]
+        demands += [demand for demand in own if demand not in demands]
     return demands
 
 
