@@ -353,3 +353,25 @@ def test_a_real_value_may_set_again_what_was_overwritten(gateway, bank, configur
     plan = submit(step("get_account", "old"), limit(5), limit(result_of("old", "/limit")))
 
     assert (gateway.settled(plan.id)["status"], bank.limit("acme-1")) == ("verified", 1000)
+
+
+def test_a_mask_is_not_written_in_place_of_a_sensitive_value(bank, configure, run):
+    configure(contracts={"get_account": {"sensitive": ["account"]}})
+
+    done = run(step("get_account", "read"), note(result_of("read", "/account")))
+
+    assert (done["status"], done["code"], bank.effects()) == ("failed", "invalid_arguments", [])
+
+
+@pytest.mark.parametrize(("classes", "ends"), [(["read"], "verified"), ([], "stopped")])
+def test_after_a_lost_reply_only_a_reader_gets_a_value_from_the_state(
+    gateway, bank, configure, submit, classes, ends
+):
+    configure()
+    bank.fault("set_limit", "drop_reply")
+    copy = limit(result_of("1", "/limit"), account="acme-2")
+    plan = submit(limit(5), copy, by=gateway.agent(classes=["write", *classes]))
+
+    gateway.approve(plan.id)
+
+    assert gateway.settled(plan.id, "verified", "stopped")["status"] == ends

@@ -12,14 +12,15 @@ from approvals.types import Json
 from audit import chain
 from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
-from gateway.config.expressions import ExpressionError
+from gateway.config.expressions import ExpressionError, as_text
 from gateway.config.fields import CLASSES
 from gateway.connectors import runtime
 from gateway.identity import credentials
 from gateway.operations.call import defaults, inverses, references
 from gateway.operations.call.incoming import Call
+from gateway.operations.call.masking import MASK
 from gateway.operations.call.stored import Frozen, Unmasked, as_variable
-from gateway.operations.checks import revalidation
+from gateway.operations.checks import disclosure, revalidation
 from gateway.operations.intake import budgets, filing, freezing, gate, repeats
 from gateway.operations.intake.plans import filing as plan_filing
 from gateway.operations.upstream import observing
@@ -95,7 +96,7 @@ def _as_it_will_run(step: Operation, plan: Operation, book: Rulebook) -> tuple[C
             raise _NoInverse
         call.given, call.restoring = inverse[1], True
     else:
-        call.given = _with_real_values(frozen, ran)
+        call.given = _with_real_values(call, frozen, ran)
     overwritten = runtime.run(_through_the_gate(call, frozen, ran))
     return call, overwritten
 
@@ -111,27 +112,38 @@ async def _through_the_gate(call: Call, frozen: Unmasked, ran: list[Unmasked]) -
     return await repeats.overwritten(call)
 
 
-def _with_real_values(frozen: Unmasked, ran: list[Unmasked]) -> Json:
+def _with_real_values(call: Call, frozen: Unmasked, ran: list[Unmasked]) -> Json:
     """As the requester is shown them: a secret or a `sensitive` value is not passed on."""
     forward = [each for each in ran if (each.operation.position or 0) > 0]
     by_id = {each.step["id"]: Frozen(each.operation) for each in forward}
     real = []
     for reference in frozen.references:
         try:
-            real.append((reference, reference.value_in(_result(by_id[reference.step]))))
+            value = reference.value_in(_result(call, by_id[reference.step]))
         except (LookupError, ExpressionError):
             reason = f"The result of step {reference.step} has nothing at {reference.pointer!r}."
             raise Refusal(Code.INVALID_ARGUMENTS, f"{reference.name}: {reason}") from None
+        if MASK in as_text(value):  # The mask itself would be written, and then verified.
+            reason = f"That value of step {reference.step} is sensitive, and is not passed on."
+            raise Refusal(Code.INVALID_ARGUMENTS, f"{reference.name}: {reason}")
+        real.append((reference, value))
     request = {**frozen.request, "asked": references.filled(frozen.request["asked"], real)}
     return defaults.without_defaults(request, {})
 
 
-def _result(step: Frozen) -> Any:
+def _result(call: Call, step: Frozen) -> Any:
     """Where its reply was lost, or was an error, the state that settled it stands in."""
-    if step.reply is None or step.reply.is_error:
-        found = step.operation.payload.observed
+    reply = None if step.reply is None or step.reply.is_error else step.reply
+    tells_state = reply is None or step.contract.also_reads
+    if tells_state and not disclosure.may_read_state(call.caller, call.book, step):
+        reason = (
+            f"Its value would come from a state of step {step.step['id']} that you may not read."
+        )
+        raise Refusal(Code.FORBIDDEN, reason)
+    if reply is None:
+        found = step.mask().over_state(step.operation.payload.observed)
     else:
-        told = as_variable(step.reply)
+        told = as_variable(reply)
         found = told["text"] if told["json"] is None else told["json"]
     if found is None:
         raise LookupError
