@@ -1,9 +1,11 @@
+import re
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from gateway.operations.control import retention
+from gateway.operations.control import after_restore, retention
 
-from .steps import limit, pay
+from .steps import limit, pay, statuses
 
 
 def test_a_long_plan_takes_no_more_queries_than_a_short_one(gateway, configure, submit):
@@ -34,3 +36,33 @@ def test_every_page_opens_for_a_plan_and_its_steps_also_when_erased(gateway, con
     assert "roofer" in texts()
     retention.erase("default", [done["operation_id"]], actor="host", what="operation")
     assert "roofer" not in texts()
+
+
+def test_two_answers_from_one_page_settle_one_step(gateway, configure, submit, agent):
+    configure()
+    plan = submit(limit(), pay())
+    after_restore.begin("default")
+    browser = gateway.client("approver")
+    page = browser.get(f"/operations/{plan.id}/").text
+    (address,) = re.findall(r'action="([^"]*/settle/[^"]*)"', page)
+
+    first, _ = (browser.post(address, {"ran": "yes"}) for _ in range(2))
+
+    assert "This is about step 1." in page
+    assert plan.id in first.url
+    assert statuses(agent.get(plan.id)) == ["unverified", "unknown"]
+
+
+def test_the_step_chosen_is_the_one_rejected_though_ids_are_other_numbers(
+    gateway, configure, submit, agent
+):
+    configure()
+    plan = submit(limit(id="0"), pay(id="1"))
+    browser, digest = gateway.client("approver"), gateway.operation(plan.id).digest
+    page = browser.get(f"/operations/{plan.id}/").text
+    (chosen,) = re.findall(r'value="(\w+)">If rejected, about step 1', page)
+
+    form = {"decision": "reject", "digest": digest, "step": chosen}
+    browser.post(f"/operations/{plan.id}/decide/", form)
+
+    assert statuses(agent.get(plan.id)) == ["rejected", "cancelled"]

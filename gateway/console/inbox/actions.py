@@ -53,7 +53,8 @@ def record_outcome(request: HttpRequest, caller: Caller, operation_id: str) -> H
     ran = {"yes": True, "no": False}.get(typed(request, "ran"))
     if ran is None:
         raise Refusal(Code.INVALID_ARGUMENTS, _("Say whether it ran."))
-    return redirect(settle.settle(caller, operation_id, ran=ran, note=typed(request, "note")))
+    settled = settle.settle(caller, operation_id, ran=ran, note=typed(request, "note"))
+    return redirect(settled.plan or settled)
 
 
 @action

@@ -10,6 +10,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from approvals import states
 from approvals.models import Operation
+from approvals.plans import name as name_of_a_step
 from approvals.states import Status
 from gateway.identity.callers import Caller
 from gateway.operations.actions import decisions, settle
@@ -89,6 +90,9 @@ def _moving_parts(
         "can": can,
         "deciding": deciding,
         "waiting": operation.status in (Status.PENDING, Status.APPROVED),
+        # The form names the step, or a second answer would be recorded for the next one.
+        "in_doubt": (in_doubt := settle.in_doubt(operation)),
+        "in_doubt_name": in_doubt.plan_id and name_of_a_step(in_doubt),
         "listening": settle.seconds_of_listening(operation) > 0,
         "open": operation.status in states.OPEN,
         "ran": operation.status in states.RAN,
