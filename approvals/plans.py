@@ -55,13 +55,15 @@ def several_moves(plan_id: str) -> Iterator[None]:
 
 
 def cancel_the_rest(plan: Operation, *, actor: str, code: str, reason: str) -> bool:
-    """Of a plan that runs: all that is not on its way yet. False if there is nothing such."""
+    """Of a plan that runs: all that is not on its way yet. False if no step is such."""
     waiting = plan.steps.filter(status__in=(Status.PLANNED, Status.QUEUED), maybe_sent=False)
     rest = list(waiting.order_by("position"))
+    if not any((step.position or 0) > 0 for step in rest):
+        return False  # It would stop nothing, and only take away the undo that was approved.
     with several_moves(plan.pk):
         for step in rest:
             transitions.move(step, Status.CANCELLED, actor=actor, code=code, reason=reason)
-    return bool(rest)
+    return True
 
 
 def _follow(plan: Operation) -> None:

@@ -375,3 +375,19 @@ def test_after_a_lost_reply_only_a_reader_gets_a_value_from_the_state(
     gateway.approve(plan.id)
 
     assert gateway.settled(plan.id, "verified", "stopped")["status"] == ends
+
+
+def test_during_its_last_step_it_cannot_be_cancelled_and_keeps_its_undo(
+    gateway, bank, configure, submit, agent
+):
+    configure()
+    bank.fault("send_payment", "hang_then_error")
+    plan = submit(limit(5), pay(), on_failure="undo")
+    gateway.approve(plan.id)
+    bank.wait_until_hanging()
+
+    refusal = agent.call("cancel_operation", operation_id=plan.id)
+    bank.release()
+
+    assert refusal.code == "not_cancellable"
+    assert inverses(gateway.settled(plan.id, "stopped")) == ["verified", None]

@@ -50,7 +50,7 @@ def cancel(caller: Caller, operation_id: str) -> Operation:
         if operation.is_plan and operation.status in plans.RUNNING:
             asked = {"actor": caller.user_id, "code": Code.CANCELLED, "reason": reason}
             if not plans.cancel_the_rest(operation, **asked):
-                raise NotNow(operation, Code.NOT_CANCELLABLE, "Its last step is on its way.")
+                raise NotNow(operation, Code.NOT_CANCELLABLE, "None of its steps still waits.")
             return visibility.find(caller, operation.pk)
         if operation.status in states.WAITING:
             transitions.move(
