@@ -47,6 +47,8 @@ def erase_words(operation: Operation, user_id: str, name: str, *, wrote_reason: 
         payload = Payload.objects.get(operation=operation)
         if wrote_reason:
             payload.reason = None
+            # A plan's reason quotes that of the step at which it stopped.
+            Payload.objects.filter(operation=operation.plan_id).update(reason_sealed=None)
         if request := payload.request:
             edits = [{**e, "by": user_id} if e["by"] == name else e for e in request["edits"]]
             payload.request = {**request, "edits": edits}

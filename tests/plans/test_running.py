@@ -2,8 +2,10 @@
 
 import pytest
 
+from gateway.identity import people
+from gateway.oauth import forgetting
 from gateway.operations.actions import decisions, settle, undo
-from gateway.operations.control import revocation
+from gateway.operations.control import retention, revocation
 from gateway.operations.reports import receipts
 from tests.gate.rules import ALLOW, BY_REQUESTER, HOLD, pass_the_deadline, refused
 
@@ -391,3 +393,28 @@ def test_during_its_last_step_it_cannot_be_cancelled_and_keeps_its_undo(
 
     assert refusal.code == "not_cancellable"
     assert inverses(gateway.settled(plan.id, "stopped")) == ["verified", None]
+
+
+def test_an_undo_ends_when_the_plan_that_it_undoes_is_erased(gateway, configure, run):
+    configure()
+    done = run(limit(5), limit(7))["operation_id"]
+    inverse = undo.undo(gateway.caller("operator"), done)
+    retention.erase("default", [done], actor="host", what="operation")
+
+    gateway.approve(inverse.pk)
+
+    assert statuses(gateway.settled(inverse.pk)) == ["verified", "denied"]
+
+
+def test_erasing_a_person_takes_their_note_on_a_step_out_of_the_plan(
+    gateway, bank, configure, run, agent
+):
+    configure(contracts={"create_note": {"confirm": None, "expect": None}})
+    bank.fault("create_note", "drop_request")
+    plan = run(limit(), note())["operation_id"]
+    settle.settle(gateway.caller("second-approver"), plan, ran=False, note="I rang them")
+    assert "I rang them" in agent.get(plan)["reason"]
+
+    forgetting.forget(people.find("default", "second-approver"), actor="host")
+
+    assert "I rang them" not in str(agent.get(plan))

@@ -92,8 +92,11 @@ def _as_it_will_run(step: Operation, plan: Operation, book: Rulebook) -> tuple[C
         undone = next(each for each in ran if each.operation.position == -(step.position or 0))
         call.undo_of = undone.operation
     if call.undo_of:
+        if call.undo_of.payload.request is None:
+            raise Refusal(Code.CLOSED, "The content of the step that it undoes has been erased.")
         if (inverse := inverses.of(Unmasked(call.undo_of))) is None or inverse[0] != step.tool:
-            raise _NoInverse
+            # A step that is merely left out would let its plan count as an undo.
+            raise _NoInverse if undoing else Refusal(Code.CLOSED, "It can no longer be undone.")
         call.given, call.restoring = inverse[1], True
     else:
         call.given = _with_real_values(call, frozen, ran)
