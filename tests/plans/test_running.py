@@ -7,7 +7,9 @@ from gateway.oauth import forgetting
 from gateway.operations.actions import decisions, settle, undo
 from gateway.operations.control import retention, revocation
 from gateway.operations.reports import receipts
+from gateway.operations.upstream import pinning
 from tests.gate.rules import ALLOW, BY_REQUESTER, HOLD, pass_the_deadline, refused
+from tests.support.waiting import wait_for
 
 from .steps import close, inverses, limit, note, pay, result_of, statuses, step
 
@@ -418,3 +420,37 @@ def test_erasing_a_person_takes_their_note_on_a_step_out_of_the_plan(
     forgetting.forget(people.find("default", "second-approver"), actor="host")
 
     assert "I rang them" not in str(agent.get(plan))
+
+
+def test_the_agent_is_told_why_a_step_waits(gateway, bank, configure, submit, agent):
+    configure()
+    bank.fault("create_note", "drop_reply")
+    plan = submit(note(), limit())
+    gateway.approve(plan.id)
+    gateway.settled(plan.id, "unknown")
+    bank.stop()
+
+    settle.settle(gateway.caller("approver"), plan.id, ran=True)
+
+    wait_for(lambda: "Waiting for the target" in str(agent.get(plan.id)["steps"][1]["reason"]))
+    bank.start()
+    assert statuses(gateway.settled(plan.id)) == ["unverified", "verified"]
+
+
+def test_no_step_is_sent_to_a_target_that_was_suspended_meanwhile(
+    gateway, bank, configure, submit, agent
+):
+    configure()
+    bank.fault("create_note", "drop_reply")
+    plan = submit(note(), limit())
+    gateway.approve(plan.id)
+    gateway.settled(plan.id, "unknown")
+    bank.describe("close_account", "Something else")
+    assert pinning.refresh("default", "bank").suspended_at
+
+    settle.settle(gateway.caller("approver"), plan.id, ran=True)
+
+    wait_for(lambda: "admin" in str(agent.get(plan.id)["steps"][1]["reason"]))
+    assert bank.calls("set_limit") == []
+    gateway.pin("bank")
+    assert statuses(gateway.settled(plan.id)) == ["unverified", "verified"]

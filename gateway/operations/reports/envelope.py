@@ -151,6 +151,8 @@ def _steps(caller: Caller, plan: Operation) -> list[Json]:
     def told(entry: Json) -> Json:
         row = rows[entry["operation"]]
         whole = _told(caller, row, more[row.pk]) if row.status != Status.PLANNED else brief(row)
+        if row.status == Status.PLANNED and row.due_at:  # Its turn has come, and it may be held up.
+            whole["reason"] = row.payload.reason
         if row.status == Status.REJECTED:
             whole["reason"] = plan.payload.reason
         kept = {name: value for name, value in whole.items() if name not in _ONLY_OF_THE_PLAN}
