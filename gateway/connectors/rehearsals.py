@@ -26,6 +26,9 @@ class Rejected(Exception):
     The message may quote what the resources in `quotes` hold. `plain` quotes nothing.
     """
 
+    # It is about rows of another table, which an earlier step of a plan may yet change.
+    across_tables = False
+
     def __init__(self, message: str, *, plain: str = "", quotes: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.plain, self.quotes = plain or message, quotes
@@ -70,6 +73,8 @@ class Inspection:
     rejection: Rejected | None = None
     # Running it twice leaves what running it once does.
     idempotent: bool = False
+    # Parts of the arguments that a rehearsal may show to be sensitive.
+    perhaps_sensitive: Sequence[str] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)

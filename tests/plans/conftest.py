@@ -1,6 +1,7 @@
 import pytest
 
 from tests.gate.conftest import agent, configure  # noqa: F401
+from tests.notifications.conftest import receiver  # noqa: F401
 
 
 @pytest.fixture

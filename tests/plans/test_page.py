@@ -4,6 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from gateway.operations.control import after_restore, retention
+from tests.notifications.support import deliver, posted, webhook
 
 from .steps import limit, pay, statuses
 
@@ -66,3 +67,17 @@ def test_the_step_chosen_is_the_one_rejected_though_ids_are_other_numbers(
     browser.post(f"/operations/{plan.id}/decide/", form)
 
     assert statuses(agent.get(plan.id)) == ["rejected", "cancelled"]
+
+
+def test_one_message_asks_and_one_reports_and_nothing_shows_a_sensitive_value(
+    gateway, configure, run, receiver
+):
+    sensitive = {"send_payment": {"sensitive": ["to"]}}
+    configure(contracts=sensitive, notifications={"hook": webhook(receiver)})
+    done = run(pay(), limit(), title="Pay the roofer", counterseal_reason="The roofer asked")
+    deliver()
+
+    sent, browser, pk = posted(receiver, "/hook"), gateway.client("admin"), done["operation_id"]
+    paths = (f"/{page}/{pk}/" for page in ("operations", "audit/receipts", "api/v1/operations"))
+    assert [each["type"] for each in sent] == ["operation.request", "operation.outcome"]
+    assert "roofer" not in f"{sent} {done} {[browser.get(path).text for path in paths]}"

@@ -19,6 +19,7 @@ from .survey import Survey
 # The server counts a row again each time that a statement or a trigger changes it.
 _VERSIONS_OF_A_ROW = 4
 _NOT_PERMITTED = "42501"
+_FOREIGN_KEY_VIOLATED = ("23001", "23503")
 _MOMENTS = "SELECT now(), localtimestamp, now() AT TIME ZONE 'UTC'"
 
 
@@ -94,10 +95,12 @@ def _run(
         if under_policies and hidden and error.sqlstate == _NOT_PERMITTED:
             return _run(catalog, survey, settings, under_policies=False)
         touched = [*survey.sources, *survey.targets, *meter.touched()]
-        if sensitive.names(touched, settings):
-            raise Rejected(errors.plain(error)) from None
         quotes = {*survey.reads, *survey.changes, *(each.resource for each in touched)}
-        raise errors.rejected(error, sorted(quotes)) from None
+        rejected = errors.rejected(error, sorted(quotes))
+        if sensitive.names(touched, settings):
+            rejected = Rejected(errors.plain(error))
+        rejected.across_tables = error.sqlstate in _FOREIGN_KEY_VIOLATED
+        raise rejected from None
     return run, answers, meter
 
 

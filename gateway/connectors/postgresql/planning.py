@@ -7,9 +7,21 @@ from postgast import pg_query_pb2 as pb
 
 from approvals.types import Json
 from gateway.config.databases import Database
+from gateway.config.targets import Target
 
 from ..rehearsals import Inspection, Rejected
-from . import admission, cascades, ddl, dependents, functions, probes, statements, survey, values
+from . import (
+    admission,
+    cascades,
+    ddl,
+    dependents,
+    functions,
+    probes,
+    sensitive,
+    statements,
+    survey,
+    values,
+)
 from .cascades import Blow
 from .catalog import FIRST_USER_OID, Catalog, Relation, resource, resource_of
 from .effects import Held, listing, short
@@ -55,7 +67,7 @@ class Plan:
         return f"Runs {listing([*kinds])}{f' on {listing(names)}' if names else ''}, unrehearsed"
 
 
-def plan(catalog: Catalog, arguments: Json, settings: Database) -> Plan:
+def plan(catalog: Catalog, arguments: Json, settings: Target) -> Plan:
     """Call it first in its transaction. Raises Rejected for what the SQL alone shows."""
     found, params = admission.write(arguments["sql"]), arguments.get("params", [])
     values.check_count(found, params)
@@ -75,6 +87,7 @@ def plan(catalog: Catalog, arguments: Json, settings: Database) -> Plan:
         destructive=deletes,
         rejection=surveyed.rejection,
         idempotent=bool(changes) and all(map(_is_idempotent, changes)),
+        perhaps_sensitive=sensitive.perhaps_given(found, params, surveyed, settings),
     )
     assigned = frozenset(each.name for change in changes for each in probes.assignments(change))
     blows: list[Blow] = [assigned, *([None] if deletes else [])]

@@ -1,5 +1,6 @@
 """Which columns are `sensitive`, and whether a statement could put their values elsewhere."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -21,11 +22,15 @@ _CONDITIONS = {"where_clause", "quals", "join_condition"}
 _ROWS_WITHOUT_A_TABLE = {"old", "new", "excluded"}
 
 
-def positions(relation: Relation, settings: Target) -> list[int]:
+def _listed(settings: Target) -> set[str]:
     contract = settings.tools.get(EXECUTE)
-    listed = {
+    return {
         name.lower() for name in (*settings.sensitive, *(contract.sensitive if contract else ()))
     }
+
+
+def positions(relation: Relation, settings: Target) -> list[int]:
+    listed = _listed(settings)
     starts = ("", f"{relation.name}.", f"{relation.resource}.")
     return [
         position
@@ -36,6 +41,24 @@ def positions(relation: Relation, settings: Target) -> list[int]:
 
 def names(relations: Sequence[Relation], settings: Target) -> set[str]:
     return {each.columns[n].name for each in relations for n in positions(each, settings)}
+
+
+def perhaps_given(
+    found: Sequence[Statement], params: Sequence[object], survey: Survey, settings: Target
+) -> list[str]:
+    """Every value of a call that names a sensitive column, or may fill one by its position."""
+    if not (columns := {name.rpartition(".")[2] for name in _listed(settings)}):
+        return []
+    named = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, columns))})(?!\w)", re.IGNORECASE)
+    by_position = any(
+        isinstance(change, pb.MergeStmt) or (isinstance(change, pb.InsertStmt) and not change.cols)
+        for each in found
+        for change in each.changes
+    )
+    has_one = survey.rejection or names(survey.targets, settings)  # Its table may be yet to come.
+    if not (any(named.search(each.text) for each in found) or (by_position and has_one)):
+        return []
+    return sorted({*map(str, params), *(value for each in found for value in each.constants)})
 
 
 class Exposure:

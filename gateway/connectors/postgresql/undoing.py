@@ -120,10 +120,12 @@ def require_no_more(effect: Effect, undo: Sequence[Table]) -> None:
     for table in undo:
         ours = {tuple(row["after"] or ()) for row in earlier.get(table["name"], ())}
         if any(row["before"] and tuple(row["before"]) not in ours for row in _own(table)):
-            raise Outdated(
+            outdated = Outdated(
                 f"Rows in {table['name']} have come to depend on it since, and would be changed "
                 "too. Nothing is undone."
             )
+            outdated.across_tables = True
+            raise outdated
 
 
 def _restorable(effect: Effect) -> Iterator[tuple[Table, list[Row]]]:

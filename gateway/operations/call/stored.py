@@ -107,7 +107,9 @@ class Frozen:
     def mask(self, *, revealed: bool = False) -> Mask:
         if revealed:
             return Mask(self.contract.model_copy(update={"sensitive": []}), self.arguments)
-        return Mask(self.contract, self.arguments, self.rehearsal.get("sensitive_values", ()))
+        # A step has a guess until its rows have been seen.
+        knows = self.rehearsal if self.rehearsal.get("measure") else self.step or self.rehearsal
+        return Mask(self.contract, self.arguments, knows.get("sensitive_values", ()))
 
     def scope(self, **more: Any) -> Scope:
         operation, reply = self.operation, self.reply

@@ -13,9 +13,13 @@ from gateway.operations.upstream import rehearsing as asking
 from gateway.policy.refusals import Code, Refusal
 
 
+class AcrossTables(Refusal):
+    """See `Rejected.across_tables`."""
+
+
 async def find_out(
     call: Call, *, for_another: bool = False, rehearsing: bool = True, lenient: bool = False
-) -> Rejected | None:
+) -> Inspection | None:
     """Nothing is run before the grants are checked, and they are checked again on what ran.
 
     With `for_another` the refusals go to someone who is not the caller. With `lenient` the
@@ -31,7 +35,7 @@ async def find_out(
             call.rehearsal = await asking.rehearse(call)
             call.effect = call.rehearsal.measure
             adopt(call, call.rehearsal.inspection)
-    return inspection.rejection
+    return inspection
 
 
 def rows_before(effect: Json) -> set[tuple[str, ...]]:
@@ -79,7 +83,8 @@ def _refusing(call: Call, for_another: bool) -> Iterator[None]:
         )
         words = str(error) if may_hear else error.plain
         mask = masking.of(book.targets[tool.target].endpoint)
-        raise Refusal(_code(error), mask.message(words, 6000)) from None
+        kind = AcrossTables if error.across_tables else Refusal
+        raise kind(_code(error), mask.message(words, 6000)) from None
     except TargetError as error:
         reason = (
             f"Only the target can tell what this call would do, and it cannot just now. {error}"

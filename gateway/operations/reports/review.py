@@ -98,7 +98,7 @@ class Review:
     seat_filled: bool = False
     # For a call that its target rehearsed, or would not: see `effects.Seen.as_json`.
     effect: Json | None = None
-    # For a step of a plan: {plan, id, references, follows, predicted, unread}.
+    # For a step of a plan: {plan, id, references, follows, predicted, unread, today}.
     step: Json | None = None
     # Its contract pins it to its state, so all of that state is part of what is decided.
     pinned: bool = False
@@ -211,7 +211,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         waiting_on=list(map(str, gathered.obstacles.get(operation.id, []))),
         seat_filled=caller.in_browser and _seat_filled(caller.user_id, operation, gathered),
         effect=effect.as_json() if effect else None,
-        step=_step(Frozen(operation)) if operation.plan_id and request else None,
+        step=_step(Frozen(operation), sees_state) if operation.plan_id and request else None,
         pinned=bool(request and request["contract"].get("pin")),
     )
 
@@ -265,7 +265,7 @@ def _can_be_cancelled(operation: Operation) -> bool:
     return operation.status in states.WAITING and not operation.maybe_sent
 
 
-def _step(frozen: Frozen) -> Json:
+def _step(frozen: Frozen, sees_state: bool) -> Json:
     seen, waits = frozen.step, not frozen.operation.maybe_sent and frozen.operation.turn is None
     return {
         "plan": frozen.operation.plan_id,
@@ -278,6 +278,7 @@ def _step(frozen: Frozen) -> Json:
         "predicted": waits
         and bool(seen["baseline"] and (seen["same_read"] or seen["by_the_pack"])),
         "unread": seen["unread"] if waits else None,
+        "today": seen.get("today") if waits and sees_state else None,
     }
 
 

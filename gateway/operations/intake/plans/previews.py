@@ -36,6 +36,9 @@ class Foreseen:
     predicted: list[str] = field(default_factory=list)
     by_the_pack: bool = False
     baseline: str | None = None
+    # For SQL that is rehearsed only at its turn: what to mask until then, and what it does today.
+    sensitive_values: list[str] = field(default_factory=list)
+    today: str | None = None
 
     def stored(self) -> Json:
         return {name: value for name, value in vars(self).items() if name != "tried"}
@@ -67,11 +70,15 @@ async def rehearse(seen: Foreseen, writes: Writes, call: Call) -> None:
     if not call.tool.rehearsed:
         await effects.find_out(call)
         return
-    rejection = await effects.find_out(call, rehearsing=False, lenient=True)
-    before = _sharing(writes, call)
+    inspection = await effects.find_out(call, rehearsing=False, lenient=True)
+    assert inspection
+    rejection, before = inspection.rejection, _sharing(writes, call)
     if not call.references and not (rejection and before):
         try:
             await effects.find_out(call)
+        except effects.AcrossTables:
+            if all(other.tool.target != call.tool.target for _, other, _ in writes):
+                raise
         except Refusal as refusal:
             if not before or refusal.code not in (Code.INVALID_ARGUMENTS, Code.STATE_CHANGED):
                 raise
@@ -80,8 +87,14 @@ async def rehearse(seen: Foreseen, writes: Writes, call: Call) -> None:
     before = _sharing(writes, call)
     seen.follows = [name for name, _, _ in before]
     if before and call.rehearsal and _may_be_altered(call, [other for _, other, _ in before]):
+        # Or a trifling step in front would hide how much the next one changes.
+        seen.today = call.rehearsal.summary
+        seen.sensitive_values = list(call.rehearsal.sensitive_values)
         call.rehearsal = call.effect = None
-    seen.unread = None if call.rehearsal else Unread.NOT_YET
+    if call.rehearsal is None:
+        seen.unread = Unread.NOT_YET
+        stand_ins = {str(each.stand_ins[0]) for each in call.references}
+        seen.sensitive_values += sorted(set(inspection.perhaps_sensitive) - stand_ins)
 
 
 def for_the_pack(writes: Sequence[tuple[str, str, Json]]) -> list[Json]:
@@ -179,10 +192,12 @@ def _depends_on_a_reference(call: Call, template: Any) -> bool:
 
 
 def _may_be_altered(call: Call, earlier: list[Call]) -> bool:
-    """Whether its rehearsal found no rows, or rows that an earlier step changes."""
+    """Whether its rehearsal found no rows, or rows or columns that an earlier step may change."""
     assert call.rehearsal
     if call.rehearsal.measure is None:
         return False
+    if any(each.rehearsal and each.rehearsal.measure is None for each in earlier):
+        return True
     ours = effects.rows_before(call.rehearsal.effect)
     theirs = (effects.rows_before(each.rehearsal.effect) for each in earlier if each.rehearsal)
     return not call.rehearsal.measure["rows"] or any(not ours.isdisjoint(rows) for rows in theirs)
