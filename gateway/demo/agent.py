@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -99,7 +99,7 @@ async def _plan(client: Client) -> dict[str, Any]:
         "to": "orders@valvehouse.example",
         "cost_limit_cents": 92_000,
     }
-    steps = [
+    steps: list[tuple[str, str, Mapping[str, object]]] = [
         ("order", "create_ticket", order),
         ("send", "send_ticket", sending),
         ("instruct", "update_ticket", {"ticket": valve, "text": VALVE_REVISED}),
