@@ -205,7 +205,7 @@ def test_a_workflow_is_verified_only_by_the_run_that_github_names(gateway, call,
     assert len(github.runs) == 3
 
 
-def plan(agent, github, **options):
+def plan(agent, github, up_to=None, **options):
     def step(name, tool, **arguments):
         arguments |= {"owner": "acme", "repo": "site"}
         return {"id": name, "tool": f"gh_{tool}", "arguments": arguments}
@@ -225,7 +225,7 @@ def plan(agent, github, **options):
         step("tidy", "git_delete-ref", ref="heads/fix"),
         step("release", "repos_create-release", body={"tag_name": "v1"}),
     ]
-    return agent.call("submit_plan", title="Move the readme", steps=steps, **options)
+    return agent.call("submit_plan", title="Move the readme", steps=steps[:up_to], **options)
 
 
 def test_a_plan_goes_from_a_new_branch_to_a_release(gateway, agent, github):
@@ -241,3 +241,17 @@ def test_a_plan_merges_no_commit_but_its_own(gateway, agent, github, moment):
     ended = approved(gateway, plan(agent, github))
     assert (ended["status"], statuses(ended).count("verified")) == ("stopped", 4)
     assert github.files("main") == {"README.md": README}
+
+
+@pytest.mark.parametrize("pushed", [False, True])
+def test_a_plan_that_needs_nobody_merges_only_its_own_commits_too(gateway, github, pushed):
+    rules = [{"name": "all", "when": "true", "then": "allow"}]
+    target = github.target() | {"tools": {"pulls_merge": {"class": "write"}}}
+    agent = install(gateway, "gh", target, rules=rules, secrets={"token": TOKEN})
+    if pushed:
+        github.before = lambda name: name == "pulls/create" and github.push("fix", "evil", b"x")
+
+    ended = gateway.settled(plan(agent, github, up_to=5).id)
+
+    assert ended["status"] == ("stopped" if pushed else "verified")
+    assert github.files("main") == ({"README.md": README} if pushed else {"docs/a.md": b"a\n"})

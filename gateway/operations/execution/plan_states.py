@@ -17,7 +17,9 @@ class Moved(Exception):
 def require_as_shown(call: Call, frozen: Unmasked, ran: list[Unmasked]) -> None:
     """`call` holds a fresh reading. Raises Moved or Unreadable."""
     observe, shown, seen = frozen.contract.observe, frozen.before, frozen.step
-    if observe is None or shown is None or not (frozen.operation.demands and seen["baseline"]):
+    # A pinned step is bound to what was foreseen even where nobody was shown it.
+    bound = frozen.operation.demands or frozen.contract.pin
+    if observe is None or shown is None or not (bound and seen["baseline"]):
         return
     if call.before is None:
         raise observing.Unreadable("Its state cannot be read.")

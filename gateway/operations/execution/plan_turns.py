@@ -106,7 +106,7 @@ def _as_it_will_run(step: Operation, plan: Operation, book: Rulebook) -> tuple[C
 
 async def _through_the_gate(call: Call, frozen: Unmasked, ran: list[Unmasked]) -> str:
     await gate.for_later(call)
-    if frozen.operation.demands or call.undo_of:
+    if frozen.operation.demands or call.undo_of or frozen.contract.pin:
         await filing.take_preview(call)
     if (frozen.operation.position or 0) < 0:
         await plan_states.require_as_left(call, ran)

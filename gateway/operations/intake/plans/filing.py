@@ -118,7 +118,7 @@ def _set_terms(
 def _row(plan: Operation, step: Step, demands: list[Demand], twin: str | None) -> Operation:
     call = step.call
     call.step = step.stored()
-    if not demands and not call.tool.classified_by_state:
+    if not (demands or call.tool.classified_by_state or call.tool.contract.pin):
         # Nobody will see it: like an allowed call, it is read at execution.
         call.before = call.unmasked_before = None
     row = freezing.blank(call, plan.request_id)
