@@ -5,6 +5,7 @@ import pytest
 from approvals.models import Operation, Reservation
 from gateway.operations.reports import plans
 from tests.gate.rules import ALLOW, HOLD, TWO_OF_FINANCE, refused
+from tests.support import bank_server
 
 from .steps import close, limit, note, pay, result_of, statuses, step
 
@@ -231,3 +232,16 @@ def test_a_step_straight_after_its_twin_is_a_duplicate_though_its_state_is_fores
 
     assert submit(limit(5), limit(5)).status == "pending"
     assert submit(limit(6), limit(7), limit(6)).status != "pending"
+
+
+def test_a_targets_own_tool_keeps_the_name(gateway, bank, monkeypatch, agent):
+    monkeypatch.setitem(bank_server.TOOLS, "submit_plan", bank_server.TOOLS["set_limit"])
+    config = bank.configuration()
+    target = config["targets"]["bank"]
+    target["prefix"], target["tools"]["submit_plan"] = "", target["tools"]["set_limit"]
+    gateway.install(config, {"bank-token": bank.token})
+
+    held = agent.call("submit_plan", account="acme-1", limit=3)
+
+    assert [tool["name"] for tool in agent.rpc("tools/list")["tools"]].count("submit_plan") == 1
+    assert gateway.operation(held.id).target == "bank"

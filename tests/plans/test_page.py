@@ -54,6 +54,18 @@ def test_two_answers_from_one_page_settle_one_step(gateway, configure, submit, a
     assert statuses(agent.get(plan.id)) == ["unverified", "unknown"]
 
 
+def test_a_step_is_rejected_over_rest(gateway, configure, submit):
+    configure()
+    address = f"/api/v1/operations/{submit(limit(), pay()).id}/"
+    browser = gateway.client("approver")
+    shown = browser.get(address).json()
+
+    decision = {"decision": "reject", "digest": shown["digest"], "step": 2}
+    told = browser.post(f"{address}decisions/", decision, content_type="application/json").json()
+
+    assert (len(shown["preview"]["steps"]), statuses(told)) == (2, ["cancelled", "rejected"])
+
+
 def test_the_step_chosen_is_the_one_rejected_though_ids_are_other_numbers(
     gateway, configure, submit, agent
 ):

@@ -168,6 +168,14 @@ def test_the_real_value_passes_the_gate(bank, configure, run, rule, pointer, cod
     assert bank.calls("set_limit") == []
 
 
+def test_a_real_value_cannot_raise_the_class(bank, configure, run):
+    configure(contracts={"set_limit": {"class": '${{ args.limit > 500 ? "operate" : "write" }}'}})
+
+    done = run(pay(), step("get_account", "old"), limit(result_of("old", "/limit")))
+
+    assert (done["code"], bank.calls("set_limit")) == ("rules_changed", [])
+
+
 def test_a_real_value_cannot_leave_the_grants(bank, configure, run):
     configure(contracts={"get_note": {"expose": True, "resource": "acme-notes"}})
     read = {"id": "read", "tool": "bank_get_note", "arguments": {"id": result_of("1", "/id")}}
