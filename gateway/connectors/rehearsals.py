@@ -32,6 +32,9 @@ class Rejected(Exception):
     The message may quote what the resources in `quotes` hold. `plain` quotes nothing.
     """
 
+    # It is about rows of another table, which an earlier step of a plan may yet change.
+    across_tables = False
+
     def __init__(self, message: str, *, plain: str = "", quotes: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.plain, self.quotes = plain or message, quotes
@@ -82,6 +85,8 @@ class Inspection:
     operates: bool = False
     # It neither reads nor changes these, but an earlier step of its plan may have to make them.
     depends_on: Sequence[str] = ()
+    # Parts of the arguments that a rehearsal may show to be sensitive.
+    perhaps_sensitive: Sequence[str] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)

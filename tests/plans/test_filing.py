@@ -5,6 +5,7 @@ import pytest
 from approvals.models import Operation, Reservation
 from gateway.operations.reports import plans
 from tests.gate.rules import ALLOW, HOLD, TWO_OF_FINANCE, refused
+from tests.support import bank_server
 
 from .steps import close, limit, note, pay, result_of, statuses, step
 
@@ -209,3 +210,38 @@ def test_a_payment_is_not_made_twice_by_moving_it_into_or_out_of_a_plan(
     assert out_of.envelope["replayed"]
     assert within.status == "pending"
     assert [payment["cents"] for payment in bank.payments()] == [1, 2]
+
+
+def test_a_duplicate_step_needs_a_second_person_whatever_the_other_steps_need(
+    gateway, bank, configure, submit
+):
+    gateway.add("solo", roles=["operator", "approver"], groups=["staff"])
+    by_oneself = {**HOLD, "when": 'tool == "set_limit"', "self_approval": True}
+    configure(by_oneself, ALLOW, contracts={"send_payment": {"class": "write"}})
+    plan = submit(pay(), pay(), limit(), by=gateway.agent("solo"))
+
+    assert gateway.approve(plan.id, "solo").status == "pending"
+    gateway.approve(plan.id)
+    assert gateway.settled(plan.id)["status"] == "verified"
+
+
+def test_a_step_straight_after_its_twin_is_a_duplicate_though_its_state_is_foreseen(
+    configure, submit
+):
+    configure(ALLOW)
+
+    assert submit(limit(5), limit(5)).status == "pending"
+    assert submit(limit(6), limit(7), limit(6)).status != "pending"
+
+
+def test_a_targets_own_tool_keeps_the_name(gateway, bank, monkeypatch, agent):
+    monkeypatch.setitem(bank_server.TOOLS, "submit_plan", bank_server.TOOLS["set_limit"])
+    config = bank.configuration()
+    target = config["targets"]["bank"]
+    target["prefix"], target["tools"]["submit_plan"] = "", target["tools"]["set_limit"]
+    gateway.install(config, {"bank-token": bank.token})
+
+    held = agent.call("submit_plan", account="acme-1", limit=3)
+
+    assert [tool["name"] for tool in agent.rpc("tools/list")["tools"]].count("submit_plan") == 1
+    assert gateway.operation(held.id).target == "bank"
