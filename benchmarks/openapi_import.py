@@ -13,7 +13,7 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "gateway.site.settings")
     django.setup()
     from gateway.config.targets import Target
-    from gateway.connectors.base import DERIVED_CONTRACT
+    from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING
     from gateway.connectors.http import paths
     from gateway.connectors.http.definitions import definitions
 
@@ -27,8 +27,12 @@ def main() -> None:
         seconds.append(time.process_time() - started)
     contracts = [tool["_meta"][DERIVED_CONTRACT] for tool in tools]
     print(f"{len(tools)} operations in {statistics.median(seconds):.2f} s of CPU (median of 5)")
+    unsendable = sum("unsupported" in tool["_meta"][HTTP_BINDING] for tool in tools)
+    followed = sum("confirm" in each and "observe" not in each for each in contracts)
+    print(f"{unsendable} that cannot be sent")
+    print(f"{sum(contract['class'] != 'read' for contract in contracts)} writes")
     print(f"{sum('observe' in contract for contract in contracts)} with a derived preview")
-    print(f"{sum('confirm' in contract for contract in contracts)} POSTs that are followed")
+    print(f"{followed} POSTs that are followed")
 
 
 if __name__ == "__main__":

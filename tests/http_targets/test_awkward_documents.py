@@ -145,6 +145,12 @@ def test_each_item_of_a_list_in_a_path_is_a_resource():
         request(tool, ids=["1", ".."])
 
 
+def test_a_label_cannot_make_a_dot_segment():
+    label = {"name": "v", "in": "path", "style": "label", "schema": TEXT}
+    with pytest.raises(BadRequest, match="dot segment"):
+        request(imported(document({"/a/{v}": {"delete": operation("op", label)}}))["op"], v=";x")
+
+
 @pytest.mark.parametrize("key", ["sudo", "Sudo", "limit", "_method", "limit[0]"])
 def test_an_exploded_object_cannot_set_another_parameter(key):
     free = {"name": "filter", "schema": {"type": "object"}}

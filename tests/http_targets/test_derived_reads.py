@@ -68,6 +68,13 @@ def test_an_update_by_post_is_previewed_and_read_back(gateway, api, heeded, stat
     assert approved(gateway, held)["status"] == status
 
 
+def test_a_post_of_what_its_get_does_not_show_is_unverified(gateway, api):
+    api.respond = lambda seen: (200, {"name": "Ann"})
+    paths = {"/a/{id}": {"get": operation("get"), "post": operation("op", body=fields("command"))}}
+    held = api.install(gateway, paths).call("api_op", id="1", body={"command": "wave"})
+    assert approved(gateway, held)["status"] == "unverified"
+
+
 @pytest.mark.parametrize(
     ("path", "post"),
     [
@@ -76,10 +83,14 @@ def test_an_update_by_post_is_previewed_and_read_back(gateway, api, heeded, stat
         ("/customers/{id}", operation("op", body=fields("name"), status="201")),
         ("/customers/{id}", operation("op", body=fields("command"))),
         ("/customers/{id}", operation("op")),
+        ("/search", operation("op", body=fields("id"), reply=named("Customer"))),
     ],
 )
 def test_a_post_that_adds_or_acts_is_not_taken_for_an_update(path, post):
-    paths = {p: {"get": operation(p, reply=EITHER)} for p in ("/customers", "/customers/{id}")}
+    paths = {
+        p: {"get": operation(p, "id", reply=EITHER)}
+        for p in ("/customers", "/customers/{id}", "/search")
+    }
     paths[path]["post"] = post
     assert "observe" not in contract(
         imported(document(paths, components={"schemas": SCHEMAS}))["op"]

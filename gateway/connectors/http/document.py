@@ -24,6 +24,7 @@ class Document:
         if not re.fullmatch(r"2(\.0)?|3(\.[01](\..*)?)?", version):
             raise BadDocument(f"version {version[:20]} is not supported; use 2.0, 3.0 or 3.1")
         self.swagger = version.startswith("2")
+        self._found: Json = {}
 
     def look_up(self, reference: Any) -> Any:
         if not isinstance(reference, str) or not reference.startswith("#/"):
@@ -32,7 +33,9 @@ class Document:
                 "bundle the document so that every $ref begins with #/"
             )
         try:
-            return pointers.resolve(self.root, reference)
+            if reference not in self._found:
+                self._found[reference] = pointers.resolve(self.root, reference)
+            return self._found[reference]
         except LookupError:
             raise BadDocument(f"the reference {reference[:200]!r} leads nowhere") from None
 
@@ -80,7 +83,8 @@ def _parse(data: bytes) -> Json:
             raise BadDocument("it is a web page, not OpenAPI; name the JSON or YAML itself")
         root = (safejson if source.lstrip().startswith("{") else safeyaml).load(source)
         # Databases and canonical JSON hold neither of these.
-        if re.search(rb"(?<!\\)(\\\\)*\\u0000", json.dumps(root, ensure_ascii=False).encode()):
+        written = json.dumps(root, ensure_ascii=False).encode()
+        if b"\\u0000" in written and re.search(rb"(?<!\\)(\\\\)*\\u0000", written):
             raise BadDocument("it holds a NUL character")
     except text.Unreadable as error:
         raise BadDocument(str(error)) from None

@@ -141,6 +141,8 @@ class Template:
             last = self.slashes and name == self.last_name
             check_value(value, name, slashes=last or name in slashed)
         segments = [segment.fill(values) for segment in self.segments]
+        if any(_DOTS.fullmatch(unicodedata.normalize("NFKC", each)) for each in segments):
+            raise BadRequest("the path arguments make a dot segment")
         if self.match(segments) != values:
             raise BadRequest(f"the path arguments run into each other in {self.text}")
         decoded = [piece.strip() for segment in segments for piece in segment.split("/")]

@@ -186,6 +186,8 @@ class Schemas:
 
 def types(schema: Json) -> list[str]:
     declared = schema.get("type")
+    if declared is None or declared in _TYPES:
+        return [declared] if declared else []
     named = {words(kind).lower() for kind in sequence(declared) or [declared]}
     return [kind for kind in _TYPES if kind in named]
 

@@ -22,6 +22,8 @@ class Deriver(derive.Deriver):
     def __init__(
         self, operations: list[Operation], schemas: Schemas, volatile: Collection[str]
     ) -> None:
+        self._shapes: dict[int, Shape] = {}
+        self._fields: dict[int, dict[str, Json]] = {}
         super().__init__([each for each in operations if not each.opens_channel], schemas, volatile)
 
     def contract(self, operation: Operation) -> Json:
@@ -75,7 +77,9 @@ class Deriver(derive.Deriver):
         sent, shown = self._body(operation), self._shape(reader.reply)
         if not sent.fields or operation.replies_created or shown.kinds == {"array"}:
             return False
-        if shown.fields and not sent.fields.keys() & shown.fields.keys():
+        # A search by POST sends what its GET takes as parameters.
+        content = sent.fields.keys() - {parameter.name for parameter in reader.query.values()}
+        if not (content & shown.fields.keys() if shown.fields else content):
             return False
         ours, theirs = _named(operation.reply), _named(reader.reply)
         if operation.template.last_name:
@@ -106,15 +110,22 @@ class Deriver(derive.Deriver):
         fields = operation.sending.get("form", {}).get("fields", {})
         files = [name for name, how in fields.items() if how.get("style") == "file"]
         found["unlike"] = sorted({*found["unlike"], *files})
+        updates = operation.method == "POST" and reader.template.shape == operation.template.shape
+        if updates and not self._shape(reader.reply).fields:
+            # It may be an action after all, so only what the preview showed is expected.
+            found["unseen"] = sorted(self._body(operation).fields)
         if branches := self._selectors(operation, reader).branches:
             found["selectors"] = branches
         return found
 
     def _properties(self, schema: Any) -> dict[str, Json]:
         """Also those of its alternatives, such as a customer or a deleted one."""
-        fields = self._shape(schema).fields
-        alternatives = {name: self.schemas.flatten(each.nodes[0]) for name, each in fields.items()}
-        return alternatives | super()._properties(schema)
+        shape = self._shape(schema)
+        if id(shape) not in self._fields:
+            own = super()._properties(schema)
+            others = {n: each.nodes[0] for n, each in shape.fields.items() if n not in own}
+            self._fields[id(shape)] = own | {n: self.schemas.flatten(s) for n, s in others.items()}
+        return self._fields[id(shape)]
 
     def _selectors(self, operation: Operation, reader: Operation) -> Selectors:
         body, reply = self._body(operation), self._shape(reader.reply)
@@ -124,7 +135,11 @@ class Deriver(derive.Deriver):
         return self._shape(operation.body and operation.body.schema)
 
     def _shape(self, schema: Any) -> Shape:
-        return Shape(self.schemas.document, [schema])
+        """Many operations share one named schema."""
+        node = self.schemas.document.follow(schema) or None
+        if id(node) not in self._shapes:
+            self._shapes[id(node)] = Shape(self.schemas.document, [node])
+        return self._shapes[id(node)]
 
 
 def _resources(operation: Operation) -> str | None:

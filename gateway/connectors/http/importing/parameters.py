@@ -65,12 +65,14 @@ def add_query(document: Document, operation: Operation, declared: Declared) -> N
     for name, argument in _arguments(list(nodes), "query", taken).items():
         parameter, shape = _read(document, name, nodes[name])
         how, fit = parameter.how or style_of(parameter), narrowing.Fit()
-        if how["style"] in ("exploded", "joined"):
+        if how["style"] in ("exploded", "joined") and shape.is_plain_scalar:
+            how = {}  # Importer 1's binding says all that is needed.
+        elif how["style"] in ("exploded", "joined"):
             beside = sorted({*nodes, *credentials} - {name})
             # Without its list, a write could be about everything.
             fit = narrowing.flat(shape, how, beside, filled=operation.method not in ("GET", "HEAD"))
             if "object" not in shape.kinds:
-                how = {}  # Importer 1's binding says all that is needed.
+                how = {}
             elif how["style"] == "exploded" and credentials:
                 operation.sending["credentials"] = credentials
         if not fit.impossible:

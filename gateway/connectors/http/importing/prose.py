@@ -1,29 +1,39 @@
 """A hidden tool needs its schemas, but not the words in them."""
 
+import re
 from typing import Any
 
 from approvals.types import Json
 from gateway.connectors.base import DERIVED_CONTRACT
 
+_SENTENCE_END = re.compile(r"(?<=[a-z]{2}\.)\s|\n")
 _VALUES = ("const", "default", "enum")
 _BY_NAME = ("properties", "patternProperties")
 
 
 def without_hidden_prose(tools: list[Json]) -> list[Json]:
-    """Each tool has its own copy of the named schemas. In Kubernetes' they are mostly words."""
+    """Each tool has its own copy of what it shares. In Kubernetes' that is mostly words."""
     done: dict[int, Any] = {}
 
     def terse(tool: Json) -> Json:
-        named = tool["inputSchema"].get("$defs")
-        if not named or tool["_meta"].get(DERIVED_CONTRACT, {}).get("expose", True):
+        if tool["_meta"].get(DERIVED_CONTRACT, {}).get("expose", True):
             return tool
-        for schema in named.values():
-            if id(schema) not in done:
-                done[id(schema)] = _terse(schema)
-        named = {name: done[id(schema)] for name, schema in named.items()}
-        return tool | {"inputSchema": tool["inputSchema"] | {"$defs": named}}
+        schema = dict(tool["inputSchema"])
+        schema["properties"] = {name: _short(each) for name, each in schema["properties"].items()}
+        if named := schema.get("$defs"):
+            done.update({id(e): _terse(e) for e in named.values() if id(e) not in done})
+            schema["$defs"] = {name: done[id(each)] for name, each in named.items()}
+        return tool | {"inputSchema": schema}
 
     return [terse(tool) for tool in tools]
+
+
+def _short(argument: Json) -> Json:
+    """Its first sentence stays, for a tool that a contract exposes after all."""
+    if "description" not in argument:
+        return argument
+    first = _SENTENCE_END.split(argument["description"], maxsplit=1)[0]
+    return {**_terse(argument), "description": first}
 
 
 def _terse(schema: Any) -> Any:

@@ -15,7 +15,7 @@ from ..paths import BadRequest
 from . import bodies, parameters
 
 # After an object's name, these open a channel into it, whatever the method.
-_CHANNELS = {"exec", "attach", "portforward", "proxy"}
+_CHANNELS = {"exec", "portforward", "proxy"}
 
 
 def read(document: Document, target: Target, path_slashes: Collection[str]) -> list[Operation]:
@@ -57,11 +57,13 @@ def _operation(
 
 def _opens_channel(operation: Operation, node: Json) -> bool:
     segments = operation.template.segments
+    # A POST to `attach` mostly ties one object to another.
+    names = _CHANNELS | ({"attach"} if operation.method == "GET" else set())
     return (
         node.get("x-kubernetes-action") == "connect"
         or "101" in mapping(node.get("responses"))
         or any(
-            before.names and not segment.names and segment.texts[0].lower() in _CHANNELS
+            before.names and not segment.names and segment.texts[0].lower() in names
             for before, segment in pairwise(segments)
         )
     )

@@ -66,6 +66,12 @@ class Shape:
         return None if nodes or self.fields else Shape(self.document, [])
 
     @property
+    def is_plain_scalar(self) -> bool:
+        """Most parameters are, and this is quick to tell."""
+        kind = mapping(self.nodes[0]).get("type") if len(self.nodes) == 1 else None
+        return isinstance(kind, str) and kind in SCALARS
+
+    @property
     def is_file(self) -> bool:
         return any(
             part.get("type") == "file"
