@@ -198,5 +198,6 @@ def _target(workspace: str, name: str) -> Finding:
         return Finding(subject, reached.detail, "Correct its address or its credential.")
     if reached and not reached.proven:
         return Finding(subject, f"is as it was pinned. {reached.detail}")
-    answers = f"answers at {at.approved}" if configured.dsn else "answers"
+    unwritten = not (configured.url or configured.command)
+    answers = f"answers at {at.approved}" if unwritten else "answers"
     return Finding(subject, f"{answers}, and is as it was pinned")

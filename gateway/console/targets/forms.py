@@ -67,9 +67,14 @@ class GrantForm(forms.Form):
     )
 
     def __init__(self, data: Any = None, *, workspace: str, tables_of: Sequence[Tool] = ()) -> None:
-        """`tables_of` are the target's tools whose resources are tables."""
+        """`tables_of` are the target's tools whose resources it names itself."""
         super().__init__(data)
-        if tables_of:
+        if tables_of and tables_of[0].settings.kind == "kubernetes":
+            self.fields["resources"].initial = "default/*"
+            self.fields["resources"].help_text = _(
+                "One pattern a line: shop/deployments/web, or shop/* for a namespace."
+            )
+        elif tables_of:
             used = {klass for tool in tables_of for klass in tool.classes} | {"write"}
             choices = [each for each in _CLASSES if each[0] in used]
             set_choices(self, "classes", choices)

@@ -145,7 +145,7 @@ def classes(page: Page) -> HttpResponse:
     if posted.get("hash") != page.tools.hash:
         raise Mistake(_("The tools changed while this page was open. Nothing was saved."))
     if page.names_its_resources:
-        raise Mistake(_("The database tells the class and the tables of each call."))
+        raise Mistake(_("The target tells the class and the resources of each call."))
     changes: dict[tuple[str, ...], Any] = {}
     hidden = set(posted.getlist("hide"))
     for row in _rows(page):

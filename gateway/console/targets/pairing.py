@@ -34,6 +34,8 @@ class Findings:
 def pair(page: Page) -> HttpResponse:
     write = page.asked_tool().tool
     if write and write.reader:
+        if not page.settings.dsn:
+            raise Mistake(_("This target's tools need no pairing: it shows what a call changes."))
         raise Mistake(_("A database's tools need no pairing: it shows what a statement changes."))
     if write is None or not write.can_write:
         raise Http404

@@ -20,6 +20,8 @@ from .pages import Page, target_page, worded
 def probe(page: Page) -> HttpResponse:
     tool = page.asked_tool().tool
     if tool and tool.reader:
+        if not page.settings.dsn:
+            raise Mistake(_("This target's reads need no probe: the gateway makes them itself."))
         raise Mistake(_("A database's tools need no probe: each read runs read-only."))
     if tool is None or tool.can_write or not page.state.pinned_hash:
         raise Http404

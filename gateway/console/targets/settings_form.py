@@ -173,6 +173,8 @@ class ChangeForm(TargetForm):
         unused = {"name", "kind"}
         if target.command:
             unused = set(self.fields) - {"tool_prefix", "timeout"}
+        elif target.kind == "kubernetes":
+            unused = set(self.fields) - {"tool_prefix", "timeout", "allow"}
         elif target.kind == "mcp" or (target.openapi and not names_a_url(target.openapi)):
             unused.add("openapi")
         if self.initial["scheme"] not in _SCHEMES:

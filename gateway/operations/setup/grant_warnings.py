@@ -8,6 +8,7 @@ from gateway.catalog.rulebook import Rulebook, Served
 from gateway.catalog.tools import Tool
 from gateway.config.policy import Grant
 from gateway.config.safeyaml import Path
+from gateway.connectors.registry import KINDS
 from gateway.identity.models import Membership
 
 from .references import nearest, no_table
@@ -104,6 +105,8 @@ def _names(grant: Grant, tool: str) -> bool:
 def _needed(tool: Tool) -> set[str]:
     """The classes that can play a part in a call of it."""
     also = {"write"} if "destructive" in tool.classes else set()
+    if tool.rehearsed and KINDS[tool.settings.kind].operates:
+        also.add("operate")
     return {*tool.classes, *also, *(["read"] if tool.contract.also_reads else [])}
 
 

@@ -82,7 +82,7 @@ class _Calls:
             return ""
         if reference == ("resources",):
             # For any other tool, a resource can be any text.
-            of_databases = {bool(tool and tool.reader) for tool in self._may_match(item)}
+            of_databases = {bool(tool and tool.settings.dsn) for tool in self._may_match(item)}
             if not self._all_reviewed or of_databases != {True}:
                 return ""
         return f"{text!r} is never in `{'.'.join(reference)}`: {why}"

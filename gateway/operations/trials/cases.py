@@ -29,11 +29,12 @@ class Asker(Section):
 
 
 class Found(Section):
-    """What a database would say of a statement."""
+    """What a database or a cluster would say of a call."""
 
     reads: list[str] = []
     changes: list[str] = []
     destructive: bool = False
+    operates: bool = False
     # Left out for a read, and for a statement that is not rehearsed.
     rows: Annotated[StrictInt, Field(ge=0)] | None = None
 

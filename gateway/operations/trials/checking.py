@@ -40,7 +40,9 @@ def check(book: Rulebook, case: Case) -> Checked:
     call = Call(caller, book, case.tool, case.arguments)
     inspection = effect = None
     if found := case.found:
-        inspection = Inspection(found.reads, found.changes, destructive=found.destructive)
+        inspection = Inspection(
+            found.reads, found.changes, destructive=found.destructive, operates=found.operates
+        )
         effect = (
             None if found.rows is None else {"rows": found.rows, "tables": sorted(found.changes)}
         )

@@ -126,10 +126,10 @@ def _unreachable(state: TargetState) -> Mistake:
 def _show_location(state: TargetState) -> None:
     """Only where the configuration does not show it."""
     settings = rulebook.current(state.workspace).document.targets[state.name]
-    if settings.dsn:
+    if settings.dsn or settings.kind == "kubernetes":
         at = locations.of(settings, state)
         moved = f" when approved, and now {at.moved_to}" if at.moved_to else ""
-        click.echo(_line(f"Database: {at.approved}{moved}"))
+        click.echo(_line(f"{'Database' if settings.dsn else 'Cluster'}: {at.approved}{moved}"))
 
 
 def _standing(state: TargetState) -> str:
