@@ -24,6 +24,7 @@ class Desk:
         self.gateway, self.cluster, self.agent = gateway, cluster, gateway.agent()
         self.ns = f"shop-{next(_numbers)}"
         cluster.create("/api/v1/namespaces", samples.namespace(self.ns))
+        wait_for(lambda: self.live("serviceaccounts", "default"), every=0.01)
 
     def configuration(self, *, grants=None, rules=(), **settings):
         """`grants` are (classes, resources) for the group `staff`."""
@@ -96,8 +97,8 @@ class Desk:
     def undo(self, operation_id):
         return self.verified(self.file_undo(operation_id))
 
-    def page(self, operation_id, person="approver", rest=""):
-        response = self.gateway.client(person).get(f"/operations/{operation_id}/{rest}")
+    def page(self, operation_id, person="approver", rest="", under="operations"):
+        response = self.gateway.client(person).get(f"/{under}/{operation_id}/{rest}")
         assert response.status_code == 200
         return response.text
 

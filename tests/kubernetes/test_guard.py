@@ -129,6 +129,29 @@ def test_a_lost_answer_in_a_manifest(bare_desk, relay, gateway, lost, end, made)
     assert (done["status"], len(existing(bare_desk)), len(relay.writes)) == (end, made, made)
 
 
+def test_a_last_object_that_a_colleague_made_is_not_verified(bare_desk, relay, gateway):
+    relay.faults[3] = lambda _: (bare_desk.given(THREE[2]), None)[1]
+
+    gateway.approve(held := bare_desk.held("apply", manifest=THREE))
+
+    done = gateway.settled(held, "mismatch", "verified")
+    assert (done["status"], "2 of 3 objects were written" in done["reason"]) == ("mismatch", True)
+
+
+def test_lost_answers_to_scaling_and_deleting_are_settled_by_reading(bare_desk, relay, gateway):
+    path = bare_desk.given(deployment())
+
+    def lose_a_success(deliver):
+        answer = deliver()
+        return None if answer[0] == 200 else answer
+
+    relay.faults = dict.fromkeys(range(20), lose_a_success)
+    for tool, more in [("scale", {"replicas": 3}), ("scale", {"replicas": 4}), ("delete", {})]:
+        gateway.approve(held := bare_desk.held(tool, **WEB, **more))
+        assert gateway.settled(held, "verified")["reason"] == guarded.TOOK_HOLD
+    assert bare_desk.cluster.read(path) is None
+
+
 def test_a_write_on_its_way_stays_unknown_until_it_shows(bare_desk, relay, gateway):
     path, late = bare_desk.given(configmap(a="1")), []
     relay.faults[1] = late.append

@@ -6,7 +6,7 @@ import json
 from gateway.operations.reports import receipts
 from tests.support.waiting import wait_for
 
-from .samples import configmap, custom, deployment, namespace, new_image, pod_spec
+from .samples import configmap, custom, definition, deployment, namespace, new_image, pod_spec
 
 WEB = {"kind": "deploy", "name": "web"}
 
@@ -113,6 +113,14 @@ def test_a_second_apply_removes_what_it_leaves_out_and_skips_what_is_the_same(de
     assert (nothing["status"], nothing["reason"][:18]) == ("unverified", "It changed nothing")
 
 
+def test_text_that_yaml_would_alter_is_stored_as_it_was_given(desk):
+    text = "a\x85b \u2028 c\x7f\ufeff \U0001f600\r\n"
+
+    desk.run("apply", manifest=configmap(a=text))
+
+    assert desk.live("configmaps", "settings")["data"] == {"a": text}
+
+
 def test_a_custom_resource_is_applied_patched_and_scaled(desk):
     one = {"kind": "Widget", "name": "one"}
     desk.run("apply", manifest=custom("Widget", "a.test", size=1, **pod_spec()))
@@ -124,8 +132,20 @@ def test_a_custom_resource_is_applied_patched_and_scaled(desk):
     assert ([c["image"] for c in spec["containers"]], spec["size"]) == (["app:2", "proxy:1"], 4)
     assert changed_lines(desk.objects(scaled)[0]) == ["- size: 1", "+ size: 4"]
     assert desk.review(scaled).resources == [f"{desk.ns}/widgets/one"]
+    assert [each["name"] for each in desk.ask("list", kind="widgets").data["items"]] == ["one"]
     desk.run("patch", **one, patch={"spec": {"containers": [{"name": "app", "$patch": "delete"}]}})
     assert desk.live("widgets", "one", "a.test")["spec"]["containers"] == spec["containers"][1:]
+
+
+def test_deleting_a_definition_lists_its_objects(desk, cluster):
+    desk.run("apply", manifest=definition("Doodad", "c.test"))
+    wait_for(lambda: desk.ask("list", kind="doodads").data)
+    path = desk.given(custom("Doodad", "c.test"))
+
+    done = desk.run("delete", kind="crd", name="doodads.c.test")
+
+    assert desk.objects(done)[0]["holds"]["named"] == {f"{desk.ns}/doodads": ["one"]}
+    assert cluster.read(path) is None
 
 
 def test_a_namespace_and_its_objects_in_one_manifest(desk, cluster):
@@ -138,6 +158,18 @@ def test_a_namespace_and_its_objects_in_one_manifest(desk, cluster):
     assert "Not rehearsed, since its namespace does not exist yet" in desk.page(held)
     desk.verified(held)
     assert cluster.read(f"/apis/apps/v1/namespaces/{new}/deployments/web")["spec"]["replicas"] == 2
+
+
+def test_an_object_that_is_refused_in_its_new_namespace_leaves_a_mismatch(desk, cluster):
+    new = f"{desk.ns}-new"
+    held = desk.held("apply", manifest=[namespace(new), deployment(replicas=-1)], namespace=new)
+
+    done = desk.approve(held)
+
+    assert (done["status"], done["executed"]) == ("mismatch", "yes")
+    assert "1 of 2 objects were written" in done["reason"]
+    assert "spec.replicas" in done["reason"]
+    assert cluster.read(f"/api/v1/namespaces/{new}")
 
 
 def test_what_the_server_would_refuse_goes_back_to_the_agent(desk, gateway):
@@ -196,11 +228,15 @@ def test_deleting_a_namespace_lists_what_it_holds_and_waits_until_it_is_gone(
 
     outdated = desk.held("delete", **ask)
     assert desk.objects(outdated)[0]["holds"] == {
-        "named": {f"{desk.ns}/configmaps": ["settings"], f"{desk.ns}/deployments": ["web"]},
+        "named": {
+            f"{desk.ns}/configmaps": ["settings"],
+            f"{desk.ns}/deployments": ["web"],
+            f"{desk.ns}/serviceaccounts": ["default"],
+        },
         "owned": {f"{desk.ns}/pods": 2, f"{desk.ns}/replicasets": 1},
         "unlisted": [],
     }
-    assert desk.review(outdated).summary == f"Deletes Namespace {desk.ns}, and 5 objects with it"
+    assert desk.review(outdated).summary == f"Deletes Namespace {desk.ns}, and 6 objects with it"
     assert desk.review(outdated).reversibility == "irreversible"
     desk.given(custom("Widget", "a.test"))
     assert desk.approve(outdated)["status"] == "stale"

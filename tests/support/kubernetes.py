@@ -18,7 +18,7 @@ from .waiting import free_port, is_listening
 TOKENS = {"counterseal": "gateway-token-7f3a9c1e5b", "colleague": "colleague-token-2d8b6e4f0a"}
 # They may do nothing but what a test binds to `limited`.
 LIMITED_TOKEN = "limited-token-9e1c7a3d5f"
-CONTROLLERS = "namespace,garbagecollector,deployment,replicaset"
+CONTROLLERS = "namespace,garbagecollector,deployment,replicaset,serviceaccount"
 
 
 def encoded(text):
@@ -67,8 +67,7 @@ class Kubernetes(Service):
             "--token-auth-file=tokens.csv --authorization-mode=RBAC "
             "--service-cluster-ip-range=10.96.0.0/16 --service-account-issuer=https://127.0.0.1 "
             "--service-account-key-file=accounts.pem "
-            "--service-account-signing-key-file=accounts.pem "
-            "--disable-admission-plugins=ServiceAccount",
+            "--service-account-signing-key-file=accounts.pem",
             self._is_ready,
         )
         self.manager = self._process(

@@ -1,5 +1,6 @@
 """Requests to the API server, through the address guard."""
 
+import re
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ JSON = "application/json"
 # An object may have 3 MB, and a page of a list holds many objects' metadata.
 MAX_BYTES = 16 * 1024 * 1024
 _NAMES_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+# The server reads an apply as YAML, which refuses these or takes them for line breaks.
+_TO_ESCAPE = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,11 @@ def names_in(collection: str, query: Mapping[str, str | int]) -> Request:
     return Request("GET", collection, query, accept=_NAMES_ONLY)
 
 
+def _serialised(body: Json) -> bytes:
+    text = orjson.dumps(body).decode()
+    return _TO_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()
+
+
 class Api:
     def __init__(self, endpoint: Endpoint) -> None:
         self._settings, self._access = endpoint.settings, Access(endpoint)
@@ -92,7 +100,7 @@ class Api:
                 f"{known.server}{request.path}{query}",
                 timeout=self.timeout,
                 headers=headers,
-                body=None if request.body is None else orjson.dumps(request.body),
+                body=None if request.body is None else _serialised(request.body),
                 max_bytes=MAX_BYTES,
                 repeatable=request.method == "GET",
                 redirects=False,

@@ -33,8 +33,10 @@ class Change:
     rehearsed: bool = True
     holds: Json | None = None  # see `holdings`
     warning: str = ""
-    # Set as it runs: what became of it, and the object that the server answered with.
+    # Set as it runs: what became of it, the server's record of our earlier writes to the object,
+    # and the object that the server answered with.
     outcome: Outcome | None = None
+    stamps: list[str] = field(default_factory=list)
     left: Json | None = field(default=None, repr=False)
 
     @property

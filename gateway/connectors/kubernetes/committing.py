@@ -129,7 +129,7 @@ class _Run:
         if not tried.change.rehearsed:
             tried = await self._try_at_last(number, tried.change)
         for _ in range(trying.TRIES):
-            self._set(number, outcome=Outcome.UNANSWERED)
+            self._set(number, outcome=Outcome.UNANSWERED, stamps=writes.stamps(tried.now))
             await self.guard.record(self._prepared(replace(tried, change=self.found[number])))
             answer = await writes.send(self.api, intent, tried.now, dry=False)
             if answer.ok:

@@ -86,8 +86,8 @@ TOOLS = [
         APPLY,
         "write",
         "Creates or changes the objects of a manifest by server-side apply, one after the other. "
-        "A field that an earlier apply set, and this one leaves out, is removed. Status and "
-        "resourceVersion are ignored.",
+        "Give each object in full: fields from the last apply that it lacks are deleted. Status "
+        "and resourceVersion have no effect.",
         _object(
             {
                 "manifest": {

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 
 from approvals.types import Json
 
-from ..base import NotSent
 from . import references
 from .api import Api, names_in
 from .discovery import Discovery, Kind
@@ -69,10 +68,7 @@ async def _listed(api: Api, kind: Kind, namespace: str | None) -> tuple[list[Jso
     query: dict[str, str | int] = {"limit": _ON_A_PAGE}
     found: list[Json] = []
     while len(found) < MOST_OF_A_KIND:
-        try:
-            answer = await api.send(names_in(path, query))
-        except NotSent:
-            break
+        answer = await api.send(names_in(path, query))
         if not (answer.ok and "items" in answer.json):
             break
         found += [item["metadata"] for item in answer.json["items"] or ()]

@@ -40,7 +40,6 @@ def receipt(api: Api, sending: Tried | None, written: int) -> Json:
             "change": sending.change.stored(),
             "version": live.version(sending.now),
             "generation": metadata.get("generation") if sending.counts else None,
-            "stamps": writes.stamps(sending.now),
         }
     return found
 
@@ -60,7 +59,7 @@ async def fate(api: Api, told: Json) -> Fate:
     if change.after is None:
         # At another version its precondition can no longer hold.
         return Fate.SHOWN if standing in (Action.DELETED, TERMINATING) else Fate.CAME_TO_NOTHING
-    if standing == change.action and set(writes.stamps(now)) - set(sending["stamps"]):
+    if standing == change.action:
         return Fate.SHOWN
     same_one = now and live.uid(now) == change.uid and sending["generation"] is not None
     if now and same_one and now["metadata"].get("generation") == sending["generation"]:
@@ -87,8 +86,13 @@ def _standing(change: Change, now: Json | None) -> str:
         return "stored otherwise than its dry run showed"
     if change.hidden_places and before:
         before = {**before, "data": _unset(before, change)}
-    holds = objects.shows_change(before, after, objects.essence(now))
-    return str(change.action) if holds else "not as it was written"
+    if not objects.shows_change(before, after, objects.essence(now)):
+        return "not as it was written"
+    if change.outcome == Outcome.UNANSWERED and not writes.is_ours(
+        change.intent, change.stamps, now
+    ):
+        return "as asked for, but perhaps by someone else"
+    return str(change.action)
 
 
 def _unset(secret: Json, change: Change) -> Json:

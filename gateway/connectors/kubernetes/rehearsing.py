@@ -53,7 +53,7 @@ async def rehearse(api: Api, kinds: Discovery, call: ToolCall) -> Rehearsal:
         summary=api.mask.text(showing.summary(found)),
         reversibility=undoing.prospects(found)[0],
         # Under a database's names, so that a rule written for one does not fail here.
-        measure={"rows": len(acting), "tables": []},
+        measure={"rows": len(acting), "tables": sorted(changes.outline(acting))},
         outline=changes.outline(found),
         verifiable=bool(acting),
         effect=await effect_of(api, found),

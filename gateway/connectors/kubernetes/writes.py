@@ -59,6 +59,14 @@ def stamps(whole: Json | None) -> list[str]:
     ]
 
 
+def is_ours(intent: Intent, earlier_stamps: list[str], now: Json) -> bool:
+    """Whether the server credits us with a write since those."""
+    if intent.verb == Verb.SCALE:
+        # Its stamp has no time, but whoever sets another number takes the stamp from us.
+        return any(" scale " in stamp for stamp in stamps(now))
+    return not set(stamps(now)) <= set(earlier_stamps)
+
+
 def _with_bookkeeping(captured: Json, now: Json) -> Json:
     notes = now["metadata"].get("annotations") or {}
     kept = {key: notes[key] for key in objects.BOOKKEEPING_ANNOTATIONS & notes.keys()}

@@ -12,7 +12,7 @@ from gateway.connectors.rehearsals import PROGRESS
 from gateway.operations.reports.review import Argument, Review
 
 # Past this, an argument that the comparison already shows starts folded.
-_BRIEF_LINES, _BRIEF_CHARACTERS = 12, 800
+_BRIEF_LINES, _BRIEF_CHARACTERS, _BRIEF_ROWS = 12, 800, 4
 # Past this many rows, the remaining arguments are one JSON text.
 _MOST_ROWS = 3 * values.MOST_ROWS
 
@@ -118,9 +118,9 @@ def arguments(review: Review) -> list[Shown]:
         )
         # An undo's arguments are ours, and hold the rows that are shown above them.
         restores = bool(review.effect and review.undo_of and not review.edits)
-        shown.append(
-            Shown(argument.name, rows, folded=restores or (bulky and (repeated or diffed)))
-        )
+        if diffed and (bulky or len(rows) > _BRIEF_ROWS):
+            bulky = repeated = True
+        shown.append(Shown(argument.name, rows, folded=restores or (bulky and repeated)))
     if remaining:
         name = _("(%(n)d more arguments)") % {"n": len(remaining)}
         shown.append(Shown(name, [Row(name, values.indented(remaining))], folded=False))

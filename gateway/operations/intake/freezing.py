@@ -90,7 +90,10 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
 def _as_shown(call: Call, arguments: Json) -> Json:
     if call.restoring:
         arguments = masking.of(call.book.targets[call.tool.target].endpoint).value(arguments)
-    return registry.concealed(call.tool.settings.kind, arguments)
+    # An injected argument may say what another one holds.
+    whole = {**call.arguments, **arguments}
+    shown = registry.concealed(call.tool.settings.kind, whole)
+    return arguments if shown is whole else {name: shown[name] for name in arguments}
 
 
 def _keep_effect(operation: Operation, call: Call, rehearsal: Rehearsal, hidden: list[str]) -> Json:
