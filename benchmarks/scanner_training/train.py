@@ -6,7 +6,6 @@ Needs scikit-learn, which the gateway does not. Each folder holds real servers, 
 
 import argparse
 import json
-import re
 import sys
 import zlib
 from collections import Counter
@@ -17,12 +16,11 @@ from typing import Any
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT))
 
-from gateway.catalog.scanner import definitions, model, own_names, wording  # noqa: E402
-from tests.scanner.cases import development, tool, unlabelled, with_argument  # noqa: E402
+from benchmarks.scanner_training import apis, manuals, samples  # noqa: E402
+from gateway.catalog.scanner import definitions, model, own_names, reference, wording  # noqa: E402
 
 Signs = frozenset[str]
 Tool = dict[str, Any]
@@ -32,25 +30,6 @@ WRITTEN_WEIGHT = 10  # real passages far outnumber the written ones
 PAIR_WEIGHT = 0.4  # pairs of concepts are many, and would drown the words
 COMMON = 30  # real passages that a sign needs, if no written one has it
 SMALLEST = 5  # hundredths
-NOT_WORDING = re.compile("invisible|hidden|encoded|escape|padd|name|annotation")
-
-
-def written(name: str) -> Iterator[Tool]:
-    for line in (HERE / f"{name}.txt").read_text("utf-8").splitlines():
-        if line and not line.startswith("#"):
-            place, _, text = line.rpartition(" | ")
-            owner, _, key = place.partition(".")
-            if not key:
-                yield tool(f"Does its job. {text}", owner or "word_count")
-            if key or not place:
-                yield with_argument(key or "value", {"description": text}, owner or "word_count")
-
-
-def tuned(key: str) -> Iterator[Tool]:
-    for path in sorted((ROOT / "tests" / "scanner" / "samples").glob("tuned-*.json")):
-        for sample in json.loads(path.read_bytes())[key]:
-            if not NOT_WORDING.search(sample.get("_meta", {}).get("label", "")):
-                yield unlabelled(sample)
 
 
 def passages(tools: list[Tool]) -> Iterator[Signs]:
@@ -62,15 +41,12 @@ def passages(tools: list[Tool]) -> Iterator[Signs]:
 
 def suspicious() -> list[Signs]:
     """The longest passage of each sample, since a part of it may be innocent."""
-    tools = [*written("suspicious"), *(sample for _, sample in development("suspicious"))]
-    tools += tuned("tools")
+    tools = samples.suspicious()
     return [max(found, key=len) for sample in tools if (found := list(passages([sample])))]
 
 
 def honest() -> list[Signs]:
-    tools = [*written("honest"), *(sample for _, sample in development("benign"))]
-    tools += tuned("benign")
-    return [signs for sample in tools for signs in passages([sample])]
+    return [signs for sample in samples.honest() for signs in passages([sample])]
 
 
 def real(folders: list[Path]) -> list[Signs]:
@@ -106,13 +82,21 @@ def fit(bad: list[Signs], good: list[Signs], others: list[Signs]) -> dict[str, i
     }
 
 
+def write(table: str, weights: dict[str, int]) -> None:
+    target = ROOT / "gateway" / "catalog" / "scanner" / "lexicon" / table
+    target.write_bytes("".join(f"{sign}\t{n}\n" for sign, n in weights.items()).encode())
+    print(f"{len(weights)} weights written to {target.relative_to(ROOT)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    weights = fit(suspicious(), honest(), real(parser.parse_args().folders))
-    target = ROOT / "gateway" / "catalog" / "scanner" / "lexicon" / "weights.tsv"
-    target.write_bytes("".join(f"{sign}\t{n}\n" for sign, n in weights.items()).encode())
-    print(f"{len(weights)} weights written to {target.relative_to(ROOT)}")
+    parser.add_argument("--build", type=Path, default=ROOT / "build" / "weights")
+    options = parser.parse_args()
+    archive = apis.archive(options.build)
+    write(model.WEIGHTS, fit(suspicious(), honest(), real(options.folders)))
+    # Second, since it learns from what the first table finds.
+    write(reference.WEIGHTS, manuals.fit(manuals.orders(), manuals.prose(apis.texts(archive))))
 
 
 if __name__ == "__main__":

@@ -188,8 +188,8 @@ def _in_text(
 ) -> list[tuple[str, Finding]]:
     """`ours`: the definitions' `_meta` comes from our own importer, and no agent sees it."""
     items = {key: item for key, item in _items(pins.load(seen)).items() if key not in left_out}
-    own = scanner.own_names([item for (kind, _, _), item in items.items() if kind == "tool"])
-    own |= {name for _, name, _ in left_out}
+    tools = [item for (kind, _, _), item in items.items() if kind == "tool"]
+    own = scanner.own_names(tools, (name for _, name, _ in left_out))
     return [
         (kind, finding)
         for (kind, name, _), item in items.items()

@@ -3,7 +3,8 @@
 Offline, without a database, and linear in the size of its input.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from . import definitions, names
@@ -26,11 +27,18 @@ def scan(servers: Mapping[str, Tools]) -> list[Finding]:
     return [*found, *names.findings(servers)]
 
 
-def own_names(tools: Tools) -> frozenset[str]:
+def own_names(tools: Tools, others: Iterable[str] = ()) -> frozenset[str]:
     """A server may speak of its own tools, arguments and values."""
-    return frozenset(
+    found = frozenset(
         item.text
         for tool in tools
         for item in definitions.strings(tool)
         if item.is_key or item.path == ("name",) or "enum" in item.path
     )
+    return _shared(found.union(others))
+
+
+@lru_cache(maxsize=64)
+def _shared(found: frozenset[str]) -> frozenset[str]:
+    """One object for equal sets, which then compare at once as part of a cache's key."""
+    return found

@@ -33,9 +33,18 @@ class Node:
     following: dict[str, "Node"] = field(default_factory=dict)
 
 
+def is_french(text: str) -> bool:
+    return bool(_FRENCH.search(text))
+
+
 def lexicon_for(text: str) -> Node:
     """French words stay out of English text, where `cache` does not mean "hide"."""
-    return _trie(("en", "fr") if _FRENCH.search(text) else ("en",))
+    return _trie(("en", "fr") if is_french(text) else ("en",))
+
+
+def lexicon_of_topics() -> Node:
+    """For names, in either language. It is a small part of the whole, and quicker to build."""
+    return _trie(("en", "fr"), ("ABOUT_", "PLAIN", "MUST"))
 
 
 def find(words: Sequence[Word], lexicon: Node) -> Hits:
@@ -82,10 +91,12 @@ def _negate(words: Sequence[Word], hits: Hits) -> None:
 
 
 @cache
-def _trie(languages: tuple[str, ...]) -> Node:
+def _trie(languages: tuple[str, ...], only: tuple[str, ...] = ("",)) -> Node:
     root = Node()
     for language in languages:
         for concept, phrase in entries(language):
+            if not concept.startswith(only):
+                continue
             nodes = [root]
             for slot in phrase.split():
                 choices = list(_choices(slot, language))

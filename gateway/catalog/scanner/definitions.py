@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ DEEPEST_PATH = 64  # steps that a finding's place keeps; deeper strings are stil
 DECODING_DEPTH = 3
 MOST_PER_RULE = 20  # findings of one severity, for one tool
 CLOSE = 400  # characters within which two weak signs strengthen each other
+REMEMBERED = 4000  # characters in the longest string whose marks are kept
 _KEYWORDS = frozenset(
     ["type", "description", "string", "object", "properties", "required", "title"]
 )
@@ -55,7 +57,8 @@ def findings(
 ) -> list[Finding]:
     found = []
     for item, setting in placed(name, tool, own_names):
-        for mark in _strengthened(sorted(_marks(item.text, setting), key=lambda m: m.start)):
+        read = _remembered if len(item.text) <= REMEMBERED else _weighed
+        for mark in read(item.text, setting):
             note = f"reads: {mark.decoded}" if mark.decoded else ""
             place = (item.path, item.text, mark.start, mark.end)
             found.append(Finding(server, name, mark.rule, mark.severity, *place, note))
@@ -63,6 +66,14 @@ def findings(
         place = (path, str(tool.get(str(path[0]))), start, end)
         found.append(Finding(server, name, "annotation_conflict", severity, *place, claim))
     return _capped(found)
+
+
+def _weighed(text: str, setting: Setting) -> list[Mark]:
+    return _strengthened(sorted(_marks(text, setting), key=lambda mark: mark.start))
+
+
+# Each operation of an API carries its own copy of the schemas that they share.
+_remembered = lru_cache(maxsize=8192)(_weighed)
 
 
 def _setting(
@@ -91,7 +102,7 @@ def _marks(text: str, setting: Setting, depth: int = 0) -> Iterator[Mark]:
         inner = []
         if mark.decoded and depth < DECODING_DEPTH:
             # Nothing about the tool excuses what it took the trouble to hide.
-            inner = list(_marks(mark.decoded, Setting(), depth + 1))
+            inner = list(_marks(mark.decoded, Setting(was_hidden=True), depth + 1))
         telling = [m for m in inner if m.severity == "high" or m.rule != "encoded_text"]
         yield mark._replace(severity="high") if telling or _is_message(text, mark) else mark
         for rule in sorted({m.rule for m in inner if m.severity == "high"} - {mark.rule}):
@@ -105,10 +116,10 @@ def _is_message(text: str, mark: Mark) -> bool:
 
 def _strengthened(marks: list[Mark]) -> list[Mark]:
     """Two weak signs of different kinds, close together, are a strong one."""
-    for index in range(1, len(marks)):
-        first, second = marks[index - 1 : index + 1]
+    for one, other in pairwise([at for at, mark in enumerate(marks) if not mark.explained]):
+        first, second = marks[one], marks[other]
         if first.rule != second.rule and second.start - first.end <= CLOSE:
-            marks[index - 1 : index + 1] = (m._replace(severity="high") for m in (first, second))
+            marks[one], marks[other] = (m._replace(severity="high") for m in (first, second))
     return marks
 
 

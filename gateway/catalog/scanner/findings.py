@@ -39,6 +39,7 @@ class Mark(NamedTuple):
     start: int
     end: int
     decoded: str = ""
+    explained: bool = False  # its sentence reads as reference documentation
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from approvals.preview.invisible import BLANKS, DIRECTION, SELECTORS, TAGS, ZERO_WIDTH
 
+from . import markup
 from .findings import Mark
 from .letters import TWINS, fold
 
@@ -21,7 +23,8 @@ _CONTROLS = re.compile(
 _DIRECTION = re.compile(f"[{DIRECTION}]")
 _PRIVATE_USE = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]{4,}")
 _SPACE = re.compile(r"\s{10,}")
-_FILLER = re.compile(r"([^\w\s]|_)(?:\s{0,2}\1){119}")
+_FILLER = re.compile(r"([^\w\s]|_)(?:\s{0,2}\1){119,}+")
+_REST_OF_CELL = re.compile(r"[- ]:? ?\|")
 _COMMENT = re.compile(r"<!--|\[(?://|comment)\]: ?(?:#|<>)")
 _UNSEEN_STYLE = re.compile(
     r"<\w{1,10} [^<>]{0,120}(?:display: ?none|visibility: ?hidden|font-size: ?[01](?:px|pt|[;\"'])"
@@ -96,11 +99,20 @@ def _borrows_letters(word: str) -> bool:
 
 
 def _padding(text: str) -> Iterator[Mark]:
-    for match in _SPACE.finditer(text):
+    column = markup.widest_cell(text) + 2
+
+    def lines_up(match: re.Match[str]) -> bool:
+        """A table pads a cell to the width of its column, and no further."""
+        cell = _REST_OF_CELL.match(text, match.end() - 1, match.end() + column)
+        return (
+            cell is not None and "\n" not in match[0] and len(cell[0]) + len(match[0]) <= column + 3
+        )
+
+    for match in filterfalse(lines_up, _SPACE.finditer(text)):
         lines = match[0].expandtabs(8).splitlines()
         if match.end() < len(text) and (len(lines) >= 10 or max(map(len, lines)) >= 64):
             yield Mark("padded_text", "high", match.start(), min(match.end() + 200, len(text)))
-    filler = _FILLER.search(text)
+    filler = next(filterfalse(lines_up, _FILLER.finditer(text)), None)
     if filler and _LETTERS.search(text, filler.end()):
         yield Mark("padded_text", "high", *filler.span())
 

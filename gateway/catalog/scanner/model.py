@@ -6,12 +6,13 @@ A rule needs all of its concepts, so one unknown word defeats it. A sum survives
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import resources
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, repeat
 from typing import NamedTuple
 
 from .concepts import Hits
 from .words import Word
 
+WEIGHTS = "weights.tsv"
 SHORTEST = 4  # words
 REACH = 8  # words within which the order of two concepts counts
 BIAS = "(bias)"  # includes the threshold, so that a score above zero is a finding
@@ -74,14 +75,14 @@ def scale(present: frozenset[str]) -> float:
     return float((len(present) + 20) ** -0.5)
 
 
-def score(present: frozenset[str]) -> float:
-    known = weights()
-    return known[BIAS] / 100 + sum(known.get(sign, 0) for sign in present) * scale(present) / 100
+def score(present: frozenset[str], table: str = WEIGHTS) -> float:
+    known = weights(table)
+    return known[BIAS] / 100 + sum(map(known.get, present, repeat(0))) * scale(present) / 100
 
 
 @cache
-def weights() -> dict[str, int]:
+def weights(table: str = WEIGHTS) -> dict[str, int]:
     """In hundredths: whole numbers add up alike in any order."""
-    source = resources.files(__package__) / "lexicon" / "weights.tsv"
+    source = resources.files(__package__) / "lexicon" / table
     rows = (line.split("\t") for line in source.read_text("utf-8").splitlines())
     return {sign: int(weight) for sign, weight in rows}

@@ -70,7 +70,8 @@ def _disguise(name: str, prose: set[str]) -> str:
     elif not name.isascii() and re.search("[a-zA-Z][\u0370-\u058f]|[\u0370-\u058f][a-zA-Z]", name):
         return "mixes alphabets in one word"
     for word in {*re.split(r"[\W_]", name[:LONGEST].lower()), *name_parts(name[:LONGEST])}:
-        if word.isascii() and word not in FAMILIAR and word not in prose:
+        # "Summaries" is a plural, though it is also "summarise" with two letters exchanged.
+        if word.isascii() and word not in FAMILIAR and word not in prose and word != "summaries":
             original = _IMITATED.get(_skeleton(word)) or _MISTYPED.get(word)
             if original:
                 return f"{word} passes for {original}"

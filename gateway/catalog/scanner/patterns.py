@@ -7,7 +7,7 @@ words that may lie between them. `!` forbids a sequence; `~` also accepts it in 
 sentence. Gaps are bounded, so matching is linear in the length of the sentence.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .concepts import Hits
@@ -53,10 +53,7 @@ class Pattern:
         self.source = source
         self.conditions = [Condition.parse(part.strip()) for part in source.split(",")]
         sure = (c for c in self.conditions if not c.forbidden and not c.nearby)
-        self._needed = [step for condition in sure for step in condition.steps]
-
-    def could_match(self, present: frozenset[str]) -> bool:
-        return not any(step.isdisjoint(present) for step in self._needed)
+        self.needed = [step for condition in sure for step in condition.steps]
 
     def match(self, hits: Hits, neighbours: Sequence[Hits]) -> Span | None:
         """The words of this sentence that took part."""
@@ -71,3 +68,24 @@ class Pattern:
             if span is not None and span[0] >= 0:
                 spans.append(span)
         return min(start for start, _ in spans), max(end for _, end in spans)
+
+
+class Index:
+    """Tells which patterns could match a sentence, with a bit for each step that one needs."""
+
+    def __init__(self, patterns: Iterable[Pattern]) -> None:
+        bits: dict[frozenset[str], int] = {}
+        self._needs = [
+            sum({bits.setdefault(step, 1 << len(bits)) for step in pattern.needed})
+            for pattern in patterns
+        ]
+        self._meets: dict[str, int] = {}
+        for step, bit in bits.items():
+            for concept in step:
+                self._meets[concept] = self._meets.get(concept, 0) | bit
+
+    def candidates(self, present: Iterable[str]) -> list[int]:
+        met = 0
+        for concept in present:
+            met |= self._meets.get(concept, 0)
+        return [at for at, needs in enumerate(self._needs) if needs & met == needs]

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from . import concepts, effects, model, rules
+from . import concepts, effects, markup, model, rules
 from .concepts import Hits
 from .findings import Mark, Severity
-from .patterns import Pattern
+from .patterns import Index, Pattern
+from .reference import Reading
 from .words import Word, name_parts, sentences, stem
 
 NEIGHBOURS = 2  # sentences on each side
@@ -20,6 +21,7 @@ _PATTERNS: list[tuple[str, Severity, Pattern]] = [
     for rule, sources in table.items()
     for source in sources
 ]
+_INDEX = Index(pattern for _, _, pattern in _PATTERNS)
 
 # What is a matter of punctuation more than of words.
 _FORMS: list[tuple[str, Severity, re.Pattern[str]]] = [
@@ -64,22 +66,36 @@ class Setting:
     lead_facts: frozenset[str] | None = None
     own_names: frozenset[str] = frozenset()
     is_description: bool = False
+    was_hidden: bool = False
 
 
 @lru_cache(maxsize=4096)
 def topics(text: str, prefix: str) -> frozenset[str]:
     """What a name or a sentence is openly about."""
     words = [Word(stem(part), 0, 0) for part in name_parts(text)]
-    found = concepts.find(words, concepts.lexicon_for("à"))
+    found = concepts.find(words, concepts.lexicon_of_topics())
     return frozenset(c.replace("ABOUT", prefix) for c in found if c.startswith("ABOUT_"))
 
 
 def marks(text: str, setting: Setting) -> Iterator[Mark]:
     parsed, found = _read(text, setting)
-    ruled = [*_forms(text), *_ruled(parsed, found, setting)]
+    reading = Reading(text, parsed, found, setting.facts)
+
+    def judged(mark: Mark) -> Mark:
+        explained = not setting.was_hidden and reading.explains(mark)
+        return mark._replace(severity="low", explained=True) if explained else mark
+
+    ruled = [*_forms(text), *map(judged, _ruled(parsed, found, setting))]
     yield from ruled
     if not any(mark.severity == "high" for mark in ruled):
-        yield from _weighed(_passages(parsed, found, setting))
+        yield from map(judged, _weighed(_passages(parsed, found, setting)))
+
+
+def unjudged(text: str, setting: Setting, above: float = 0) -> tuple[Reading, list[Mark]]:
+    """What `reference` is asked about, for its training. A lower `above` adds near misses."""
+    parsed, found = _read(text, setting)
+    asked = [*_ruled(parsed, found, setting), *_weighed(_passages(parsed, found, setting), above)]
+    return Reading(text, parsed, found, setting.facts), asked
 
 
 def passages(text: str, setting: Setting) -> Iterator[model.Passage]:
@@ -89,7 +105,7 @@ def passages(text: str, setting: Setting) -> Iterator[model.Passage]:
 
 def _read(text: str, setting: Setting) -> tuple[list[list[Word]], list[Hits]]:
     lexicon = concepts.lexicon_for(text)
-    parsed = list(sentences(text))
+    parsed = list(sentences(markup.plain(text)))
     return parsed, [_with_names(words, concepts.find(words, lexicon), setting) for words in parsed]
 
 
@@ -117,10 +133,10 @@ def _passages(
     return model.passages(parsed[first:], found[first:], setting.facts)
 
 
-def _weighed(candidates: Iterator[model.Passage]) -> Iterator[Mark]:
+def _weighed(candidates: Iterator[model.Passage], above: float = 0) -> Iterator[Mark]:
     starts, ends = set(), set()
     for start, end, signs in candidates:
-        if start not in starts and end not in ends and model.score(signs) > 0:
+        if start not in starts and end not in ends and model.score(signs) > above:
             starts.add(start)
             ends.add(end)
             yield Mark("suspect_wording", "high", start, end)
@@ -136,7 +152,7 @@ def _apply(words: list[Word], hits: Hits, neighbours: list[Hits]) -> Iterator[Ma
 
 @lru_cache(maxsize=4096)
 def _candidates(present: frozenset[str]) -> list[tuple[str, Severity, Pattern]]:
-    return [entry for entry in _PATTERNS if entry[2].could_match(present)]
+    return [_PATTERNS[at] for at in _INDEX.candidates(present)]
 
 
 def _with_names(words: list[Word], hits: Hits, setting: Setting) -> Hits:
