@@ -242,3 +242,14 @@ def test_a_body_must_be_of_the_kind_that_was_chosen(patching):
         {"body": {"size": "2"}, "media_type": "text/html"},
     ):
         assert patching.call("api_patch", **arguments).code == "invalid_arguments"
+
+
+def test_the_admin_can_fix_the_kind_of_patch(gateway, api):
+    api.respond = lambda seen: (200, {})
+    tools = {"patch": {"inject": {"media_type": STRATEGIC}}}
+    agent = api.install(gateway, {"/a": {"patch": PATCH}}, tools=tools)
+
+    assert agent.call("api_patch", body=REPLACE, media_type=JSON_PATCH).code == "invalid_arguments"
+    assert agent.call("api_patch", body=REPLACE).code == "invalid_arguments"
+    approved(gateway, agent.call("api_patch", body={"size": "2"}))
+    assert [seen.headers["content-type"] for seen in api.writes] == [STRATEGIC]
