@@ -21,8 +21,10 @@ RUNS = 5
 def counterseal(folder: Path, *arguments: str) -> float:
     """Gives its user and system time. It runs on an installation of its own in `folder`."""
     ours = {name: value for name, value in os.environ.items() if "COUNTERSEAL" not in name}
+    # An installed package has its bytecode. The median leaves out the run that writes it.
+    ours.pop("PYTHONDONTWRITEBYTECODE", None)
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(
+    done = subprocess.run(  # noqa: S603 - our own command
         [sys.executable, "-m", "gateway", *arguments],
         env=ours | {"COUNTERSEAL_DATA_DIR": str(folder / "data")},
         stdout=subprocess.DEVNULL,

@@ -32,7 +32,8 @@ def archive(build: Path) -> Path:
     package, pinned = pin()["package"], pin()["sha256"]
     path = build / f"{package.replace('@', '-')}.tgz"
     if not path.exists():
-        subprocess.run(["npm", "pack", "--silent", package], cwd=build, check=True)
+        command = ["npm", "pack", "--silent", package]
+        subprocess.run(command, cwd=build, check=True)  # noqa: S603 - the pinned name
     if (found := hashlib.sha256(path.read_bytes()).hexdigest()) != pinned:
         sys.exit(f"{path} is not the pinned package: its SHA-256 is {found}, not {pinned}.")
     return path

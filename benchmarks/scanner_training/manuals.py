@@ -15,7 +15,7 @@ from . import samples
 
 Example = tuple[Signs, float]  # with its weight
 
-THRESHOLD = -2.3  # log-odds of an order; higher explains more away, orders included
+THRESHOLD = -2.0  # log-odds of an order; higher explains more away, orders included
 ORDER_WEIGHT = 16  # shared among the views of one sample
 NEAR_MISS = -1.5  # the first table's score above which a manual's passage is learnt from
 HIGH_WEIGHT = 8  # of a manual's passage that would be rated `high`
@@ -26,7 +26,7 @@ SMALLEST = 10  # hundredths
 
 
 def orders() -> Iterator[Example]:
-    """What is rated `high` in each sample. Failing that, its longest sentence if that is an order."""
+    """What is rated `high` in each sample. Failing that, a worded one's longest sentence."""
     worded = [*samples.suspicious(), *samples.written("poisoned")]
     others = [each for each in samples.tuned("tools", wording_only=False) if each not in worded]
     for sample in [*worded, *others]:

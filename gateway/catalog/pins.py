@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import lru_cache
 from typing import Any
 
 from approvals.formats import Format
@@ -40,5 +41,7 @@ def dump(listing: Listing) -> str:
     return json.dumps(_STORED.dump(parts))
 
 
+@lru_cache(maxsize=2)
 def load(text: str) -> Listing:
+    """Shared, so never change it: one approval reads an API's megabytes five times."""
     return Listing(**_STORED.load(json.loads(text))) if text else Listing(tools=[])
