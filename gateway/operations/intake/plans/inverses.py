@@ -19,7 +19,8 @@ async def of(step: Step) -> Step | None:
     if (found := _foreseen(step, unknown)) is None:
         return None
     inverse = Step(step.id, -step.position, Call(call.caller, call.book, *found, restoring=True))
-    if call.rehearsal and any(table["sensitive"] for table in call.rehearsal.effect["tables"]):
+    tables = call.rehearsal.effect.get("tables", ()) if call.rehearsal else ()
+    if any(table["sensitive"] for table in tables):
         # It is not rehearsed yet, and each of its parameters holds whole rows.
         inverse.seen.sensitive_values = list(map(str, found[1].get("params", ())))
 
