@@ -16,7 +16,7 @@ _ABOUT_THE_READING = ("importer", "earlier")
 
 def hash_of(value: Any) -> str:
     # Not RFC 8785, which refuses the 64-bit bounds that real schemas hold.
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), check_circular=False)
     return hashlib.sha256(text.encode()).hexdigest()
 
 

@@ -77,7 +77,10 @@ class Entry:
             self.tool and (not self.tool.contract.expose or self.tool.disabled)
         ):
             return ""
-        return validity.fault(self.kind, self.tool.published if self.tool else self.new)
+        if self.tool is None:
+            return validity.fault(self.kind, self.new)
+        imported = "method" in self.tool.binding
+        return validity.fault(self.kind, self.tool.published, imported=imported)
 
     @property
     def unpicked(self) -> bool:

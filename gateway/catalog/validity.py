@@ -18,15 +18,20 @@ _REVISIONS: dict[str, Json] = {
 }
 
 
-def fault(kind: str, definition: Json) -> str:
-    """What is not valid MCP in it, if anything. The text may quote a key that the target chose."""
-    from mcp_types.methods import validate_server_result  # slow to import, and only reviews need it
+def fault(kind: str, definition: Json, *, imported: bool = False) -> str:
+    """What is not valid MCP in it, if anything. The text may quote a key that the target chose.
 
+    `imported`: our importer gave it its form, and only its depth is the document's doing.
+    """
     if kind not in _LISTS:
         return ""
     method, key = _LISTS[kind]
     if too_deep({key: [definition]}):
         return "it is nested more deeply than clients can read"
+    if imported:
+        return ""
+    from mcp_types.methods import validate_server_result  # slow to import, and only reviews need it
+
     for revision, rest in _REVISIONS.items():
         try:
             validate_server_result(method, revision, {**rest, key: [definition]})

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gateway.catalog import review, rulebook
+from gateway.catalog import review, rulebook, validity
 from gateway.catalog.models import TargetState
 from gateway.config import loading
 from gateway.identity.models import Workspace
@@ -176,3 +176,14 @@ def test_a_change_to_a_hidden_operations_text_is_named_but_not_read(gateway, con
     [entry] = review.of(rulebook.current("default"), "api", seen).changes
     assert (entry.name, entry.unpicked, entry.findings) == ("poisoned", True, [])
     assert state().suspended_at
+
+
+@pytest.mark.parametrize("text", ["Lists things.", 5, None, {"a": []}])
+def test_what_is_imported_is_valid_mcp_whatever_the_document_says(configure, describe, text):
+    describe(plain=text)
+    configure()
+
+    seen = pinning.refresh("default", "api").seen
+
+    [entry] = review.of(rulebook.current("default"), "api", seen).tools
+    assert validity.fault("tool", entry.tool.published) == entry.unlisted == ""

@@ -14,6 +14,7 @@ from gateway.identity.errors import Mistake
 from gateway.operations.control import administration
 from gateway.operations.setup import diagnosis
 from gateway.operations.upstream import pinning
+from gateway.site import imports
 
 from ._shared import open_workspace, warn, workspace_option
 
@@ -75,8 +76,10 @@ def diff(target: str, workspace: str) -> None:
 @workspace_option
 def approve(target: str, yes: bool, expected: str | None, workspace: str) -> None:
     """Fetch a target's definitions, show what is new in them, and pin them."""
-    state = _read_afresh(open_workspace(workspace), target)
-    shown = _show_changes(state)
+    # An API's definitions are many objects, and are needed until the command ends.
+    with imports.lasting():
+        state = _read_afresh(open_workspace(workspace), target)
+        shown = _show_changes(state)
     if expected not in (None, shown.hash):
         raise Mistake(f"The definitions of {target} no longer have that hash. Nothing was pinned.")
     if state.suspended_at:
