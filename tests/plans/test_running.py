@@ -2,10 +2,14 @@
 
 import pytest
 
+from gateway.identity import people
+from gateway.oauth import forgetting
 from gateway.operations.actions import decisions, settle, undo
-from gateway.operations.control import revocation
+from gateway.operations.control import retention, revocation
 from gateway.operations.reports import receipts
+from gateway.operations.upstream import pinning
 from tests.gate.rules import ALLOW, BY_REQUESTER, HOLD, pass_the_deadline, refused
+from tests.support.waiting import wait_for
 
 from .steps import close, inverses, limit, note, pay, result_of, statuses, step
 
@@ -162,6 +166,14 @@ def test_the_real_value_passes_the_gate(bank, configure, run, rule, pointer, cod
 
     assert (done["status"], done["steps"][2]["code"]) == ("stopped", code)
     assert bank.calls("set_limit") == []
+
+
+def test_a_real_value_cannot_raise_the_class(bank, configure, run):
+    configure(contracts={"set_limit": {"class": '${{ args.limit > 500 ? "operate" : "write" }}'}})
+
+    done = run(pay(), step("get_account", "old"), limit(result_of("old", "/limit")))
+
+    assert (done["code"], bank.calls("set_limit")) == ("rules_changed", [])
 
 
 def test_a_real_value_cannot_leave_the_grants(bank, configure, run):
@@ -325,3 +337,128 @@ def test_its_receipt_holds_each_step(gateway, configure, run):
     receipt = receipts.issue(gateway.caller("operator"), done["operation_id"], form="json")
 
     assert all(each["operation_id"] in str(receipt) for each in done["steps"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_real_value_does_not_make_a_payment_twice(gateway, bank, configure, submit, order):
+    configure(ALLOW, contracts={"send_payment": {"class": "write"}})
+    payments = [pay(to="acme-2"), pay(to=result_of("read", "/account"))][::order]
+
+    done = gateway.settled(submit(step("get_account", "read", account="acme-2"), *payments).id)
+
+    assert (done["status"], done["code"], len(bank.payments())) == ("stopped", "duplicate", 1)
+
+
+def test_a_duplicate_that_was_shown_as_one_runs(bank, configure, run):
+    configure()
+    payment = pay(to=result_of("read", "/account"))
+
+    done = run(step("get_account", "read"), payment, payment)
+
+    assert (done["status"], len(bank.payments())) == ("verified", 2)
+
+
+def test_a_real_value_may_set_again_what_was_overwritten(gateway, bank, configure, submit, agent):
+    configure(ALLOW)
+    gateway.settled(agent.call("bank_set_limit", account="acme-1", limit=1000).id)
+
+    plan = submit(step("get_account", "old"), limit(5), limit(result_of("old", "/limit")))
+
+    assert (gateway.settled(plan.id)["status"], bank.limit("acme-1")) == ("verified", 1000)
+
+
+def test_a_mask_is_not_written_in_place_of_a_sensitive_value(bank, configure, run):
+    configure(contracts={"get_account": {"sensitive": ["account"]}})
+
+    done = run(step("get_account", "read"), note(result_of("read", "/account")))
+
+    assert (done["status"], done["code"], bank.effects()) == ("failed", "invalid_arguments", [])
+
+
+@pytest.mark.parametrize(("classes", "ends"), [(["read"], "verified"), ([], "stopped")])
+def test_after_a_lost_reply_only_a_reader_gets_a_value_from_the_state(
+    gateway, bank, configure, submit, classes, ends
+):
+    configure()
+    bank.fault("set_limit", "drop_reply")
+    copy = limit(result_of("1", "/limit"), account="acme-2")
+    plan = submit(limit(5), copy, by=gateway.agent(classes=["write", *classes]))
+
+    gateway.approve(plan.id)
+
+    assert gateway.settled(plan.id, "verified", "stopped")["status"] == ends
+
+
+def test_during_its_last_step_it_cannot_be_cancelled_and_keeps_its_undo(
+    gateway, bank, configure, submit, agent
+):
+    configure()
+    bank.fault("send_payment", "hang_then_error")
+    plan = submit(limit(5), pay(), on_failure="undo")
+    gateway.approve(plan.id)
+    bank.wait_until_hanging()
+
+    refusal = agent.call("cancel_operation", operation_id=plan.id)
+    bank.release()
+
+    assert refusal.code == "not_cancellable"
+    assert inverses(gateway.settled(plan.id, "stopped")) == ["verified", None]
+
+
+def test_an_undo_ends_when_the_plan_that_it_undoes_is_erased(gateway, configure, run):
+    configure()
+    done = run(limit(5), limit(7))["operation_id"]
+    inverse = undo.undo(gateway.caller("operator"), done)
+    retention.erase("default", [done], actor="host", what="operation")
+
+    gateway.approve(inverse.pk)
+
+    assert statuses(gateway.settled(inverse.pk)) == ["verified", "denied"]
+
+
+def test_erasing_a_person_takes_their_note_on_a_step_out_of_the_plan(
+    gateway, bank, configure, run, agent
+):
+    configure(contracts={"create_note": {"confirm": None, "expect": None}})
+    bank.fault("create_note", "drop_request")
+    plan = run(limit(), note())["operation_id"]
+    settle.settle(gateway.caller("second-approver"), plan, ran=False, note="I rang them")
+    assert "I rang them" in agent.get(plan)["reason"]
+
+    forgetting.forget(people.find("default", "second-approver"), actor="host")
+
+    assert "I rang them" not in str(agent.get(plan))
+
+
+def test_the_agent_is_told_why_a_step_waits(gateway, bank, configure, submit, agent):
+    configure()
+    bank.fault("create_note", "drop_reply")
+    plan = submit(note(), limit())
+    gateway.approve(plan.id)
+    gateway.settled(plan.id, "unknown")
+    bank.stop()
+
+    settle.settle(gateway.caller("approver"), plan.id, ran=True)
+
+    wait_for(lambda: "Waiting for the target" in str(agent.get(plan.id)["steps"][1]["reason"]))
+    bank.start()
+    assert statuses(gateway.settled(plan.id)) == ["unverified", "verified"]
+
+
+def test_no_step_is_sent_to_a_target_that_was_suspended_meanwhile(
+    gateway, bank, configure, submit, agent
+):
+    configure()
+    bank.fault("create_note", "drop_reply")
+    plan = submit(note(), limit())
+    gateway.approve(plan.id)
+    gateway.settled(plan.id, "unknown")
+    bank.describe("close_account", "Something else")
+    assert pinning.refresh("default", "bank").suspended_at
+
+    settle.settle(gateway.caller("approver"), plan.id, ran=True)
+
+    wait_for(lambda: "admin" in str(agent.get(plan.id)["steps"][1]["reason"]))
+    assert bank.calls("set_limit") == []
+    gateway.pin("bank")
+    assert statuses(gateway.settled(plan.id)) == ["unverified", "verified"]
