@@ -39,7 +39,7 @@ class Child(asyncio.SubprocessProtocol):
         self._watchdog: subprocess.Popen[bytes] | None = None
         self._stopping: asyncio.Task[None] | None = None
 
-    async def start(self, *, read_only: bool) -> None:
+    async def start(self, *, read_only: bool = False) -> None:
         settings = self._access.endpoint.settings
         assert settings.command
         environment = {name: os.environ[name] for name in INHERITED if name in os.environ}

@@ -33,7 +33,7 @@ class _Waiting:
 class StdioTransport:
     version: str | None = None
 
-    def __init__(self, access: Access, notified: wire.Notified, *, read_only: bool) -> None:
+    def __init__(self, access: Access, notified: wire.Notified, *, read_only: bool = False) -> None:
         self._notified = notified
         self._read_only = read_only
         self._child = Child(access, self._received, self._ended)
