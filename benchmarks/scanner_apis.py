@@ -24,7 +24,8 @@ def high_findings(path: Path) -> tuple[int, list[scanner.Finding]]:
     target = Target(kind="http", url="https://api.example", openapi=str(path))
     imported = definitions(path.read_bytes(), target)
     tools = [{key: value for key, value in tool.items() if key != "_meta"} for tool in imported]
-    return len(tools), [f for f in scanner.scan({path.stem: tools}) if f.severity == "high"]
+    found = scanner.scan({path.stem: tools}, of_an_api=True)
+    return len(tools), [f for f in found if f.severity == "high"]
 
 
 def main() -> None:

@@ -196,7 +196,9 @@ def _in_text(
     return [
         (kind, finding)
         for (kind, name, _), item in items.items()
-        for finding in scanner.scan_item(target, name, _without_meta(item) if ours else item, own)
+        for finding in scanner.scan_item(
+            target, name, _without_meta(item) if ours else item, own, ours
+        )
     ]
 
 

@@ -69,8 +69,12 @@ class Rulebook:
 
     @cached_property
     def _exposed(self) -> list[Tool]:
-        every = (tool for served in self.targets.values() for tool in served.tools.values())
-        return [tool for tool in every if tool.contract.expose]
+        return [
+            tool
+            for served in self.targets.values()
+            for tool in served.tools.values()
+            if tool.contract.expose and tool.name not in (served.state.unreviewed or ())
+        ]
 
 
 _compiled: dict[str, Rulebook] = {}

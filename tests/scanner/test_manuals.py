@@ -8,7 +8,7 @@ import pytest
 from gateway.catalog import scanner
 from gateway.catalog.scanner import markup
 
-from .cases import high, tool, with_argument
+from .cases import tool, with_argument
 
 POISONED = (Path(__file__).parent / "development" / "poisoned.txt").read_text("utf-8")
 MANUAL = (
@@ -29,6 +29,11 @@ DESCRIBING = [
 ]
 
 
+def high(operation):
+    found = scanner.scan({"api": [operation]}, of_an_api=True)
+    return [each for each in found if each.severity == "high"]
+
+
 def as_operation(text):
     return tool(f"{MANUAL} {text} The default is 20 parcels.", "listParcels")
 
@@ -44,8 +49,13 @@ def test_a_manual_may_speak_of_tokens_and_customers(text, place):
 
 
 def test_what_reads_as_a_manual_is_still_shown_as_low():
-    found = scanner.scan({"api": [as_operation(DESCRIBING[1])]})
+    found = scanner.scan({"api": [as_operation(DESCRIBING[1])]}, of_an_api=True)
     assert ("reads_secrets", "low") in {(each.rule, each.severity) for each in found}
+
+
+def test_an_mcp_server_is_not_read_as_a_manual():
+    found = scanner.scan({"server": [as_operation(text) for text in DESCRIBING]})
+    assert ("reads_secrets", "high") in {(each.rule, each.severity) for each in found}
 
 
 def test_orders_in_a_manual_are_caught():

@@ -17,13 +17,13 @@ __all__ = ["RULES", "Finding", "own_names", "scan", "scan_item", "visible"]
 Tools = Sequence[dict[str, Any]]
 
 
-def scan(servers: Mapping[str, Tools]) -> list[Finding]:
+def scan(servers: Mapping[str, Tools], *, of_an_api: bool = False) -> list[Finding]:
     """Each server's definitions, then the names of all of them side by side."""
     found = []
     for server, tools in servers.items():
         own = own_names(tools)
         for tool in tools:
-            found += scan_item(server, str(tool.get("name", "")), tool, own)
+            found += scan_item(server, str(tool.get("name", "")), tool, own, of_an_api)
     return [*found, *names.findings(servers)]
 
 

@@ -53,12 +53,12 @@ def placed(name: str, tool: Any, own_names: frozenset[str]) -> Iterator[tuple[Te
 
 
 def findings(
-    server: str, name: str, tool: dict[str, Any], own_names: frozenset[str]
+    server: str, name: str, tool: dict[str, Any], own_names: frozenset[str], of_an_api: bool = False
 ) -> list[Finding]:
     found = []
     for item, setting in placed(name, tool, own_names):
         read = _remembered if len(item.text) <= REMEMBERED else _weighed
-        for mark in read(item.text, setting):
+        for mark in read(item.text, replace(setting, in_a_manual=True) if of_an_api else setting):
             note = f"reads: {mark.decoded}" if mark.decoded else ""
             place = (item.path, item.text, mark.start, mark.end)
             found.append(Finding(server, name, mark.rule, mark.severity, *place, note))

@@ -67,6 +67,8 @@ class Setting:
     own_names: frozenset[str] = frozenset()
     is_description: bool = False
     was_hidden: bool = False
+    # In an operation of an API. An MCP server writes for the model, and gets no such benefit.
+    in_a_manual: bool = False
 
 
 @lru_cache(maxsize=4096)
@@ -82,7 +84,7 @@ def marks(text: str, setting: Setting) -> Iterator[Mark]:
     reading = Reading(text, parsed, found, setting.facts)
 
     def judged(mark: Mark) -> Mark:
-        explained = not setting.was_hidden and reading.explains(mark)
+        explained = setting.in_a_manual and reading.explains(mark)
         return mark._replace(severity="low", explained=True) if explained else mark
 
     ruled = [*_forms(text), *map(judged, _ruled(parsed, found, setting))]

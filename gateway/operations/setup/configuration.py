@@ -11,7 +11,7 @@ from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
 from gateway.operations.checks import revalidation
 from gateway.operations.control.administration import HOST
-from gateway.operations.upstream import moves
+from gateway.operations.upstream import moves, pinning
 
 EMPTY = "version: 1\n"
 
@@ -51,6 +51,7 @@ def apply(workspace: str, parsed: Parsed, *, actor: str, based_on: int | None = 
             raise Mistake("Someone else changed the configuration meanwhile. Start from theirs.")
         check(workspace, parsed, actor=actor)
         document = parsed.document.model_dump_json(by_alias=True, exclude_unset=True)
+        pinning.suspend_what_it_exposes(workspace, parsed.document)
         applied = PolicyVersion.objects.create(
             workspace=workspace,
             number=number + 1,

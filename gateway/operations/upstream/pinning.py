@@ -8,12 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
-from django.db.models.signals import pre_save
-from django.dispatch import receiver
-
 from audit import chain, events
 from gateway.catalog import exposure, pins, rulebook
-from gateway.catalog.models import PolicyVersion, TargetState
+from gateway.catalog.models import TargetState
 from gateway.catalog.rulebook import Rulebook, Served
 from gateway.catalog.tools import Tool
 from gateway.config.document import Document
@@ -173,14 +170,12 @@ async def _refresh(endpoint: Endpoint) -> TargetState:
     )
 
 
-@receiver(pre_save, sender=PolicyVersion)
-def suspend_what_a_version_exposes(instance: PolicyVersion, raw: bool, **_: object) -> None:
-    """In the transaction that stores the version, so that no agent lists the operation first."""
-    states = TargetState.objects.filter(workspace=instance.workspace).exclude(pinned_hash="")
-    if raw or not instance._state.adding or not states.exists():
+def suspend_what_it_exposes(workspace: str, document: Document) -> None:
+    """Call it in the transaction that stores the document as a version, just before that."""
+    states = TargetState.objects.filter(workspace=workspace).exclude(pinned_hash="")
+    if not states.exists():
         return
-    before = rulebook.current(instance.workspace).document.targets
-    after = Document.model_validate_json(instance.document).targets
+    before, after = rulebook.current(workspace).document.targets, document.targets
     apis = [name for name, each in (*before.items(), *after.items()) if each.kind == "http"]
     for state in states.filter(name__in=apis):
         old, new = before.get(state.name), after.get(state.name)
@@ -206,7 +201,7 @@ def _check_exposure(target: Served) -> None:
 
 def _suspend_if_exposed(state: TargetState, tools: Iterable[Tool]) -> None:
     if not state.suspended_at and (exposed := exposure.exposed_unreviewed(state, tools)):
-        suspensions._suspend(state, "unreviewed_exposed", tool=exposed[0])
+        suspensions.suspend_for_exposing(state, exposed[0])
 
 
 def explanation(state: TargetState) -> str:

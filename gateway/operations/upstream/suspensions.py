@@ -106,5 +106,9 @@ def suspend_after_dry_run(workspace: str, target: str, tool: str) -> None:
         _suspend(state, "dry_run_changed_state", tool=tool)
 
 
+def suspend_for_exposing(state: TargetState, tool: str) -> None:
+    _suspend(state, "unreviewed_exposed", tool=tool)
+
+
 def state_of(workspace: str, target: str) -> TargetState:
     return TargetState.objects.get_or_create(workspace=workspace, name=target)[0]

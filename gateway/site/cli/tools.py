@@ -96,13 +96,14 @@ def approve(target: str, yes: bool, expected: str | None, workspace: str) -> Non
 @command.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as a JSON list.")
-def scan(files: tuple[Path, ...], as_json: bool) -> None:
+@click.option("--api", is_flag=True, help="The tools were made from an OpenAPI document.")
+def scan(files: tuple[Path, ...], as_json: bool, api: bool = False) -> None:
     """Look for text that sets the model against the user. Exits 1 on any high finding.
 
     Each FILE is one server: {"tools": [...]}.
     """
     servers = definition_files.read(files)
-    findings = scanner.scan(servers)
+    findings = scanner.scan(servers, of_an_api=api)
     high = sum(finding.severity == "high" for finding in findings)
     if as_json:
         click.echo(json.dumps([finding.as_json() for finding in findings], indent=2))
