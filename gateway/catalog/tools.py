@@ -55,9 +55,20 @@ class Tool:
     def classes(self) -> tuple[str, ...]:
         """The classes that a call may turn out to have."""
         if self.rehearsed:
-            return tuple(dict.fromkeys((self.contract.class_, "destructive")))
+            raised = ("operate",) if self.may_turn_out_to_operate else ()
+            return tuple(dict.fromkeys((self.contract.class_, *raised, "destructive")))
         fixed = self.contract.class_ in CLASSES and not self.is_raw
         return (self.contract.class_,) if fixed else CLASSES
+
+    @property
+    def may_turn_out_to_operate(self) -> bool:
+        """A `write` whose target may find that a call's class is `operate`."""
+        kind = KINDS[self.settings.kind]
+        return self.rehearsed and kind.operates and self.contract.class_ == "write"
+
+    @property
+    def resources_in_parts(self) -> bool:
+        return KINDS[self.settings.kind].resources_in_parts
 
     @property
     def binding(self) -> Json:

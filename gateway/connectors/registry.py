@@ -27,6 +27,8 @@ class Kind:
     operates: bool = False
     # From a call's arguments to those that anyone may be shown, even on asking to reveal them.
     conceal: str | None = None
+    # Its resources have fixed parts between slashes, and a grant's pattern is matched by part.
+    resources_in_parts: bool = False
 
 
 KINDS = {
@@ -50,6 +52,7 @@ KINDS = {
         footprint="gateway.connectors.kubernetes.changes:footprint",
         operates=True,
         conceal="gateway.connectors.kubernetes.secret_values:concealed",
+        resources_in_parts=True,
     ),
 }
 

@@ -81,8 +81,8 @@ class Inspection:
     rejection: Rejected | None = None
     # Running it twice leaves what running it once does.
     idempotent: bool = False
-    # Its class is at least `operate`.
-    operates: bool = False
+    # Those of `changes` that need a grant of `operate`. With any, its class is at least that.
+    operates: Sequence[str] = ()
     # It neither reads nor changes these, but an earlier step of its plan may have to make them.
     depends_on: Sequence[str] = ()
     # Parts of the arguments that a rehearsal may show to be sensitive.

@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+from gateway.catalog import rulebook
+from gateway.operations.setup import grant_warnings
 from tests.support.gateway import CLASSES
 from tests.support.kubernetes import LIMITED_TOKEN
 
@@ -18,7 +20,14 @@ def test_every_spelling_and_every_object_of_a_manifest_is_checked(bare_desk, gat
     desk.given(deployment())
     desk.given(configmap(a="1"))
 
-    for kind in ("Deployment", "deployments", "deploy", "DEPLOYMENT", "deployments.apps"):
+    for kind in (
+        "Deployment",
+        "deployments",
+        "deploy",
+        "DEPLOYMENT",
+        "deployments.apps",
+        "deploy.v1.apps",
+    ):
         assert desk.ask("get", kind=kind, name="web").data["object"]["spec"]["replicas"] == 2
     for kind in ("ConfigMap", "configmaps", "cm"):
         desk.refused("get", "forbidden", kind=kind, name="settings")
@@ -90,6 +99,59 @@ def test_a_rule_frees_a_write_but_no_change_to_rbac_admission_or_secrets(bare_de
     desk.install(grants=[(["read", "write"], ["*"])], rules=[ALLOW_WRITES])
     desk.refused("apply", "forbidden", manifest=role)
     assert desk.live("configmaps", "settings")["data"] == {"a": "1"}
+
+
+def test_a_pattern_for_one_kind_covers_no_other_by_its_name(bare_desk):
+    desk = bare_desk.install(grants=[(["read"], ["*/pods/*", "*-dev/*"]), (["write"], ["*"])])
+    desk.given(configmap("pods", a="private"))
+
+    assert desk.ask("list", kind="pods").data == {"items": []}
+    for name in ("pods", "db-dev"):
+        desk.refused("get", "forbidden", kind="cm", name=name)
+    held = desk.held("patch", kind="cm", name="pods", patch={"data": {"b": "1"}})
+    assert desk.objects(held, "operator")[0]["hidden"]
+
+
+def test_operate_is_needed_on_the_objects_that_ask_for_it_and_on_no_others(bare_desk):
+    secrets = (["operate"], [f"{bare_desk.ns}/secrets/*"])
+    desk = bare_desk.install(grants=[secrets])
+    desk.run("apply", manifest=secret(password="x"))
+    both = [configmap(a="1"), secret(password="y")]
+    desk.refused("apply", "forbidden", manifest=both)
+    desk.refused("apply", "forbidden", manifest=both[0])
+
+    desk.install(grants=[secrets, (["write"], [f"{desk.ns}/*"])])
+    assert desk.review(desk.run("apply", manifest=both)).klass == "operate"
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "robot"}}
+    desk.refused("apply", "forbidden", manifest=[*both, account])
+
+
+def test_being_destructive_too_does_not_spare_a_call_its_operate_grant(bare_desk, cluster):
+    desk, ns = bare_desk.install(), {"kind": "ns", "name": bare_desk.ns}
+    desk.given(secret(password="x"))
+    strict = {"pod-security.kubernetes.io/enforce": "restricted"}
+    cluster.patch(f"/api/v1/namespaces/{desk.ns}", {"metadata": {"labels": strict}})
+    owner = {"apiVersion": "v1", "kind": "Namespace", "name": "default", "uid": "1"}
+    waiting = desk.held("delete", kind="secret", name="login")
+
+    desk.install(grants=[(["read", "write", "destructive"], ["*"])])
+
+    assert desk.gateway.settled(waiting)["executed"] == "no"
+    desk.refused("delete", "forbidden", kind="secret", name="login")
+    lax = {"metadata": {"labels": None, "ownerReferences": [owner]}}
+    desk.refused("patch", "forbidden", **ns, patch=lax)
+    desk.held("delete", **ns)
+
+
+def test_admins_are_told_what_a_tool_may_be_and_what_a_pattern_misses(bare_desk, gateway):
+    bare_desk.install(grants=[(["operate"], ["shop", "*/web", "shop/*", "shop/secrets/a"])])
+    book = rulebook.current("default")
+
+    warned = [words for path, words in grant_warnings.in_(book, []) if path[-1] != "to"]
+
+    assert [words.partition(" matches nothing")[0] for words in warned] == ["'shop'", "'*/web'"]
+    assert book.tool("prod", "apply").classes == ("write", "operate", "destructive")
+    assert book.tool("prod", "delete").classes == ("destructive",)
 
 
 def test_deleting_a_namespace_needs_a_grant_on_all_that_it_holds(bare_desk):

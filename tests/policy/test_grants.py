@@ -51,3 +51,27 @@ def test_classes_and_resources_of_different_grants_do_not_mix():
 )
 def test_whom_a_grant_applies_to(changes, applies):
     assert bool(grants.held([grant(**changes)], CALLER, "t", "tool")) is applies
+
+
+@pytest.mark.parametrize(
+    ("glob", "resource", "covered"),
+    [
+        ("*", "*/pods/*", True),
+        ("shop/*", "shop/pods/web", True),
+        ("shop/*", "shop/*", True),
+        ("shop/deploy*", "shop/deployments/web", True),
+        ("*/pods/*", "shop/pods/web", True),
+        ("*/pods/*", "*/pods/*", True),
+        ("*-dev/*", "shop-dev/secrets/*", True),
+        ("*/pods/*", "shop/secrets/pods", False),
+        ("*-dev/*", "prod/secrets/db-dev", False),
+        ("*dev*/*", "prod/devices/one", False),
+        ("*/pods*", "shop/secrets/pods-key", False),
+        ("*/web", "shop/secrets/web", False),
+        ("shop/pods", "shop/pods/web", False),
+        ("[!k]*/*", "*/secrets/*", False),
+        ("shop/pods/?", "shop/pods/*", False),
+    ],
+)
+def test_by_part_only_a_final_star_crosses_a_slash(glob, resource, covered):
+    assert grants.cover([grant(resources=[glob])], "read", [resource], by_part=True) is covered

@@ -68,11 +68,17 @@ class Discovery:
         self._read_at = 0.0
 
     async def spelt(self, spelling: str) -> Kind:
-        """By its kind, plural, singular or short name, with or without `.GROUP`."""
-        name, _, group = spelling.lower().partition(".")
-        found = _preferred(
-            await self._find(lambda k: name in k.spellings and group in ("", k.group))
-        )
+        """By its kind, plural, singular or short name, perhaps with `.[VERSION.]GROUP`."""
+        name, _, rest = spelling.lower().partition(".")
+
+        def is_meant(kind: Kind) -> bool:
+            return name in kind.spellings and rest in (
+                "",
+                kind.group,
+                f"{kind.version}.{kind.group}",
+            )
+
+        found = _preferred(await self._find(is_meant))
         if not found:
             raise Rejected(f"The cluster has no kind {spelling[:100]!r}.")
         best = [kind for kind in found if kind.rank == min(each.rank for each in found)]
@@ -105,7 +111,7 @@ class Discovery:
             if answer.json.get("kind") != "APIGroupDiscoveryList":
                 raise NotSent(
                     f"The server did not list its kinds (HTTP {answer.status}). "
-                    "It must be Kubernetes 1.27 or later."
+                    "It must offer aggregated discovery, which old versions of Kubernetes lack."
                 )
             for group in answer.json.get("items") or ():
                 kinds += _kinds_of(group)

@@ -46,7 +46,7 @@ async def rehearse(api: Api, kinds: Discovery, call: ToolCall) -> Rehearsal:
         inspection=replace(
             known,
             changes=list(dict.fromkeys([*known.changes, *held])),
-            operates=known.operates or any(change.operates for change in found),
+            operates=sorted({*known.operates, *(c.ref.resource for c in found if c.operates)}),
             destructive=any(change.destroys for change in found),
             idempotent=tool != RESTART,
         ),
@@ -94,10 +94,11 @@ def _inspection(wanted: list[Intent]) -> Inspection:
     return Inspection(
         changes=[*(each.ref.resource for each in wanted), *within],
         depends_on=[f"{CLUSTER}/namespaces/{name}" for name in namespaces],
-        operates=any(
-            risks.guards_the_cluster(each.ref)
-            or risks.relabels_a_namespace(each.ref, None, each.body)
+        operates=[
+            each.ref.resource
             for each in wanted
-        ),
+            if risks.guards_the_cluster(each.ref)
+            or risks.relabels_a_namespace(each.ref, None, each.body)
+        ],
         destructive=bool(deleted),
     )

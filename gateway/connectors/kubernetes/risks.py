@@ -30,7 +30,7 @@ def guards_the_cluster(ref: Ref) -> bool:
 def relabels_a_namespace(ref: Ref, before: Json | None, after: Json | None) -> bool:
     """Its labels choose its pod security level, and which webhooks see it."""
     old, new = (_part(side, "labels") for side in (before, after))
-    if not ref.is_namespace or not isinstance(new or {}, dict):
+    if not ref.is_namespace or after is None or not isinstance(new or {}, dict):
         return False
     return bool({**(old or {}), _OWN_LABEL: ""} != {**(new or {}), _OWN_LABEL: ""})
 

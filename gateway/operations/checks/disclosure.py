@@ -42,7 +42,8 @@ def reading(caller: Caller, book: Rulebook, tool: Tool, scope: Scope, names: Seq
     """What the grants and the rules would say to reading these with the tool or its reader."""
     reader = str(tool.reader) if tool.can_write else tool.name
     held = grants.held(book.document.grants, caller, tool.target, reader)
-    if "read" not in caller.classes or not grants.cover(held, "read", names):
+    granted = grants.cover(held, "read", names, by_part=tool.resources_in_parts)
+    if "read" not in caller.classes or not granted:
         return "deny"
     as_read = {"tool": reader, "class": "read", "resources": list(names)}
     try:
@@ -63,7 +64,7 @@ def _may_read(
     # Nobody lists a hidden tool in a grant, so there the write's own grant speaks for it.
     named = tool.name if tool.contract.expose else operation.tool
     held = grants.held(book.document.grants, caller, operation.target, named)
-    if not grants.cover(held, "read", frozen.resources):
+    if not grants.cover(held, "read", frozen.resources, by_part=tool.resources_in_parts):
         return False
     scope = frozen.scope(**incoming.who(caller, tool, operation.id), args=frozen.standing_in)
     try:

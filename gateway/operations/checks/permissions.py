@@ -26,7 +26,11 @@ def require(
 ) -> None:
     """Insist on at least one of the classes, on every resource."""
     held = grants.held(book.document.grants, caller, tool.target, tool.name)
-    granted = [grants.needed(klass) for klass in classes if grants.cover(held, klass, resources)]
+    granted = [
+        grants.needed(klass)
+        for klass in classes
+        if grants.cover(held, klass, resources, by_part=tool.resources_in_parts)
+    ]
     if not any(needed <= caller.classes for needed in granted):
         raise MissingScope(granted[0]) if granted and caller.scoped else forbidden()
 
@@ -36,7 +40,13 @@ def require_as_named(caller: Caller, book: Rulebook, tool: Tool, klass: str, nee
     if not tool.can_write:
         return require(caller, book, tool, ["read"], needs["reads"] or grants.NOTHING)
     changes = grants.UNKNOWN if needs["unbounded"] else needs["changes"] or grants.NOTHING
-    require(caller, book, tool, [klass], changes)
+    if operated := needs.get("operates"):
+        # In a destructive call too, since that class does not include this one.
+        require(caller, book, tool, ["operate"], operated)
+    if not (operated and klass == "operate" and tool.may_turn_out_to_operate):
+        require(caller, book, tool, [klass], changes)
+    elif others := [name for name in needs["changes"] if name not in operated]:
+        require(caller, book, tool, ["write"], others)
     if needs["reads"]:
         reader = book.targets[tool.target].tools[str(tool.reader)]
         require(caller, book, reader, ["read"], needs["reads"])

@@ -63,7 +63,7 @@ def adopt(call: Call, found: Inspection) -> None:
         "changes": list(found.changes),
         "reads": list(found.reads),
         "unbounded": found.unbounded,
-        **({"operates": True} if found.operates else {}),
+        **({"operates": list(found.operates)} if found.operates else {}),
     }
     if call.trial:
         return

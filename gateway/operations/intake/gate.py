@@ -86,7 +86,8 @@ async def examine(call: Call, observe: Observer = observing.state_to_classify) -
             check_grants(call, *(klass for klass in call.tool.classes if klass != "read"))
             call.before = await observe(call)
         classification.classify(call)
-    check_grants(call, call.klass)
+    # Its target has yet to say which of the two it is.
+    check_grants(call, call.klass, *(["operate"] if call.tool.may_turn_out_to_operate else []))
     if call.tool.contract.also_reads:
         check_grants(call, "read")
 

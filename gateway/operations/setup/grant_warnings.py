@@ -8,7 +8,6 @@ from gateway.catalog.rulebook import Rulebook, Served
 from gateway.catalog.tools import Tool
 from gateway.config.policy import Grant
 from gateway.config.safeyaml import Path
-from gateway.connectors.registry import KINDS
 from gateway.identity.models import Membership
 
 from .references import nearest, no_table
@@ -23,7 +22,7 @@ def in_(book: Rulebook, members: Sequence[Membership]) -> Iterator[tuple[Path, s
             yield ("grants", index, "to"), message
         for message in _unknown_tools(book.targets[grant.target], grant):
             yield ("grants", index, "tools"), message
-        for message in _about_tables(book, grant):
+        for message in (*_about_tables(book, grant), *_about_objects(book, grant)):
             yield ("grants", index, "resources"), message
         if why := _nothing(book, grant):
             yield ("grants", index), f"it grants nothing: {why}"
@@ -73,6 +72,14 @@ def _about_tables(book: Rulebook, grant: Grant) -> Iterator[str]:
         )
 
 
+def _about_objects(book: Rulebook, grant: Grant) -> Iterator[str]:
+    if book.document.targets[grant.target].kind != "kubernetes":
+        return
+    for glob in grant.resources:
+        if glob.count("/") not in ((0, 1, 2) if glob.endswith("*") else (2,)):
+            yield f"{glob!r} matches nothing: write NAMESPACE/PLURAL/NAME, or end it with /*"
+
+
 def _nothing(book: Rulebook, grant: Grant) -> str:
     if grant.tools == [] or grant.agents == []:
         return f"its list of {'tools' if grant.tools == [] else 'agents'} is empty"
@@ -105,8 +112,6 @@ def _names(grant: Grant, tool: str) -> bool:
 def _needed(tool: Tool) -> set[str]:
     """The classes that can play a part in a call of it."""
     also = {"write"} if "destructive" in tool.classes else set()
-    if tool.rehearsed and KINDS[tool.settings.kind].operates:
-        also.add("operate")
     return {*tool.classes, *also, *(["read"] if tool.contract.also_reads else [])}
 
 

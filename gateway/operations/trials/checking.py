@@ -40,8 +40,9 @@ def check(book: Rulebook, case: Case) -> Checked:
     call = Call(caller, book, case.tool, case.arguments)
     inspection = effect = None
     if found := case.found:
+        operated = found.changes if found.operates else ()
         inspection = Inspection(
-            found.reads, found.changes, destructive=found.destructive, operates=found.operates
+            found.reads, found.changes, destructive=found.destructive, operates=operated
         )
         effect = (
             None if found.rows is None else {"rows": found.rows, "tables": sorted(found.changes)}
