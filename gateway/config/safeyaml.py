@@ -17,6 +17,12 @@ MAX_DEPTH = 64
 ALIAS_ALLOWANCE = 50_000
 Path = tuple[str | int, ...]
 _CORE = "tag:yaml.org,2002:"
+# Besides true and false, in YAML 1.1.
+OLD_BOOLEANS = {
+    spelling: word in ("y", "yes", "on")
+    for word in ("y", "yes", "on", "n", "no", "off")
+    for spelling in (word, word.capitalize(), word.upper())
+}
 
 
 def load(text: str) -> Any:
@@ -30,9 +36,9 @@ def load_with_lines(text: str) -> tuple[Any, dict[Path, int]]:
 
 
 def load_all(text: str) -> list[Any]:
-    """Each document of a manifest. As for kubectl, a file mode such as 0400 is octal."""
+    """Each document of a manifest. As for kubectl, 0400 is octal and a bare `no` is false."""
     with _reading(text) as reader:
-        reader.octal = True
+        reader.as_kubectl = True
         return [reader.value(root, ()) for root in reader.yaml.compose_all(text)]
 
 
@@ -65,13 +71,19 @@ def _explain(error: MarkedYAMLError) -> str:
     return problem
 
 
+def _is_bare(node: Node) -> bool:
+    """Neither quoted, nor a block, nor tagged `!!str`."""
+    start, end = node.start_mark, node.end_mark
+    return set(start.buffer[start.pointer : end.pointer]).isdisjoint("'\"|>!")
+
+
 class _Reader:
     def __init__(self, yaml: YAML, size: int) -> None:
         self.yaml = yaml
         self.values_left = size + ALIAS_ALLOWANCE
         self.text_left = size + 100 * ALIAS_ALLOWANCE
         self.lines: dict[Path, int] = {}
-        self.octal = False
+        self.as_kubectl = False
 
     def value(self, node: Node, path: Path, depth: int = 0) -> Any:
         line = self.lines.setdefault(path, node.start_mark.line + 1)
@@ -108,11 +120,13 @@ class _Reader:
 
     def _scalar(self, node: Node, line: int) -> Any:
         kind = str(node.tag).removeprefix(_CORE)
+        if self.as_kubectl and kind == "str" and node.value in OLD_BOOLEANS and _is_bare(node):
+            return OLD_BOOLEANS[node.value]
         if kind in ("str", "timestamp", "value", "merge"):
             return node.value
         if kind not in ("null", "bool", "int", "float"):
             raise Unreadable(f"the tag {node.tag} is not supported", line)
-        if self.octal and kind == "int" and re.fullmatch("0[0-7]+", node.value):
+        if self.as_kubectl and kind == "int" and re.fullmatch("0[0-7]+", node.value):
             return int(node.value, 8)
         try:
             value = self.yaml.constructor.construct_object(node)

@@ -121,6 +121,17 @@ def test_text_that_yaml_would_alter_is_stored_as_it_was_given(desk):
     assert desk.live("configmaps", "settings")["data"] == {"a": text}
 
 
+def test_yaml_means_what_it_means_to_kubectl_and_is_shown_so(desk):
+    lines = ["---", "# A widget", "apiVersion: a.test/v1", "kind: Widget", "metadata: {name: one}"]
+    lines += ["spec:", "  a: &no no", "  b: *no", "  c: [On, 'no', !!str yes, yEs, 0755]", "---"]
+
+    held = desk.run("apply", manifest="\r\n".join(lines))
+
+    stored = {"a": False, "b": False, "c": [True, "no", "yes", "yEs", 0o755]}
+    assert desk.live("widgets", "one", "a.test")["spec"] == stored
+    assert "- true\n  - 'no'\n  - 'yes'\n" in desk.objects(held)[0]["after"]
+
+
 def test_a_custom_resource_is_applied_patched_and_scaled(desk):
     one = {"kind": "Widget", "name": "one"}
     desk.run("apply", manifest=custom("Widget", "a.test", size=1, **pod_spec()))
@@ -243,6 +254,7 @@ def test_deleting_a_namespace_lists_what_it_holds_and_waits_until_it_is_gone(
 
     gateway.approve(held := desk.held("delete", **ask))
     wait_for(lambda: gateway.operation(held).reads > 8)
+    wait_for(lambda: "a.test/backup" in str(desk.agent.get(held)["observed"]["progress"]))
     assert gateway.operation(held).status == "verifying"
     cluster.patch(slow, {"metadata": {"finalizers": None}})
     assert gateway.settled(held)["status"] == "verified"

@@ -7,6 +7,7 @@ from ..rehearsals import PROGRESS, Fate, ReadBack
 from . import changes, live, objects, rollouts, writes
 from .api import Api
 from .changes import Action, Change, Outcome
+from .references import Ref
 from .trying import Tried
 
 TERMINATING = "being deleted"
@@ -23,7 +24,7 @@ async def observed(api: Api, effect: Json) -> ReadBack:
         unsent = change.outcome == Outcome.NOT_WRITTEN
         state[name] = str(Outcome.NOT_WRITTEN) if unsent else _standing(change, now)
         if now and state[name] == TERMINATING and change.after is None:
-            terminating, progress[name] = True, _held_by(now)
+            terminating, progress[name] = True, _held_by(change.ref, now)
         elif state[name] != change.action:
             amiss = True
         elif now and change.after and (rollout := rollouts.progress(change.ref, now)):
@@ -77,7 +78,7 @@ def _standing(change: Change, now: Json | None) -> str:
         return TERMINATING if objects.is_being_deleted(now) else "still there"
     if now is None:
         released = objects.is_being_deleted(after) and not after["metadata"].get("finalizers")
-        return str(change.action) if released else "gone"
+        return str(change.action) if released else "not there"
     if another:
         return "replaced by another of its name"
     if objects.is_being_deleted(now) and not objects.is_being_deleted(after):
@@ -101,9 +102,13 @@ def _unset(secret: Json, change: Change) -> Json:
     return {key: data[key] for key in data if ("data", key) not in change.hidden_places}
 
 
-def _held_by(now: Json) -> str:
+def _held_by(ref: Ref, now: Json) -> str:
     finalizers = now["metadata"].get("finalizers")
-    return f"{TERMINATING}, and waiting for {', '.join(finalizers)}" if finalizers else TERMINATING
+    told = f"{TERMINATING}, and waiting for {', '.join(finalizers)}" if finalizers else TERMINATING
+    # A namespace waits for what it holds, and only its conditions say for what.
+    conditions = now.get("status", {}).get("conditions") or () if ref.is_namespace else ()
+    why = [each.get("message", "")[:300] for each in conditions if each.get("status") == "True"]
+    return ". ".join([told, *why])
 
 
 def _require_same_cluster(api: Api, address: str) -> None:

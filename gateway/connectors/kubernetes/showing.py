@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
 
 from approvals.types import Json
+from gateway.config.safeyaml import OLD_BOOLEANS
 
 from ..masking import Masker
 from . import objects, secret_values
@@ -96,6 +97,8 @@ class _Representer(SafeRepresenter):
     def text(self, data: str) -> Any:
         # As a block, a file in a ConfigMap is compared line by line.
         style = "|" if "\n" in data and data.replace("\n", "").isprintable() else None
+        if data in OLD_BOOLEANS:
+            style = "'"  # Bare, a reader would take it for true or false, as kubectl does.
         return self.represent_scalar("tag:yaml.org,2002:str", data, style=style)
 
     def mapping(self, data: Json) -> Any:
