@@ -139,6 +139,19 @@ def test_a_step_that_is_rehearsed_only_at_its_turn_is_concealed_too(desk, login,
     assert_untold(said, all_said_of(desk, plan))
 
 
+def test_a_plan_does_not_copy_the_mask_in_place_of_a_value(desk, login):
+    value = {"$from": "read", "pointer": "/object/data/password"}
+    steps = [
+        {"id": "read", "tool": "prod_get", "arguments": {**LOGIN, "namespace": desk.ns}},
+        {"tool": "prod_apply", "arguments": {"manifest": configmap(a=value), "namespace": desk.ns}},
+    ]
+
+    done = desk.approve(desk.agent.call("submit_plan", title="Copy", steps=steps).id)
+
+    assert (done["status"], "cannot be copied" in done["reason"]) == ("failed", True), done
+    assert desk.live("configmaps", "settings") is None
+
+
 def test_our_own_token_is_masked_wherever_it_turns_up(desk):
     token = TOKENS["counterseal"]
     path = desk.given(configmap(note=f"use {token}"))

@@ -60,8 +60,15 @@ async def of(kinds: Discovery, tool: str, arguments: Json) -> list[Intent]:
 def refuse_our_marks(intents: list[Intent], arguments: Json) -> None:
     """What was read with a mark in it must not be written back."""
     for intent in intents:
-        if objects.ASSIGNED.encode() in orjson.dumps(intent.body):
+        body = orjson.dumps(intent.body)
+        if objects.ASSIGNED.encode() in body:
             raise Rejected(f"{objects.ASSIGNED} stands for a value in a preview. Leave it out.")
+        # A plan's `$from` can carry it from a Secret into any other kind.
+        if not intent.ref.is_secret and orjson.dumps(secret_values.HIDDEN) in body:
+            raise Rejected(
+                f"{secret_values.HIDDEN} stands for a Secret's value, which cannot be copied. "
+                "Refer to the Secret, as with secretKeyRef."
+            )
     if any(each.ref.is_secret for each in intents) and secret_values.HIDDEN[:-1] in str(arguments):
         raise Rejected(
             f"{secret_values.HIDDEN} stands for a Secret's value, and would replace it. "
