@@ -5,7 +5,9 @@ import json
 import pytest
 
 from approvals.models import Operation
+from gateway.operations.actions import recheck
 from gateway.operations.execution import guarded, sending
+from gateway.policy.refusals import Refusal
 from tests.support.waiting import wait_for
 
 from .samples import configmap, deployment, new_image
@@ -136,6 +138,9 @@ def test_a_last_object_that_a_colleague_made_is_not_verified(bare_desk, relay, g
 
     done = gateway.settled(held, "mismatch", "verified")
     assert (done["status"], "2 of 3 objects were written" in done["reason"]) == ("mismatch", True)
+    assert recheck.recheck(gateway.caller("approver"), held).status == "mismatch"
+    with pytest.raises(Refusal, match="may be someone else's"):
+        bare_desk.file_undo(held)
 
 
 def test_lost_answers_to_scaling_and_deleting_are_settled_by_reading(bare_desk, relay, gateway):

@@ -6,7 +6,7 @@ from functools import partial
 from approvals.types import Json
 
 from ..rehearsals import Outdated, Rejected
-from . import changes, live, objects, secret_values, trying
+from . import changes, live, objects, secret_values, trying, writes
 from .api import Api
 from .changes import Action, Change, Outcome
 from .definitions import APPLY
@@ -103,6 +103,9 @@ def _require_as_left(change: Change, now: Json | None) -> None:
         as_left = same_one and objects.fits(change.left or change.after, objects.essence(now))
     if not as_left:
         raise Outdated(f"{change.ref.title} has changed since, and an undo would overwrite that.")
+    # Without an answer its uid is not known, and another's object of that name looks the same.
+    if now and change.uid is None and not writes.is_ours(change.intent, change.stamps, now):
+        raise Outdated(f"{change.ref.title} may be someone else's, and an undo would delete it.")
 
 
 def _require_nothing_else_goes(found: list[Change]) -> None:
