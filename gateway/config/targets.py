@@ -16,6 +16,7 @@ from .fields import Period, SecretRef, Section, Url
 from .tls import Tls
 
 _ONLY_HTTP = set(Api.model_fields)
+_NEEDS_A_DOCUMENT = {"operations", "path_slashes", "encoded_slashes", "volatile"}
 _ONLY_MCP = {"command", "protocol", "relay"}
 _ONLY_DATABASE = set(Database.model_fields)
 _ONLY_CLUSTER = set(Cluster.model_fields)
@@ -99,7 +100,7 @@ class Target(Api, Cluster, Database):
             return
         if not self.raw:
             raise ValueError("an http target needs openapi, or raw: true")
-        if idle := sorted({"operations", "path_slashes", "volatile"} & self.model_fields_set):
+        if idle := sorted(_NEEDS_A_DOCUMENT & self.model_fields_set):
             raise ValueError(f"{idle[0]} has no meaning without openapi")
 
 

@@ -239,6 +239,7 @@ def test_a_document_that_cannot_be_used_is_refused_with_its_cause(bad, cause):
     [
         ({}, "needs openapi, or raw"),
         ({"raw": True, "operations": ["a"]}, "no meaning without openapi"),
+        ({"raw": True, "encoded_slashes": ["a"]}, "no meaning without openapi"),
         ({"raw": True, "url": "https://api.example/?key=1"}, "no query"),
         ({"raw": True, "headers": {"Authorization": "x"}}, "credentials go under auth"),
         ({"raw": True, "headers": {"X-Team": "a\r\nHost: b"}}, "pattern"),
