@@ -111,6 +111,12 @@ class Contract(Section):
             raise ValueError(f"{value!r} is not one of {', '.join(CLASSES)}, or an expression")
         return value
 
+    @property
+    def confirms_as_it_observes(self) -> bool:
+        """Whether `confirm` makes the read of `observe`, and so speaks of the same thing."""
+        one, other = self.observe, self.confirm
+        return bool(one and other and (one.tool, one.args) == (other.tool, other.args))
+
     def declared(self) -> dict[str, Any]:
         """The keys that were written, for laying one contract over another."""
         return self.model_dump(mode="json", by_alias=True, exclude_unset=True)

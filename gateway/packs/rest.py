@@ -97,10 +97,13 @@ def rest_locate(reply: Json, template: str, known: Json) -> Json:
     for link in (reply.get("headers", {}).get("location"), url if whole else None):
         if isinstance(link, str) and (value := _last_segment(link, template)):
             return known | {name: value}
+    # The Location of a 202 is often that of a job, whose id may also be some other object's.
+    location = reply.get("headers", {}).get("location") if reply.get("status") == 202 else None
+    job = _segments(location) if isinstance(location, str) else []
     by_name = {_snake(key): value for key, value in made.items()}
     noun = _snake(name).rpartition("_")[2]
     for key in (_snake(name), "number" if noun == "index" else noun, "id", "slug", "name"):
-        if type(by_name.get(key)) in (str, int):
+        if type(by_name.get(key)) in (str, int) and str(by_name[key]) not in job:
             return known | {name: by_name[key]}
     raise ValueError("the reply has neither a Location nor an id")
 
@@ -116,6 +119,11 @@ def rest_remains(result: Json, before: Json | None, skip: list[str]) -> Json:
     if marks and before and before.get("exists") is True and not _deletion_marks(before):
         return marks | {"exists": False}
     return rest_removable(result, skip)
+
+
+def rest_for_good(switches: Json) -> bool:
+    """Whether any of these arguments asks for more than a mark of deletion."""
+    return any(str(value).lower() not in ("false", "0", "no") for value in switches.values())
 
 
 def rest_gone(before: Json | None) -> Json:
@@ -159,6 +167,7 @@ def rest_resources(template: str, arguments: Json, slashed: list[str]) -> list[s
 FUNCTIONS = (
     *(rest_state, rest_changed, rest_created, rest_snapshot, rest_locate),
     *(rest_removable, rest_remains, rest_gone, rest_merges, rest_picked, rest_resources),
+    rest_for_good,
 )
 
 

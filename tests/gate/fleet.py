@@ -41,7 +41,7 @@ class Fleet(Loopback):
         if seen.method == "GET":
             return self.status_of_reads, server
         if seen.method == "DELETE":
-            return self.delete_answers, {}  # The test takes it away, when it likes.
+            return self.delete_answers, None  # The test takes it away, when it likes.
         if seen.json["size"] > 64:
             return 422, {"error": "The largest size is 64"}
         if seen.json.get("dry") and self.heeds_dry_runs:

@@ -1,11 +1,14 @@
 """Targets that take their time to show a change, and reading again after a mismatch."""
 
+import threading
+
 import pytest
 
 from approvals.models import Operation
 from gateway.operations.actions import recheck, undo
 from tests.gate.fleet import connect, fleet  # noqa: F401
 from tests.gate.rules import ALLOW, refused
+from tests.http_targets.steps import approved
 from tests.support.waiting import wait_for
 
 # ruff: noqa: F811
@@ -75,6 +78,8 @@ def test_what_never_shows_is_a_mismatch_until_it_is_checked_again(gateway, fleet
     page = gateway.client("approver").post(f"/operations/{deleting}/check/", follow=True)
 
     assert "When approver had it read again" in page.text
+    again = gateway.client("approver").post(f"/operations/{deleting}/check/", follow=True)
+    assert "Done, and confirmed" in again.text and "nothing left to check" not in again.text
     assert gateway.settled(deleting)["status"] == "verified"
     assert len(gateway.events(operation=deleting, kind="operation.rechecked")) == 2
     assert len(fleet.writes) == 1
@@ -130,3 +135,90 @@ def test_a_plan_does_not_go_on_past_work_that_is_not_finished(gateway, fleet, co
 
     assert gateway.settled(plan.id)["status"] == "stopped"
     assert fleet.servers["b"] == {"size": 1}
+
+
+def test_a_step_is_not_checked_while_its_plan_takes_back_the_others(gateway, fleet, connect):
+    back = {"tool": "resize", "args": {"id": "${{ args.id }}", "body": {"size": 1}}}
+    agent = connect(resize={"undo": back}, remove={"verify_for": "1s"})
+    steps = [
+        {"tool": "fleet_resize", "arguments": {"id": "a", "body": {"size": 2}}},
+        {"tool": "fleet_remove", "arguments": {"id": "b"}},
+    ]
+    go_on = threading.Event()
+    fleet.lose_reply_to = lambda seen: seen.json == {"size": 1} and not go_on.wait(60)
+    plan = agent.call("submit_plan", title="Merge", steps=steps, on_failure="undo")
+    gateway.approve(plan.id)
+    wait_for(lambda: len(fleet.writes) == 3)
+    removal = Operation.objects.get(plan=plan.id, position=2)
+    del fleet.servers["b"]
+
+    try:
+        with refused("closed"):
+            check(gateway, removal.id)
+    finally:
+        go_on.set()
+
+    assert gateway.settled(plan.id)["status"] == "stopped"
+    assert check(gateway, removal.id).status == "verified"
+    assert gateway.operation(plan.id).status == "stopped"
+
+
+def test_checking_again_does_not_hide_a_later_change_from_undo(gateway, bank, configure, set_limit):
+    configure(ALLOW)
+    bank.fault("set_limit", "do_other")
+    wrong = set_limit(5)
+    bank.change_limit("acme-1", 3)
+
+    assert undo.changed_since(check(gateway, wrong.id)) is True
+
+
+def test_what_is_known_to_have_stopped_part_way_is_not_checked(gateway, bank, configure, set_limit):
+    configure(ALLOW)
+    bank.fault("set_limit", "do_nothing")
+    payload = gateway.operation(set_limit(5).id).payload
+    payload.prepared = {"incomplete": True}
+    payload.save()
+
+    with refused("closed"):
+        check(gateway, payload.operation_id)
+
+
+def test_work_that_ends_with_nothing_to_compare_is_no_mismatch(gateway, fleet, connect):
+    fleet.servers["a"]["job"] = "running"
+    agent = connect(resize=RESIZE | {"expect": {}, "verify_for": "100ms"})
+    held = agent.call("fleet_resize", id="a", body={"size": 2})
+    assert approved(gateway, held)["code"] == "not_finished"
+    fleet.servers["a"]["job"] = "done"
+
+    checked = check(gateway, held.id)
+
+    assert (checked.status, checked.code) == ("unverified", "")
+
+
+def test_after_a_202_what_was_so_before_confirms_nothing(gateway, fleet, connect):
+    agent, answer = connect(), fleet.answer
+    fleet.answer = lambda seen: (202, {}) if seen.method == "PATCH" else answer(seen)
+
+    ended = approved(gateway, agent.call("fleet_resize", id="a", body={"size": 1}))
+
+    assert ended["status"] == "unverified"
+
+
+def test_what_was_made_anew_is_deleted_anew(gateway, fleet, connect):
+    fleet.lose_reply_to = lambda seen: seen.method == "DELETE" and not fleet.servers.pop("a")
+    agent = connect()
+    first = agent.call("fleet_remove", id="a")
+    assert approved(gateway, first)["status"] == "verified"
+    assert agent.call("fleet_remove", id="a").id == first.id
+    fleet.servers["a"] = {"size": 2}
+
+    assert agent.call("fleet_remove", id="a").id != first.id
+
+
+def test_an_earlier_deletion_that_came_late_does_not_verify_another(gateway, fleet, connect):
+    agent = connect(remove={"verify_for": "100ms"})
+    first, second = (agent.call("fleet_remove", id="a", counterseal_key=key) for key in "12")
+    assert [approved(gateway, each)["status"] for each in (first, second)] == ["mismatch"] * 2
+    del fleet.servers["a"]
+
+    assert check(gateway, second.id).status == "mismatch"

@@ -135,6 +135,27 @@ def test_only_a_mark_on_the_object_that_says_it_is_done_counts(shown, gone):
     assert rest.rest_remains(result, {"exists": True}, [])["exists"] is not gone
 
 
+@pytest.mark.parametrize(("for_good", "status"), [(False, "verified"), (True, "mismatch")])
+def test_a_mark_does_not_verify_a_delete_that_was_to_be_for_good(gateway, api, for_good, status):
+    customer = {"id": "1", "name": "Ann"}
+    stores(api, customer, lambda seen: customer.update(deleted=True))
+    delete = operation("delete", {"name": "permanent", "schema": {"type": "boolean"}})
+    agent = api.install(gateway, {"/a/{id}": {"get": operation("get"), "delete": delete}})
+    held = agent.call("api_delete", id="1", permanent=for_good)
+    assert approved(gateway, held)["status"] == status
+
+
+@pytest.mark.parametrize("accepted", [(202, None), (202, {"id": "7"}, {"location": "/jobs/7"})])
+def test_a_202_that_does_not_name_what_it_makes_is_not_waited_for(gateway, api, accepted):
+    api.respond = lambda seen: (200, {"id": "7", "name": "a"}) if seen.method == "GET" else accepted
+    paths = {
+        "/servers": {"post": operation("add", body=fields("name"), status="202")},
+        "/servers/{id}": {"get": operation("get", reply=fields("id", "name"))},
+    }
+    held = api.install(gateway, paths).call("api_add", body={"name": "a"})
+    assert approved(gateway, held)["status"] == "unverified"
+
+
 def files(*selectors):
     return {
         "/files": {"post": operation("add", body=fields("name", "text", "branch"), status="201")},

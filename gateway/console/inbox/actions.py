@@ -60,6 +60,9 @@ def record_outcome(request: HttpRequest, caller: Caller, operation_id: str) -> H
 
 @action
 def check_again(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResponse:
+    operation = visibility.find(caller, operation_id)
+    if operation.status == Status.VERIFIED:  # in another tab, or by a second press
+        return redirect(operation)
     operation = recheck.recheck(caller, operation_id)
     if operation.status != Status.VERIFIED:
         messages.info(request, _("The target was read again just now. It does not confirm this."))

@@ -1,10 +1,10 @@
 """A person has the target read again, for a change that it did not show in time."""
 
-from approvals import transitions, undos
+from approvals import states, transitions, undos
 from approvals.models import Operation
 from approvals.states import Status
 from gateway.identity.callers import Caller
-from gateway.operations.call.stored import Unmasked
+from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.checks import visibility
 from gateway.operations.records import recording
 from gateway.operations.upstream import observing, other_causes, reading_back
@@ -16,9 +16,11 @@ SHOWN_LATER = (
     "and a reading cannot tell whether someone made it so outside Counterseal."
 )
 PERHAPS_ANOTHERS = (
-    "The target shows the expected state now, but another operation on the same resource may "
-    "have made it so."
+    "When it was read again, the target showed the expected state, but another operation on the "
+    "same resource may have made it so."
 )
+ENDED_OTHERWISE = "The target is no longer at work on it, and its state is not what was expected."
+ENDED_UNCOMPARED = "The target is no longer at work on it. Nothing is expected to compare with."
 
 
 def may_recheck(caller: Caller, operation: Operation) -> bool:
@@ -52,7 +54,10 @@ def _is_unconfirmed(operation: Operation) -> bool:
         operation.code in (Code.MISMATCH, Code.NOT_FINISHED)
         and operation.status in (Status.MISMATCH, Status.UNVERIFIED)
         and not operation.is_plan
+        # A running plan acts on how its steps ended, and may be undoing the others.
+        and (operation.plan is None or operation.plan.status in states.ENDED)
         and operation.payload.readable("request") is not None
+        and not (Frozen(operation).prepared or {}).get("incomplete")
         and not undos.done_or_under_way(operation)
     )
 
@@ -69,21 +74,27 @@ def _checkable(caller: Caller, operation_id: str) -> Operation:
 def _record(caller: Caller, call: Unmasked, reading: Reading) -> None:
     operation, expected = call.operation, reading_back.expected(call)
     found, seen = reading_back.as_payload(call, reading), {"observed": reading.state}
-    to, code, reason = None, "", None
+    to, code, reason, noted = None, "", None, {}
     if expected and reading_back.shows(call, expected, reading):
         if other_causes.exist(call, expected):
-            found["reason"] = PERHAPS_ANOTHERS
+            noted = {"reason": PERHAPS_ANOTHERS}
         else:
             unprovable = call.prepared and call.prepared["unprovable"]
+            unprovable = unprovable or reading_back.proves_nothing(call, expected)
             to = Status.UNVERIFIED if unprovable else Status.VERIFIED
             reason = unprovable or SHOWN_LATER.format(name=caller.name)
     elif operation.status == Status.UNVERIFIED and not reading.pending:
-        to, code = Status.MISMATCH, Code.MISMATCH
-        reason = "The target is no longer at work on it, and its state is not what was expected."
+        if expected or reading.failed:
+            to, code, reason = Status.MISMATCH, Code.MISMATCH, ENDED_OTHERWISE
+        else:
+            to, reason = Status.UNVERIFIED, ENDED_UNCOMPARED
     transitions.record(operation, "operation.rechecked", actor=caller.user_id, **seen)
-    if to in (None, operation.status):
-        transitions.update(operation, payload=found)
-    elif to:
+    if to == operation.status:
+        transitions.update(operation, payload={**found, "reason": reason}, code=code)
+    elif to is None:
+        # Undo warns of any change since the stored reading, so a later one must not replace it.
+        transitions.update(operation, payload=noted | (found if reading.pending else {}))
+    else:
         audit = {**seen, "verdict": str(to)}
         transitions.move(
             operation,

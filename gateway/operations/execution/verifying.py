@@ -37,6 +37,7 @@ NOT_COMPARABLE = (
     "field, set one that the read does not show, or send null for one that has a value."
 )
 NOT_AS_EXPECTED = "The target accepted the call, but its state is not what was expected."
+NOTHING_NAMED = "The result could not be read back. The target's answer does not say what to read."
 STILL_AT_WORK = "The target has accepted the call, and does not show the change yet."
 NOT_FINISHED = "The target accepted the call, and says that it has not finished. It may yet fail."
 
@@ -52,6 +53,8 @@ def verify(operation: Operation) -> None:
         return _unverified(operation, unprovable)
     if (how is None and call.prepared is None) or operation.klass == "read":
         return _unverified(operation, "This tool's contract gives no way to read the result back.")
+    if how and not reading_back.can_be_asked(call, how):
+        return _unverified(operation, NOTHING_NAMED)
     shown = Frozen(operation).prepared or {}
     incomplete, if_not_found = shown.get("incomplete"), shown.get("if_not_found", NOT_AS_EXPECTED)
     try:
@@ -83,6 +86,7 @@ def verify(operation: Operation) -> None:
         reason = NOT_COMPARABLE if call.contract.expect else "Nothing is expected to compare with."
         _conclude(call, Status.UNVERIFIED, reading, reason)
     elif reading_back.shows(call, expected, reading):
+        unprovable = unprovable or reading_back.proves_nothing(call, expected)
         to = Status.UNVERIFIED if unprovable else Status.VERIFIED
         told = operation.payload.reason if call.prepared and not operation.verify_until else None
         _conclude(call, to, reading, unprovable or told)
@@ -116,7 +120,7 @@ def _wait_longer(
 
 
 def _deadline(call: Unmasked, now: datetime, *, pending: bool) -> datetime | None:
-    accepted = (call.operation.payload.reply or {}).get("status") == 202
+    accepted = reading_back.was_only_accepted(call)
     period = call.contract.verify_for or (WHILE_AT_WORK if accepted or pending else None)
     return now + period if period else None
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from approvals import plans, states, undos
 from approvals.models import Operation
 from approvals.states import Status
+from gateway.config.expressions import ExpressionError
 from gateway.connectors.rehearsals import PROGRESS
 from gateway.operations.call.incoming import Call
 from gateway.operations.call.stored import Unmasked
@@ -158,14 +159,17 @@ async def _overwritten(call: Call, operation: Operation) -> bool:
     frozen = Unmasked(operation)
     if frozen.rehearsal:
         return await _rows_overwritten(call, frozen)
-    observe = frozen.contract.observe
-    # What `confirm` read is another state than the one that `observe` reads.
-    if observe is None or frozen.contract.confirm:
+    confirm = frozen.contract.confirm
+    # That what a call made has changed is no reason to make another. What it removed can be back.
+    removed = observing.meets(observing.ABSENT, frozen.state("observed"))
+    if (how := confirm or frozen.contract.observe) is None or (confirm and not removed):
         return False
     try:
-        now = await observing.read_promptly(call.book, operation.target, observe, frozen.scope())
-    except observing.Unreadable:
+        now = await observing.read_promptly(call.book, operation.target, how, frozen.scope())
+    except (observing.Unreadable, ExpressionError):
         return False
+    if confirm:
+        return not observing.meets(observing.ABSENT, now.true_state)
     return observing.has_moved(frozen, "observed", now)
 
 

@@ -65,7 +65,8 @@ def _expectation_of(other: Operation, read: list[object] | None) -> Json:
         return {}
     call = Unmasked(other)
     try:
-        if call.contract.confirm or _read_by(call) != read:
+        elsewhere = call.contract.confirm and not call.contract.confirms_as_it_observes
+        if elsewhere or _read_by(call) != read:
             return {}
         return observing.expectation(call.contract.expect, call.scope()) or {}
     except ExpressionError:

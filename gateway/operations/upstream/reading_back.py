@@ -10,6 +10,11 @@ from gateway.operations.call.stored import Frozen, Unmasked
 from . import moves, observing
 from .observing import Reading
 
+SO_BEFORE = (
+    "The target accepted the call for later. It showed the expected state before it, too, so "
+    "reading cannot tell whether it has finished."
+)
+
 
 def expected(call: Frozen) -> Json | None:
     if call.prepared:
@@ -18,6 +23,19 @@ def expected(call: Frozen) -> Json | None:
         return observing.expectation(call.contract.expect, call.scope())
     except ExpressionError:
         return None
+
+
+def can_be_asked(call: Unmasked, how: Observe | Confirm) -> bool:
+    """False if the read needs something that the target's answer did not give. That is for good."""
+    try:
+        call.scope().render(how.args)
+    except ExpressionError:
+        return False
+    return True
+
+
+def was_only_accepted(call: Frozen) -> bool:
+    return (call.operation.payload.reply or {}).get("status") == 202
 
 
 def read(call: Unmasked, how: Observe | Confirm | None) -> Reading:
@@ -39,6 +57,14 @@ def shows(call: Unmasked, wanted: Json | None, reading: Reading) -> bool:
     # Like with like: the first release kept only the masked `before` of what it had sent.
     state = reading.true_state if call.is_known("before") or not call.before else reading.state
     return not (reading.pending or reading.failed) and observing.meets(wanted, state)
+
+
+def proves_nothing(call: Unmasked, wanted: Json) -> str:
+    """Why finding the expected state does not show that the call is done, if it does not."""
+    how = call.contract.confirm or call.contract.observe
+    tells_of_work = how is None or how.pending
+    so_before = was_only_accepted(call) and observing.meets(wanted, call.before)
+    return SO_BEFORE if so_before and not tells_of_work else ""
 
 
 def as_payload(call: Unmasked, reading: Reading) -> Json:

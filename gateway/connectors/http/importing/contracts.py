@@ -1,5 +1,6 @@
 """Derived contracts: importer 1's, with selectors, updates by POST and soft deletes."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -16,6 +17,9 @@ from ..schemas import Schemas
 from . import selectors
 from .selectors import Selectors
 from .shapes import Shape
+
+# With such a switch on, an object that is only marked as deleted is still there.
+_FOR_GOOD = re.compile(r"permanent|purge|expunge|^hard|^force|(skip|bypass).?trash", re.IGNORECASE)
 
 
 class Deriver(derive.Deriver):
@@ -69,8 +73,16 @@ class Deriver(derive.Deriver):
         if operation.body or operation.query:
             expect = embed("rest_gone(before)")
         # Only `confirm` sees `before`: a mark that was there already shows nothing.
-        confirm = observe | {"state": embed(f"rest_remains(result, before, {skip})")}
+        before = "before"
+        if switches := self._for_good(operation):
+            before = f"rest_for_good(rest_picked(args, {literal(switches)})) ? {{}} : before"
+        confirm = observe | {"state": embed(f"rest_remains(result, {before}, {skip})")}
         return {"observe": observe, "confirm": confirm, "expect": expect}
+
+    def _for_good(self, operation: Operation) -> dict[str, list[str]]:
+        places = [[argument] for argument in operation.query]
+        places += [["body", name] for name in sorted(self._body(operation).fields)]
+        return {".".join(place): place for place in places if _FOR_GOOD.search(place[-1])}
 
     def _updates(self, operation: Operation, reader: Operation) -> bool:
         """Whether a POST sets fields of what its path shows, and does not add to it or act."""
