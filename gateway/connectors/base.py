@@ -111,6 +111,8 @@ class ToolCall:
     resources: Sequence[str] = ()
     # For an undo that is rehearsed: the effect that it is to take back.
     undoes: Json | None = field(default=None, repr=False)
+    # A dry run follows no redirect, whose address may lack its switch.
+    dry: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import pytest
 from gateway.operations.actions import edits
 from tests.gate.fleet import connect, fleet  # noqa: F401
 from tests.gate.rules import ALLOW, refused
+from tests.http_targets.described import TEXT, Described, operation
 
 # ruff: noqa: F811
 
@@ -75,3 +76,78 @@ def test_a_target_that_ignores_the_switch_is_suspended_and_nobody_is_told_no(fle
     assert (reply.code, reply.envelope["executed"]) == ("rehearsal_took_effect", "unknown")
     assert resize(agent, 3).code == "target_suspended"
     assert fleet.servers["a"] == {"size": 2}
+
+
+@pytest.fixture
+def api():
+    with Described() as running:
+        running.respond = lambda seen: (200, {})
+        yield running
+
+
+def lenient(gateway, api, switch):
+    """Its body takes any field, and its query a list and an object that is spread out."""
+    flag = {"type": "boolean"}
+    body = {"properties": {"dryRun": flag}, "additionalProperties": True}
+    query = {
+        "dryRun": flag,
+        "also": {"type": "array", "items": TEXT},
+        "filter": {"type": "object", "additionalProperties": True},
+    }
+    post = operation("op", *({"name": n, "schema": s} for n, s in query.items()), body=body)
+    return api.install(
+        gateway, {"/a": {"post": post}}, tools={"op": {"rehearse": {"args": switch}}}
+    )
+
+
+IN_BODY, IN_QUERY = {"body": {"dryRun": True}}, {"dryRun": True}
+
+
+@pytest.mark.parametrize(
+    ("switch", "calls"),
+    [
+        (
+            IN_BODY,
+            [
+                {"body": {"dryRun": True, "dryrun": False}},
+                {"body": {"dry_run": False}},
+                {"dryRun": False, "body": {}},
+                {"body": [{"op": "remove", "path": "/size"}]},
+            ],
+        ),
+        (
+            IN_QUERY,
+            [
+                {"body": {"dryRun": False}},
+                {"filter": {"DRYRUN": "false"}},
+                {"also": ["x"] * 1000},
+            ],
+        ),
+    ],
+)
+def test_none_is_made_where_the_arguments_could_defeat_the_switch(gateway, api, switch, calls):
+    agent = lenient(gateway, api, switch)
+    for arguments in calls:
+        held = agent.call("api_op", **arguments)
+        assert (held.status, api.writes) == ("pending", []), arguments
+    assert "No dry run was made" in page(gateway, held)
+
+    agent.call("api_op", also=["x"], body={"sizes": [1] * 1000})
+    assert len(api.writes) == 1
+
+
+def test_a_redirect_that_could_drop_the_switch_is_not_followed(gateway, api):
+    api.respond = lambda seen: (308, {}, {"location": "/b"}) if seen.path == "/a" else (200, {})
+
+    held = lenient(gateway, api, IN_QUERY).call("api_op", body={"size": 2})
+
+    assert [seen.target for seen in api.writes] == ["/a?dryRun=true"]
+    assert "did not answer a dry run" in page(gateway, held)
+
+
+def test_a_dry_run_that_marks_its_object_as_deleted_took_effect(gateway, api):
+    api.respond = lambda seen: (200, {"id": "1", "deleted": bool(api.writes)})
+    paths = {"/a/{id}": {"get": operation("get"), "delete": operation("delete", "dry")}}
+    agent = api.install(gateway, paths, tools={"delete": {"rehearse": {"args": {"dry": "1"}}}})
+
+    assert agent.call("api_delete", id="1").code == "rehearsal_took_effect"

@@ -172,7 +172,10 @@ class HttpConnector:
                 headers=headers,
                 body=request.body,
                 linger=call.linger,
+                redirects=not call.dry,
             )
+        if call.dry and 300 <= response.status < 400:
+            raise Ambiguous("The target redirects the dry run.")
         if "etag" in response.headers:
             self._tags.append((response.headers["etag"], request.path))
         if not call.read_only and (response.status >= 500 or response.status == 408):

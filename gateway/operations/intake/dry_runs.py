@@ -1,13 +1,13 @@
 """A contract's `rehearse`: the target's own dry run of a call, before anybody is asked."""
 
 import asyncio
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from approvals import ids
-from approvals.places import Place
+from approvals.places import leaves
 from approvals.types import Json
+from gateway.config import expressions
 from gateway.config.expressions import ExpressionError
 from gateway.connectors import masking
 from gateway.connectors.base import Result, TargetError
@@ -17,6 +17,8 @@ from gateway.operations.call.stored import as_variable
 from gateway.operations.process import database
 from gateway.operations.upstream import observing, rehearsing, suspensions
 from gateway.policy.refusals import Code, Refusal
+
+from . import dry_run_switches
 
 _TOOK_EFFECT = (
     "The target shows this change after its dry run, which should have changed nothing. "
@@ -30,6 +32,8 @@ async def try_out(call: Call) -> None:
     if contract.rehearse is None or call.klass == "read":
         return
     arguments, reply = _arguments(call, contract.rehearse.args), None
+    if not dry_run_switches.are_safe(contract.rehearse.args, call.arguments, call.tool.binding):
+        return
     with suppress(TargetError, TimeoutError):
         async with asyncio.timeout(observing.PATIENCE_SECONDS):
             reply = await rehearsing.dry_run(call, arguments)
@@ -47,7 +51,7 @@ async def try_out(call: Call) -> None:
 
 def _arguments(call: Call, switches: Json) -> Json:
     # A target drops a switch that it does not know, and then makes the change.
-    for place in _places(switches):
+    for place, _ in leaves(switches):
         if not call.tool.sent_checker.about(place):
             named = ".".join(map(str, place))
             reason = f"The contract's dry run sets {named}, which the tool lacks. Tell an admin."
@@ -60,14 +64,6 @@ def _arguments(call: Call, switches: Json) -> Json:
         # Under the call's own key, the target would answer the real call with this one's answer.
         arguments[keyed.argument] = ids.operation()
     return arguments
-
-
-def _places(switches: Json, above: Place = ()) -> Iterator[Place]:
-    for name, value in switches.items():
-        if isinstance(value, dict) and value:
-            yield from _places(value, (*above, name))
-        else:
-            yield *above, name
 
 
 def _laid_over(under: Any, over: Json) -> Json:
@@ -83,10 +79,11 @@ async def _took_effect(call: Call) -> bool:
     before = call.unmasked_before or call.before
     if not (contract.observe and before and expected) or observing.meets(expected, before):
         return False
+    how = (contract.confirms_as_it_observes and contract.confirm) or contract.observe
+    if expressions.mentions(how.state, "reply"):
+        how = contract.observe
     try:
-        now = await observing.read_promptly(
-            call.book, call.tool.target, contract.observe, call.scope
-        )
+        now = await observing.read_promptly(call.book, call.tool.target, how, call.scope)
     except observing.Unreadable:
         return False
     return observing.meets(expected, now.true_state)

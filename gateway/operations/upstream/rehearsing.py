@@ -52,7 +52,8 @@ async def dry_run(call: Call, arguments: Json) -> Result:
     outcome = "unanswered"
     try:
         connector = await pinning.trusted(call.book, call.tool.target, afresh=True)
-        reply = await connector.call(ToolCall(call.tool.definition, arguments, read_only=False))
+        asked = ToolCall(call.tool.definition, arguments, read_only=False, dry=True)
+        reply = await connector.call(asked)
         outcome = "error" if reply.is_error else "ok"
     finally:
         fields = {**call.described(), "outcome": outcome}
