@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
-from gateway.operations.actions import recheck
+from gateway.operations.actions import edits, recheck
 from gateway.packs.stripe.money import Money
+from gateway.policy.refusals import Refusal
 from tests.http_targets.steps import CLASSES, approved, payload, undo
 from tests.support.stripe import ADDRESS, KEY, VERSION, Stripe, error
 from tests.support.waiting import wait_for
@@ -287,3 +288,40 @@ def test_a_raw_refund_is_the_same_call(gateway, stripe):
     raw = agent.call("stripe_request", method="POST", path="/v1/refunds", body=body)
 
     assert (raw.id, amount_of(gateway, raw)) == (refund(agent, amount=1000).id, (1000, "EUR"))
+
+
+def edited_and_approved(gateway, held, **body):
+    operation = gateway.operation(held.id)
+    changes = {"body": operation.payload.request["asked"]["body"] | body}
+    return edits.edit_and_approve(gateway.caller("approver"), held.id, operation.digest, changes)
+
+
+def test_an_approver_may_change_how_much_but_not_alone_who_gets_it(gateway, agent, stripe):
+    gateway.add("second", roles=["approver"], groups=["finance"])
+    lowered = edited_and_approved(gateway, refund(agent, amount=1000), amount=400)
+    assert gateway.settled(lowered.id)["status"] == "verified"
+    assert (stripe.refunded, amount_of(gateway, lowered)) == ([400], (400, "EUR"))
+
+    diverted = edited_and_approved(
+        gateway, pay_out(agent, destination="ba_main"), destination="ba_other"
+    )
+    mail = agent.call("stripe_update_customer", customer="cus_ada", body={"email": "a@b.example"})
+    readdressed = edited_and_approved(gateway, mail, email="c@d.example")
+    assert (diverted.status, readdressed.status) == ("pending", "pending")
+
+    stripe.add_charge("ch_theirs", 900, "eur")
+    with pytest.raises(Refusal, match="another resource"):
+        edited_and_approved(gateway, refund(agent, amount=100), charge="ch_theirs")
+
+
+def test_a_plan_refunds_several_charges_but_each_only_once(gateway, agent, stripe):
+    def plan(*charges):
+        bodies = [{"charge": each, "amount": 100 + n} for n, each in enumerate(charges)]
+        steps = [{"tool": "stripe_create_refund", "arguments": {"body": body}} for body in bodies]
+        return agent.call("submit_plan", title="Refunds", steps=steps)
+
+    stripe.add_charge("ch_other", 900, "eur")
+
+    assert plan("ch_order", "ch_other", "ch_order").code == "invalid_arguments"
+    assert approved(gateway, plan("ch_order", "ch_other"))["status"] == "verified"
+    assert stripe.refunded == [100, 101]

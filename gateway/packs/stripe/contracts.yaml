@@ -50,7 +50,7 @@ tools:
       refund: ${{ stripe.refund_amount(args.body, before).text }}
       refund status: succeeded
     repeat_window: 24h
-    editable: [body]
+    editable: [body.amount]
 
   create_payout:
     <<: *keyed
@@ -86,7 +86,7 @@ tools:
     # Most take days, and the next payout waits for as long as this one is being verified.
     verify_for: 30s
     repeat_window: 12h
-    editable: [body]
+    editable: [body.amount, body.description, body.statement_descriptor]
 
   # Stripe takes no key with a DELETE. A lost answer is settled by reading.
   cancel_subscription:
@@ -142,4 +142,4 @@ tools:
       args:
         customer: ${{ args.customer }}
         body: ${{ stripe.customer_restored(before, args.body) }}
-    editable: [body]
+    editable: [body.name, body.phone, body.description, body.address, body.metadata]

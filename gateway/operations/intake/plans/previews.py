@@ -63,6 +63,13 @@ async def complete(seen: Foreseen, writes: Writes, call: Call) -> None:
     if call.tool.contract.pin and call.before is None:
         reason = "It runs only on a state that was shown, and that cannot be read or foreseen now."
         raise Refusal(Code.TARGET_UNAVAILABLE, reason)
+    unforeseen = call.tool.contract.pin and not (seen.same_read or seen.by_the_pack)
+    if unforeseen and any(_does_the_like(other, call) for _, other, _ in _sharing(writes, call)):
+        reason = (
+            "It runs only on the state that was shown, and an earlier step changes that. "
+            "Make one step of the two, or ask for this one after the plan."
+        )
+        raise Refusal(Code.INVALID_ARGUMENTS, reason)
 
 
 async def rehearse(seen: Foreseen, writes: Writes, call: Call) -> None:
@@ -174,6 +181,18 @@ def _read_by(call: Call) -> tuple[str, Any] | None:
     with suppress(ExpressionError):
         return observe.tool, call.scope.render(observe.args)
     return None
+
+
+def _does_the_like(earlier: Call, call: Call) -> bool:
+    """The same tool on the same thing, such as a second refund of one charge."""
+    observe = call.tool.contract.observe
+    if observe is None or earlier.tool.name != call.tool.name or call.references:
+        return False
+    theirs = call.scope.plus({"args": earlier.arguments})  # so that only the arguments differ
+    try:
+        return bool(theirs.render(observe.args) == call.scope.render(observe.args))
+    except ExpressionError:
+        return False
 
 
 def _labelled(call: Call) -> Json:
