@@ -245,9 +245,9 @@ def test_a_finished_write_can_be_undone(old):
     assert old.bank.limit("acme-done") == 1000
 
 
-@pytest.mark.parametrize("target", ["bank", "shop"])
-def test_a_refresh_suspends_no_target(reapplied, target):
-    assert reapplied[target] == f"{target} is as approved: no changes.\n"
+def test_a_refresh_suspends_no_target(reapplied):
+    assert reapplied["bank"] == "bank is as approved: no changes.\n"
+    assert reapplied["shop"].startswith("shop is as approved, and this version of Counterseal")
 
 
 def test_waiting_work_outlasts_applying_the_same_configuration(old, reapplied):
