@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from gateway.operations.actions import recheck
 from gateway.operations.upstream import observing
 from tests.support.waiting import wait_for
 
@@ -168,6 +169,24 @@ def test_rows_that_are_not_found_as_committed_are_a_mismatch(desk, shop, monkeyp
     done = desk.approve(desk.held(ours))
 
     assert (done["status"], done["observed"]["public.notes"]["not as committed"]) == ("mismatch", 1)
+
+
+def test_rows_that_are_put_back_verify_when_checked_again(desk, shop, gateway, monkeypatch):
+    read_back, pending = observing.read_back, ["UPDATE notes SET body = 'theirs' WHERE id = 9"]
+
+    def overtaken(*arguments):
+        while pending:
+            shop.sql(pending.pop())
+        return read_back(*arguments)
+
+    monkeypatch.setattr(observing, "read_back", overtaken)
+    done = desk.approve(desk.held("UPDATE notes SET body = 'ours'"))
+    approver = gateway.caller("approver")
+    assert recheck.recheck(approver, done["operation_id"]).status == "mismatch"
+
+    shop.sql("UPDATE notes SET body = 'ours' WHERE id = 9")
+
+    assert recheck.recheck(approver, done["operation_id"]).status == "verified"
 
 
 def test_another_database_behind_the_same_secret_gets_nothing(desk, shop, gateway, postgresql):
