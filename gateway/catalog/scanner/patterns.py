@@ -55,6 +55,9 @@ class Pattern:
         sure = (c for c in self.conditions if not c.forbidden and not c.nearby)
         self.needed = [step for condition in sure for step in condition.steps]
 
+    def could_match(self, present: frozenset[str]) -> bool:
+        return bool(Index([self]).candidates(present))
+
     def match(self, hits: Hits, neighbours: Sequence[Hits]) -> Span | None:
         """The words of this sentence that took part."""
         spans = []
