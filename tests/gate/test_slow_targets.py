@@ -204,6 +204,15 @@ def test_after_a_202_what_was_so_before_confirms_nothing(gateway, fleet, connect
     assert ended["status"] == "unverified"
 
 
+def test_a_deletion_of_what_the_read_never_found_is_not_verified(gateway, fleet, connect):
+    fleet.status_of_reads, fleet.delete_answers = 404, 200
+
+    told = approved(gateway, connect().call("fleet_remove", id="a"))
+
+    assert (told["status"], "a" in fleet.servers) == ("unverified", True)
+    assert "before the call either" in told["reason"]
+
+
 def test_what_was_made_anew_is_deleted_anew(gateway, fleet, connect):
     fleet.lose_reply_to = lambda seen: seen.method == "DELETE" and not fleet.servers.pop("a")
     agent = connect()

@@ -14,6 +14,10 @@ SO_BEFORE = (
     "The target accepted the call for later. It showed the expected state before it, too, so "
     "reading cannot tell whether it has finished."
 )
+NEVER_SEEN = (
+    "The read did not find it before the call either. It may not have been there, or the account "
+    "that reads may not be allowed to see it."
+)
 
 
 def expected(call: Frozen) -> Json | None:
@@ -61,6 +65,8 @@ def shows(call: Unmasked, wanted: Json | None, reading: Reading) -> bool:
 
 def proves_nothing(call: Unmasked, wanted: Json) -> str:
     """Why finding the expected state does not show that the call is done, if it does not."""
+    if call.before == wanted == observing.ABSENT:
+        return NEVER_SEEN
     how = call.contract.confirm or call.contract.observe
     tells_of_work = how is None or how.pending
     so_before = was_only_accepted(call) and observing.meets(wanted, call.before)
