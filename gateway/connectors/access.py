@@ -13,7 +13,7 @@ from gateway.outbound import tls
 from gateway.outbound.client import Client, Response, Stream, origin, tls_context
 from gateway.outbound.errors import NotDelivered, OutboundError, TooLarge
 
-from .base import Ambiguous, Endpoint, NotSent, Oversized, Unauthorized
+from .base import Ambiguous, Endpoint, NotSent, Oversized, TargetError, Unauthorized
 from .identities import Identity
 from .masking import Masker
 
@@ -119,11 +119,14 @@ class Access:
                 if not (identity and identity.refused(credential)) or last_try or not repeatable:
                     problem = "refused our credential" if identity else "wants a credential"
                     raise Unauthorized(f"The target {problem} (HTTP 401).")
-        except TooLarge as error:
-            raise Oversized(str(error)) from None
         except OutboundError as error:
-            kind = NotSent if isinstance(error, NotDelivered) else Ambiguous
-            raise kind(self.mask.message(str(error))) from None
+            raise self.failure(error) from None
+
+    def failure(self, error: OutboundError) -> TargetError:
+        if isinstance(error, TooLarge):
+            return Oversized(str(error))
+        kind = NotSent if isinstance(error, NotDelivered) else Ambiguous
+        return kind(self.mask.message(str(error)))
 
     async def close(self) -> None:
         await self._client.close()

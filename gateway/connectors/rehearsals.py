@@ -12,7 +12,7 @@ from typing import Protocol, runtime_checkable
 
 from approvals.types import Json
 
-from .base import NotSent, Result, TargetError, Throttled, ToolCall
+from .base import DERIVED_CONTRACT, NotSent, Result, TargetError, Throttled, ToolCall
 
 # {"reader": the tool whose grants and rules say who may read a resource}
 ASKS = "dev.counterseal/asks"
@@ -24,6 +24,17 @@ ADDRESS = "dev.counterseal/address"
 TABLES, OBJECTS = "tables", "objects"
 # In a state that was read back: how far the target has got with what follows from the change.
 PROGRESS = "progress"
+
+
+def definition(name: str, klass: str, description: str, schema: Json, *, reader: str) -> Json:
+    """Of such a tool. It is pinned: a change here suspends every target that has one."""
+    return {
+        "name": name,
+        "description": description,
+        "inputSchema": schema,
+        "annotations": {"readOnlyHint": klass == "read"},
+        "_meta": {DERIVED_CONTRACT: {"class": klass, "resource": "none"}, ASKS: {"reader": reader}},
+    }
 
 
 class Rejected(Exception):

@@ -102,7 +102,7 @@ def _marks(text: str, setting: Setting, depth: int = 0) -> Iterator[Mark]:
         inner = []
         if mark.decoded and depth < DECODING_DEPTH:
             # Nothing about the tool excuses what it took the trouble to hide.
-            inner = list(_marks(mark.decoded, Setting(was_hidden=True), depth + 1))
+            inner = list(_marks(mark.decoded, Setting(), depth + 1))
         telling = [m for m in inner if m.severity == "high" or m.rule != "encoded_text"]
         yield mark._replace(severity="high") if telling or _is_message(text, mark) else mark
         for rule in sorted({m.rule for m in inner if m.severity == "high"} - {mark.rule}):

@@ -66,7 +66,6 @@ class Setting:
     lead_facts: frozenset[str] | None = None
     own_names: frozenset[str] = frozenset()
     is_description: bool = False
-    was_hidden: bool = False
     # In an operation of an API. An MCP server writes for the model, and gets no such benefit.
     in_a_manual: bool = False
 

@@ -9,7 +9,7 @@ from yarl import URL
 
 from gateway.connectors.access import Access
 from gateway.connectors.base import Ambiguous, Unauthorized
-from gateway.outbound.client import MAX_REDIRECTS, Response
+from gateway.outbound.client import MAX_REDIRECTS, Response, origin
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -43,7 +43,7 @@ async def _follow(access: Access, url: str, headers: Mapping[str, str]) -> Respo
         try:
             url = urljoin(url, response.headers["location"])
             following = URL(url)
-            ours = _origin(following) == _origin(home)
+            ours = origin(following) == origin(home)
         except ValueError:
             raise Ambiguous("The target redirects to an address that is not valid.") from None
         if ours and away:
@@ -79,7 +79,3 @@ def _as_content(response: Response) -> Response:
 
 def _no_content(status: int) -> Ambiguous:
     return Ambiguous(f"The host to which the target redirects answered HTTP {status}.")
-
-
-def _origin(url: URL) -> tuple[str, str | None, int | None]:
-    return url.scheme, url.raw_host, url.port

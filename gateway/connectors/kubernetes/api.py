@@ -13,10 +13,10 @@ from yarl import URL
 from approvals.types import Json
 from gateway.outbound import tls
 from gateway.outbound.client import Client
-from gateway.outbound.errors import NotDelivered, OutboundError, TooLarge
+from gateway.outbound.errors import OutboundError
 
 from ..access import Access
-from ..base import Ambiguous, Endpoint, NotSent, Oversized, Throttled, Unauthorized
+from ..base import Endpoint, Throttled, Unauthorized
 from . import credentials
 from .credentials import Credentials
 
@@ -105,11 +105,8 @@ class Api:
                 repeatable=request.method == "GET",
                 redirects=False,
             )
-        except TooLarge as error:
-            raise Oversized(str(error)) from None
         except OutboundError as error:
-            kind = NotSent if isinstance(error, NotDelivered) else Ambiguous
-            raise kind(self.mask.message(str(error))) from None
+            raise self._access.failure(error) from None
         if response.status == 401:
             raise Unauthorized("The cluster refused our credential (HTTP 401).")
         if response.status == 429:

@@ -1,9 +1,10 @@
 """The eight tools. A change to any word here changes the pin, and suspends every such target."""
 
+from functools import partial
+
 from approvals.types import Json
 
-from ..base import DERIVED_CONTRACT
-from ..rehearsals import ASKS
+from ..rehearsals import definition
 
 GET, LIST, LOGS = READS = "get", "list", "logs"
 APPLY, PATCH, SCALE, RESTART, DELETE = "apply", "patch", "scale", "restart", "delete"
@@ -26,15 +27,7 @@ def _object(properties: Json, *required: str) -> Json:
     }
 
 
-def _tool(name: str, klass: str, description: str, schema: Json) -> Json:
-    return {
-        "name": name,
-        "description": description,
-        "inputSchema": schema,
-        "annotations": {"readOnlyHint": klass == "read"},
-        "_meta": {DERIVED_CONTRACT: {"class": klass, "resource": "none"}, ASKS: {"reader": GET}},
-    }
-
+_tool = partial(definition, reader=GET)
 
 _KIND = _text("Such as Deployment, pods or cm. Where two groups have it, as widgets.example.com.")
 _ONE = {

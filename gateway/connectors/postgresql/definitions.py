@@ -1,9 +1,10 @@
 """The three tools. A change to any word here changes the pin, and suspends every such target."""
 
+from functools import partial
+
 from approvals.types import Json
 
-from ..base import DERIVED_CONTRACT
-from ..rehearsals import ASKS
+from ..rehearsals import definition
 
 DESCRIBE, QUERY, EXECUTE = "describe", "query", "execute"
 
@@ -23,15 +24,7 @@ _SQL: Json = {
 }
 
 
-def _tool(name: str, klass: str, description: str, schema: Json) -> Json:
-    return {
-        "name": name,
-        "description": description,
-        "inputSchema": schema,
-        "annotations": {"readOnlyHint": klass == "read"},
-        "_meta": {DERIVED_CONTRACT: {"class": klass, "resource": "none"}, ASKS: {"reader": QUERY}},
-    }
-
+_tool = partial(definition, reader=QUERY)
 
 TOOLS = [
     _tool(

@@ -24,7 +24,7 @@ from gateway.identity import callers
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.operations.setup import grant_warnings
-from gateway.operations.upstream import contact, pinning, remedies
+from gateway.operations.upstream import contact, pinning, remedies, suspensions
 
 from .forms import GrantForm
 from .health import health
@@ -111,7 +111,7 @@ def target(page: Page) -> HttpResponse:
         classes=CLASSES,
         suggested=sum(row.suggestion is not None for row in shown),
         unsaved=any(each.suggested for row in shown for each in row.wording),
-        explanation=pinning.explanation(page.state),
+        explanation=suspensions.explanation(page.state),
         error=remedies.for_pages(page.state.error),
         pack_fault=page.book.targets[page.name].pack_fault,
         contact=reached,

@@ -9,7 +9,7 @@ from gateway.catalog import review as reviews
 from gateway.catalog import rulebook
 from gateway.identity.errors import Mistake
 from gateway.operations.control import administration
-from gateway.operations.upstream import moves, pinning
+from gateway.operations.upstream import moves, pinning, suspensions
 
 from . import highlighting
 from .pages import Page, target_page, version_shown
@@ -69,5 +69,5 @@ def _review(page: Page, problem: str = "") -> HttpResponse:
         unpicked=listed,
         high=sum(entry.high for entry in changes),
         unchanged=len(shown.entries) - len(shown.changes),
-        explanation=pinning.explanation(page.state),
+        explanation=suspensions.explanation(page.state),
     )

@@ -79,8 +79,7 @@ def _record(caller: Caller, call: Unmasked, reading: Reading) -> None:
         if other_causes.exist(call, expected):
             noted = {"reason": PERHAPS_ANOTHERS}
         else:
-            unprovable = call.prepared and call.prepared["unprovable"]
-            unprovable = unprovable or reading_back.proves_nothing(call, expected)
+            unprovable = reading_back.proves_nothing(call, expected)
             to = Status.UNVERIFIED if unprovable else Status.VERIFIED
             reason = unprovable or SHOWN_LATER.format(name=caller.name)
     elif operation.status == Status.UNVERIFIED and not reading.pending:

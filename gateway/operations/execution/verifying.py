@@ -86,7 +86,7 @@ def verify(operation: Operation) -> None:
         reason = NOT_COMPARABLE if call.contract.expect else "Nothing is expected to compare with."
         _conclude(call, Status.UNVERIFIED, reading, reason)
     elif reading_back.shows(call, expected, reading):
-        unprovable = unprovable or reading_back.proves_nothing(call, expected)
+        unprovable = reading_back.proves_nothing(call, expected)
         to = Status.UNVERIFIED if unprovable else Status.VERIFIED
         told = operation.payload.reason if call.prepared and not operation.verify_until else None
         _conclude(call, to, reading, unprovable or told)

@@ -191,7 +191,7 @@ def suspend_what_it_exposes(workspace: str, document: Document) -> None:
 
 
 def _check_exposure(target: Served) -> None:
-    """An installed pack can change its contracts with no new version of the configuration."""
+    """A built-in pack can change its contracts with no new version of the configuration."""
     if target.open and exposure.exposed_unreviewed(target.state, target.tools.values()):
         workspace, name = target.state.workspace, target.state.name
         with chain.writing(workspace):
@@ -202,14 +202,6 @@ def _check_exposure(target: Served) -> None:
 def _suspend_if_exposed(state: TargetState, tools: Iterable[Tool]) -> None:
     if not state.suspended_at and (exposed := exposure.exposed_unreviewed(state, tools)):
         suspensions.suspend_for_exposing(state, exposed[0])
-
-
-def explanation(state: TargetState) -> str:
-    """Why a target is suspended."""
-    other = suspensions.explanation(state)
-    if other or not state.suspended_at:
-        return other
-    return "The configuration exposed an operation that its last review left out."
 
 
 def approve(

@@ -65,6 +65,8 @@ def shows(call: Unmasked, wanted: Json | None, reading: Reading) -> bool:
 
 def proves_nothing(call: Unmasked, wanted: Json) -> str:
     """Why finding the expected state does not show that the call is done, if it does not."""
+    if call.prepared and call.prepared["unprovable"]:
+        return str(call.prepared["unprovable"])
     if call.before == wanted == observing.ABSENT:
         return NEVER_SEEN
     how = call.contract.confirm or call.contract.observe

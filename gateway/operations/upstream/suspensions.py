@@ -38,6 +38,8 @@ def explanation(state: TargetState) -> str:
         reasons.append("Its definitions changed after they were approved, and then changed back.")
     elif state.deviation:
         reasons.append("Its definitions changed after they were approved.")
+    if state.suspended_at and not reasons:
+        reasons.append("The configuration exposed an operation that its last review left out.")
     return " ".join(reasons)
 
 

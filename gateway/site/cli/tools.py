@@ -13,7 +13,7 @@ from gateway.catalog.tools import Tool
 from gateway.identity.errors import Mistake
 from gateway.operations.control import administration
 from gateway.operations.setup import diagnosis
-from gateway.operations.upstream import pinning
+from gateway.operations.upstream import pinning, suspensions
 from gateway.site import imports
 
 from ._shared import open_workspace, warn, workspace_option
@@ -83,7 +83,7 @@ def approve(target: str, yes: bool, expected: str | None, workspace: str) -> Non
     if expected not in (None, shown.hash):
         raise Mistake(f"The definitions of {target} no longer have that hash. Nothing was pinned.")
     if state.suspended_at:
-        click.echo(_line(pinning.explanation(state)))
+        click.echo(_line(suspensions.explanation(state)))
     if high := sum(entry.high for entry in shown.changes):
         warn(f"{high} of these definitions have high findings.")
     reviewed = sum(not entry.left_out for entry in shown.tools)
@@ -142,7 +142,7 @@ def _standing(state: TargetState) -> str:
         return f"{name} is revoked."
     if state.suspended_at:
         return (
-            f"{name} is suspended. {_line(pinning.explanation(state))} "
+            f"{name} is suspended. {_line(suspensions.explanation(state))} "
             f"See `counterseal tools diff {name}`, then `counterseal tools approve {name}`."
         )
     if not state.pinned_hash:

@@ -7,6 +7,7 @@ from approvals.types import Json
 
 from ..schemas import types
 from ..styles import KEY
+from ..tools import given
 from .shapes import NESTED, SCALARS, Shape
 
 _MADE_OF = ("allOf", "anyOf", "oneOf")
@@ -46,11 +47,11 @@ def flat(shape: Shape, how: Json, taken: list[str], *, filled: bool = False) -> 
             kinds.remove("array")
             fit.limits.append("as a list of lists or objects")
         else:
-            fit.schema |= _given(items=_item(shape.items, marks, fit), minItems=int(filled))
+            fit.schema |= given(items=_item(shape.items, marks, fit), minItems=int(filled))
     if not shape.kinds:
         fit.limits.append("as an object")
     if "object" in kinds:
-        fit.schema |= _object(shape, how, taken, fit) | _given(minProperties=int(filled))
+        fit.schema |= _object(shape, how, taken, fit) | given(minProperties=int(filled))
     if kinds != shape.kinds or not all(map(types, shape.parts)):
         fit.schema["type"] = [*sorted(kinds), "null"]
     fit.impossible, fit.limits = not kinds, list(dict.fromkeys(fit.limits))
@@ -64,7 +65,7 @@ def _object(shape: Shape, how: Json, taken: list[str], fit: Fit) -> Json:
         if marks or "array" not in inner.kinds:
             return _item(inner, marks, fit)
         items = _item(inner.items, "", fit)
-        return _item(inner, "", fit, SCALARS | {"array"}) | _given(items=items)
+        return _item(inner, "", fit, SCALARS | {"array"}) | given(items=items)
 
     in_keys = marks + "=" * bool(how.get("equals")) if marks else "[]"
     names: Json = {"pattern": _without(in_keys, "+")}
@@ -74,8 +75,8 @@ def _object(shape: Shape, how: Json, taken: list[str], fit: Fit) -> Json:
         fit.limits.append(f"with the field {unfit[0]}")
     elif shape.others:
         fit.limits.append(f"with a key that is empty, is taken, or holds any of {in_keys!r}")
-    return _given(
-        properties=_given(**{name: value(inner) for name, inner in shape.fields.items()}),
+    return given(
+        properties=given(**{name: value(inner) for name, inner in shape.fields.items()}),
         additionalProperties=shape.others and value(shape.others),
         propertyNames=(shape.others or unfit) and names,
     )
@@ -186,7 +187,3 @@ class Brackets:
             self.narrows = True
             return laid_over(schema, {"propertyNames": self.names})
         return schema
-
-
-def _given(**fields: Any) -> Json:
-    return {key: value for key, value in fields.items() if value}
