@@ -18,7 +18,7 @@ _SCHEMES: dict[str, Json] = {
     "google_service_account": {"subject": None, "token_url": None},
 }
 # The settings that say where a call goes, and as whom.
-_HASHED = {*_TARGET, "dsn", "tls", "kubeconfig", "in_cluster", "redirect_hosts"}
+_HASHED = {*_TARGET, "dsn", "tls", "kubeconfig", "in_cluster", "redirect_hosts", "stateful"}
 # And those that say what of a statement is tried beforehand, and shown.
 _HASHED |= {"rehearse", "tables", "functions", "sensitive"}
 

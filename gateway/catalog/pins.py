@@ -36,6 +36,10 @@ def hashes(listing: Listing) -> set[str]:
     return {listing_hash(each) for each in (listing, listing.earlier) if each}
 
 
+def same_meaning(listing: Listing, pinned: Listing) -> bool:
+    return listing_hash(pinned) in hashes(listing)
+
+
 def dump(listing: Listing) -> str:
     parts = {part: value for part, value in vars(listing).items() if part != "earlier"}
     return json.dumps(_STORED.dump(parts))

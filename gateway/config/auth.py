@@ -46,12 +46,19 @@ class GoogleServiceAccount(Section):
     token_url: Url | None = None
 
 
+class OAuth(Section):
+    """An account that a person connects in the browser."""
+
+    per: Literal["operator", "workspace"]
+
+
 class Auth(Section):
     bearer: SecretRef | None = None
     header: Header | None = None
     basic: Basic | None = None
     client_credentials: ClientCredentials | None = None
     google_service_account: GoogleServiceAccount | None = None
+    oauth: OAuth | None = None
 
     @model_validator(mode="after")
     def _one_scheme(self) -> Self:

@@ -15,12 +15,13 @@ from .databases import Database
 from .fields import Period, SecretRef, Section, Url
 from .tls import Tls
 
-_ONLY_HTTP = set(Api.model_fields)
+_ONLY_HTTP = set(Api.model_fields) - {"headers"}
 _NEEDS_A_DOCUMENT = {"operations", "path_slashes", "encoded_slashes", "volatile"}
-_ONLY_MCP = {"command", "protocol", "relay"}
+_ONLY_MCP = {"command", "protocol", "relay", "stateful"}
 _ONLY_DATABASE = set(Database.model_fields)
 _ONLY_CLUSTER = set(Cluster.model_fields)
 _FOR_EVERY_KIND = {"kind", "network", "timeout", "prefix", "tools", "strip_escapes"}
+_FOR_EVERY_KIND |= {"drop_arguments"}
 # A database or a cluster itself says what a call touches and does.
 _TARGET_TELLS = {"resource", "observe", "confirm", "expect", "failed_when", "undo", "idempotency"}
 _TARGET_TELLS |= {"pin", "retry_when", "rehearse"}
@@ -48,6 +49,15 @@ class Target(Api, Cluster, Database):
     strip_escapes: bool = False
     protocol: Literal["auto", "handshake", "stateless"] = "auto"
     relay: list[Literal["resources", "prompts", "completion"]] = []
+    # All calls of one operator and agent reach one child or session.
+    stateful: bool = False
+    # Arguments that a framework adds, and that are left out instead of refused.
+    drop_arguments: list[str] = []
+
+    @property
+    def per_operator(self) -> bool:
+        """Whether each operator is served under an account of their own."""
+        return bool(self.auth and self.auth.oauth and self.auth.oauth.per == "operator")
 
     def prefix_for(self, name: str) -> str:
         return f"{name}_" if self.prefix is None else self.prefix
@@ -63,7 +73,8 @@ class Target(Api, Cluster, Database):
             return self
         if (self.command is None) == (self.url is None):
             raise ValueError("give exactly one of command and url")
-        unused = {"auth", "read_auth", "network", "tls"} if self.command else {"env", "read_env"}
+        only_url = {"auth", "read_auth", "headers", "network", "tls"}
+        unused = only_url if self.command else {"env", "read_env"}
         unused |= _ONLY_DATABASE | _ONLY_CLUSTER
         self._refuse(unused | (_ONLY_HTTP if self.kind == "mcp" else _ONLY_MCP))
         if self.tls and not (self.url or "").lower().startswith("https:"):

@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from approvals.types import Json
@@ -64,6 +64,14 @@ class Oversized(Ambiguous):
     """The reply passed a limit, and was dropped whole."""
 
 
+@dataclass(frozen=True)
+class Requester:
+    """For whom a target is called."""
+
+    operator: str  # a user's id
+    agent: str
+
+
 @dataclass(frozen=True, eq=False)
 class Endpoint:
     workspace: str
@@ -75,6 +83,15 @@ class Endpoint:
     # The importer of its pinned listing, to compare like with like.
     importer: int | None = None
     pinned_tools: Sequence[Json] = field(default=(), repr=False)
+    # Set only where requesters do not share a connection. Each value has a connector of its own.
+    requester: Requester | None = None
+
+    def used_by(self, requester: Requester | None) -> "Endpoint":
+        if requester and self.settings.stateful:
+            return replace(self, requester=requester)
+        if requester and self.settings.per_operator:
+            return replace(self, requester=replace(requester, agent=""))
+        return self
 
 
 # Each is called on the connector's loop when a target announces a change, and must not block.

@@ -9,14 +9,16 @@ from typing import Any
 from gateway import packs
 
 from . import registry
-from .base import Endpoint, Listing, NotSent, Result, ToolCall
+from .base import Endpoint, Listing, NotSent, Requester, Result, ToolCall
 
 MAX_CONNECTORS = 128
 IDLE_SECONDS = 3600.0
 # A caller may hold a replaced connector between two of its steps.
 LINGER_SECONDS = 2.0
 
-_NOT_ABOUT_THE_CONNECTION = {"tools", "pack", "prefix"}
+_NOT_ABOUT_THE_CONNECTION = {"tools", "pack", "prefix", "drop_arguments"}
+
+Key = tuple[str, str, Requester | None]
 
 
 class Kept:
@@ -72,11 +74,11 @@ class Kept:
 
 class _Pool:
     def __init__(self) -> None:
-        self.kept: dict[tuple[str, str], Kept] = {}
+        self.kept: dict[Key, Kept] = {}
         self.retiring: dict[Kept, asyncio.Task[None]] = {}
         self.sweeper = asyncio.get_running_loop().call_later(IDLE_SECONDS / 4, self.sweep)
 
-    def add(self, key: tuple[str, str], endpoint: Endpoint) -> Kept:
+    def add(self, key: Key, endpoint: Endpoint) -> Kept:
         fresh = Kept(endpoint)
         if key in self.kept:
             self.retire(key)
@@ -91,7 +93,7 @@ class _Pool:
             self.retire(key)
         self.sweeper = asyncio.get_running_loop().call_later(IDLE_SECONDS / 4, self.sweep)
 
-    def retire(self, key: tuple[str, str]) -> None:
+    def retire(self, key: Key) -> None:
         kept = self.kept.pop(key)
         self.retiring[kept] = asyncio.create_task(self._close_when_idle(kept))
 
@@ -107,7 +109,7 @@ _pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
 
 def connector(endpoint: Endpoint) -> Kept:
     """The target's connector on the running loop. Ask again for each call; do not close it."""
-    loop, key = asyncio.get_running_loop(), (endpoint.workspace, endpoint.name)
+    loop, key = asyncio.get_running_loop(), (endpoint.workspace, endpoint.name, endpoint.requester)
     if (pool := _pools.get(loop)) is None:
         for closed in [other for other in list(_pools) if other.is_closed()]:
             _pools.pop(closed, None)

@@ -110,7 +110,11 @@ def changed_since(operation: Operation) -> bool | None:
     if how is None:
         return None
     try:
-        now = runtime.run(observing.read_promptly(book, operation.target, how, frozen.scope()))
+        now = runtime.run(
+            observing.read_promptly(
+                book, operation.target, how, frozen.scope(), requester=frozen.requester
+            )
+        )
     except (observing.Unreadable, ExpressionError):
         return None
     return observing.has_moved(frozen, "observed", now)

@@ -12,6 +12,7 @@ from audit import digests
 from gateway.catalog.rulebook import Rulebook
 from gateway.catalog.tools import Tool
 from gateway.config.expressions import Scope
+from gateway.connectors.base import Requester
 from gateway.connectors.rehearsals import Rehearsal
 from gateway.identity.callers import Caller
 from gateway.operations.process import request_id
@@ -40,6 +41,8 @@ class Call:
     identity: Json = field(default_factory=dict)  # the same, whatever the operation's id
     arguments: Json = field(default_factory=dict)  # as they will be sent
     defaulted: list[str] = field(default_factory=list)
+    converted: list[Json] = field(default_factory=list)  # what was read otherwise than it came
+    account: Json | None = None  # the connected account under which it would run
     resources: grants.Resources = grants.NOTHING
     klass: str = ""
     amount: Json | None = None
@@ -64,6 +67,15 @@ class Call:
     @property
     def who(self) -> Json:
         return who(self.caller, self.tool, self.id)
+
+    @property
+    def requester(self) -> Requester:
+        """A person's undo of their own operation belongs in the session in which that ran."""
+        undone, caller = self.undo_of, self.caller
+        own = undone and caller.in_browser and undone.operator_id == caller.user_id
+        return (
+            stored_requester(undone) if undone and own else Requester(caller.user_id, caller.agent)
+        )
 
     @property
     def scope(self) -> Scope:
@@ -106,6 +118,11 @@ class Call:
             "resources": self.resources,
             "rules": self.verdict and self.verdict.names,
         }
+
+
+def stored_requester(operation: Operation) -> Requester:
+    request = operation.payload.request or {}
+    return Requester(operation.operator_id, request.get("in_session_of", operation.agent))
 
 
 def variables(

@@ -13,7 +13,7 @@ from approvals.types import Json
 from audit import digests
 from gateway.config.contracts import Contract
 from gateway.config.expressions import ExpressionError, Scope, representable
-from gateway.connectors.base import Result
+from gateway.connectors.base import Requester, Result
 from gateway.connectors.rehearsals import TABLES
 from gateway.policy import grants
 
@@ -49,6 +49,10 @@ class Frozen:
     @cached_property
     def contract(self) -> Contract:
         return Contract.model_validate(self.request["contract"])
+
+    @property
+    def requester(self) -> Requester:
+        return incoming.stored_requester(self.operation)
 
     @property
     def resources(self) -> grants.Resources:

@@ -68,7 +68,11 @@ def _unchanged(call: Unmasked, book: Rulebook) -> bool:
     if (observe := call.contract.observe) is None:
         return False
     try:
-        now = runtime.run(observing.take(book, call.operation.target, observe, call.scope()))
+        now = runtime.run(
+            observing.take(
+                book, call.operation.target, observe, call.scope(), requester=call.requester
+            )
+        )
     except observing.Unreadable:
         return False
     return not observing.has_moved(call, "before", now)

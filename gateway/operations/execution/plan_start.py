@@ -65,7 +65,9 @@ async def _read_again(book: Rulebook, steps: list[Unmasked]) -> None:
                 told = previews.for_the_pack(earlier)
                 also = foresight.further_arguments(settings, observe, told, step.references)
             scope = step.scope() if also else step.scope(args=step.standing_in)
-            now = await observing.take(book, operation.target, observe, scope, also)
+            now = await observing.take(
+                book, operation.target, observe, scope, also, requester=step.requester
+            )
             if foresight.baseline(operation.workspace, observe, now) != step.step["baseline"]:
                 raise _Moved(operation, "The target's state changed after it was shown.", now.state)
 

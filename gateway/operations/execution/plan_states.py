@@ -55,7 +55,9 @@ async def require_as_left(inverse: Call, ran: list[Unmasked]) -> None:
     if how is None or left is None:
         return
     try:
-        reading = await observing.take(inverse.book, step.operation.target, how, step.scope())
+        reading = await observing.take(
+            inverse.book, step.operation.target, how, step.scope(), requester=step.requester
+        )
     except ExpressionError:
         raise Moved("It cannot be told whether the resource has changed since.") from None
     mine = set(step.resources or ())

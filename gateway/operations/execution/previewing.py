@@ -18,7 +18,13 @@ def retry(operation: Operation) -> None:
     assert frozen.contract.observe
     try:
         reading = runtime.run(
-            observing.take(book, operation.target, frozen.contract.observe, frozen.scope())
+            observing.take(
+                book,
+                operation.target,
+                frozen.contract.observe,
+                frozen.scope(),
+                requester=frozen.requester,
+            )
         )
     except observing.Unreadable as error:
         wait = backoff.heeding(error, operation.reads, longest=60)

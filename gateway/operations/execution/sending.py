@@ -81,11 +81,13 @@ def _may_be_sent_again(operation: Operation) -> bool:
 async def _look(call: Unmasked, book: Rulebook) -> Reading | None:
     operation, observe = call.operation, call.contract.observe
     calling.require_open(book, operation.target, writing=False)
-    await pinning.trusted(book, operation.target, afresh=True)
+    await pinning.trusted(book, operation.target, afresh=True, requester=call.requester)
     # Before a resend, the state may have moved by our own first try.
     if observe is None or operation.maybe_sent or operation.klass == "read":
         return None
-    return await observing.take(book, operation.target, observe, call.scope())
+    return await observing.take(
+        book, operation.target, observe, call.scope(), requester=call.requester
+    )
 
 
 def _claim(call: Unmasked, book: Rulebook, reading: Reading | None) -> bool:
@@ -115,7 +117,9 @@ async def _send(
     operation, idempotency = call.operation, call.contract.idempotency
     tool = book.targets[operation.target].tools[operation.tool]
     if operation.klass == "read":
-        reply = await calling.read(book, tool, call.arguments, resources=call.resources)
+        reply = await calling.read(
+            book, tool, call.arguments, resources=call.resources, requester=call.requester
+        )
     elif call.rehearsal:
         reply = await guarded.send(call, book)
     else:
@@ -126,7 +130,9 @@ async def _send(
         arguments = call.pinned(call.before) if call.contract.pin else call.arguments
         if arguments is None:
             raise NotSent("There is no state to which the call could be pinned.")
-        reply = await calling.write(book, tool, arguments, headers, linger=seconds)
+        reply = await calling.write(
+            book, tool, arguments, headers, linger=seconds, requester=call.requester
+        )
         if answers.holds(call, call.contract.retry_when, reply.unmasked or reply):
             raise Busy("It answered that it is not ready, and did nothing.")
     if reply.retry_after is not None:

@@ -83,7 +83,9 @@ async def _took_effect(call: Call) -> bool:
     if expressions.mentions(how.state, "reply"):
         how = contract.observe
     try:
-        now = await observing.read_promptly(call.book, call.tool.target, how, call.scope)
+        now = await observing.read_promptly(
+            call.book, call.tool.target, how, call.scope, requester=call.requester
+        )
     except observing.Unreadable:
         return False
     return observing.meets(expected, now.true_state)

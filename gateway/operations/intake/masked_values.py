@@ -32,7 +32,7 @@ async def refuse_writing_back(call: Call) -> None:
     if observe := call.tool.contract.observe:
         with suppress(observing.Unreadable):
             reading = await observing.read_promptly(
-                call.book, call.tool.target, observe, call.scope
+                call.book, call.tool.target, observe, call.scope, requester=call.requester
             )
     if not is_the_targets_own_text(call.asked, reading):
         places = (place for place, value in leaves(call.asked) if masking.placeholders(value))

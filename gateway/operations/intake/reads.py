@@ -25,7 +25,12 @@ async def forward(call: Call, on_progress: Progress | None) -> Result:
 
     try:
         result = await calling.read(
-            call.book, call.tool, call.arguments, on_progress, call.resources
+            call.book,
+            call.tool,
+            call.arguments,
+            on_progress,
+            call.resources,
+            requester=call.requester,
         )
     except TargetError as error:
         await record("unanswered")

@@ -165,7 +165,9 @@ async def _overwritten(call: Call, operation: Operation) -> bool:
     if (how := confirm or frozen.contract.observe) is None or (confirm and not removed):
         return False
     try:
-        now = await observing.read_promptly(call.book, operation.target, how, frozen.scope())
+        now = await observing.read_promptly(
+            call.book, operation.target, how, frozen.scope(), requester=frozen.requester
+        )
     except (observing.Unreadable, ExpressionError):
         return False
     if confirm:

@@ -105,6 +105,8 @@ class Review:
     pinned: bool = False
     # Where its contract names a dry run: accepted, unanswered or skipped.
     dry_run: str | None = None
+    # The connected account under which it runs.
+    account: Json | None = None
 
     @property
     def has_masked_values(self) -> bool:
@@ -218,6 +220,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         step=_step(Frozen(operation), sees_state) if operation.plan_id and request else None,
         pinned=bool(request and request["contract"].get("pin")),
         dry_run=request.get("dry_run", "skipped") if _has_dry_run(request) else None,
+        account=request.get("account"),
     )
 
 

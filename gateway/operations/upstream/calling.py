@@ -13,6 +13,7 @@ from gateway.connectors.base import (
     Ambiguous,
     NotSent,
     Progress,
+    Requester,
     Result,
     TargetError,
     Throttled,
@@ -45,10 +46,12 @@ async def read(
     arguments: Json,
     on_progress: Progress | None = None,
     resources: Sequence[str] | None = None,
+    *,
+    requester: Requester | None = None,
 ) -> Result:
     """Raises Refusal or TargetError."""
     require_open(book, tool.target, writing=False)
-    connector = await pinning.trusted(book, tool.target)
+    connector = await pinning.trusted(book, tool.target, requester=requester)
     call = ToolCall(
         tool.definition,
         arguments,
@@ -70,7 +73,13 @@ async def able_to(ability: type, book: Rulebook, target: str) -> AsyncIterator[A
 
 
 async def write(
-    book: Rulebook, tool: Tool, arguments: Json, headers: Mapping[str, str], *, linger: float = 0
+    book: Rulebook,
+    tool: Tool,
+    arguments: Json,
+    headers: Mapping[str, str],
+    *,
+    linger: float = 0,
+    requester: Requester | None = None,
 ) -> Result:
     """Raises NotSent or Ambiguous. Only the worker that holds the claim calls this.
 
@@ -78,7 +87,7 @@ async def write(
     halfway: Overdue is raised, and the call goes on for that many seconds more.
     """
     try:
-        connector = await pinning.trusted(book, tool.target)
+        connector = await pinning.trusted(book, tool.target, requester=requester)
     except Throttled:
         raise
     except (Refusal, TargetError) as error:

@@ -11,7 +11,7 @@ from gateway.catalog.rulebook import Rulebook
 from gateway.config.contracts import Confirm, Observe
 from gateway.config.expressions import ExpressionError, Scope
 from gateway.connectors import masking
-from gateway.connectors.base import Result, TargetError, Throttled
+from gateway.connectors.base import Requester, Result, TargetError, Throttled
 from gateway.connectors.masking import Masker
 from gateway.connectors.rehearsals import RunsGuarded
 from gateway.operations.call import defaults
@@ -49,7 +49,13 @@ class Reading:
 
 
 async def take(
-    book: Rulebook, target: str, how: Observe | Confirm, scope: Scope, also: Json | None = None
+    book: Rulebook,
+    target: str,
+    how: Observe | Confirm,
+    scope: Scope,
+    also: Json | None = None,
+    *,
+    requester: Requester | None = None,
 ) -> Reading:
     """`also` are further arguments for the read."""
     tool = book.tool(target, how.tool)
@@ -60,7 +66,8 @@ async def take(
         asked, _ = defaults.with_defaults(
             tool, who, _mapping(scope.render(how.args)) | (also or {})
         )
-        result = await calling.read(book, tool, defaults.with_injections(tool, who, asked))
+        sent = defaults.with_injections(tool, who, asked)
+        result = await calling.read(book, tool, sent, requester=requester)
         return _reading(result, how, scope, masking.of(book.targets[target].endpoint))
     except ExpressionError as error:
         raise Unreadable(f"The answer to {how.tool} does not fit the contract.") from error
@@ -116,18 +123,26 @@ async def take_promptly(book: Rulebook, target: str, how: Observe | Confirm, sco
 
 
 async def read_promptly(
-    book: Rulebook, target: str, how: Observe | Confirm, scope: Scope, also: Json | None = None
+    book: Rulebook,
+    target: str,
+    how: Observe | Confirm,
+    scope: Scope,
+    also: Json | None = None,
+    *,
+    requester: Requester | None = None,
 ) -> Reading:
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            return await take(book, target, how, scope, also)
+            return await take(book, target, how, scope, also, requester=requester)
     except TimeoutError:
         raise Unreadable(f"The target did not answer in {PATIENCE_SECONDS} s.") from None
 
 
 async def note_before(call: Call, observe: Observe) -> Json:
     """Read the state for a call at the gate, and keep it there."""
-    reading = await read_promptly(call.book, call.tool.target, observe, call.scope)
+    reading = await read_promptly(
+        call.book, call.tool.target, observe, call.scope, requester=call.requester
+    )
     call.before, call.unmasked_before = reading.state, reading.unmasked
     return reading.state
 

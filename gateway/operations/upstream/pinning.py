@@ -19,6 +19,7 @@ from gateway.connectors.base import (
     Connector,
     Endpoint,
     Listing,
+    Requester,
     Result,
     SessionExpired,
     TargetError,
@@ -50,6 +51,7 @@ class Trusted:
     book: Rulebook
     target: str
     connector: Connector
+    requester: Requester | None = None
 
     async def call(self, call: ToolCall) -> Result:
         """A read is repeated in a new session, but only once that too has shown its definitions."""
@@ -58,22 +60,26 @@ class Trusted:
         except SessionExpired:
             if not call.read_only:
                 raise
-        return await (await trusted(self.book, self.target)).connector.call(call)
+        again = await trusted(self.book, self.target, requester=self.requester)
+        return await again.connector.call(call)
 
 
-async def trusted(book: Rulebook, target: str, *, afresh: bool = False) -> Trusted:
+async def trusted(
+    book: Rulebook, target: str, *, afresh: bool = False, requester: Requester | None = None
+) -> Trusted:
     """The target's connector, once its definitions are known to be the pinned ones."""
     served = book.targets[target]
-    connector = pool.connector(served.endpoint)
+    connector = pool.connector(served.endpoint.used_by(requester))
     occasion = (await connector.connect(), served.state.pinned_hash)
     if afresh or _compared.get(connector) != occasion:
         _compared.pop(connector, None)
         listing = await connector.listing()
-        if served.state.pinned_hash not in _hashes(connector, listing):
+        same = served.state.pinned_hash in _hashes(connector, listing)
+        if not (same or pins.same_meaning(listing, served.pinned)):
             await database.run(suspensions.record_definitions, book.workspace, target, listing)
             raise suspensions.suspended()
         _compared[connector] = occasion
-    return Trusted(book, target, connector)
+    return Trusted(book, target, connector, requester)
 
 
 def _hashes(connector: Connector, listing: Listing) -> set[str]:

@@ -54,7 +54,9 @@ def read(call: Unmasked, how: Observe | Confirm | None) -> Reading:
         scope = call.scope()
     except ExpressionError as error:
         raise observing.Unreadable(str(error)) from None
-    return runtime.run(observing.take(book, call.operation.target, how, scope))
+    return runtime.run(
+        observing.take(book, call.operation.target, how, scope, requester=call.requester)
+    )
 
 
 def shows(call: Unmasked, wanted: Json | None, reading: Reading) -> bool:

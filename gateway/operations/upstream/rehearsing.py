@@ -51,7 +51,9 @@ async def dry_run(call: Call, arguments: Json) -> Result:
     _count(call)
     outcome = "unanswered"
     try:
-        connector = await pinning.trusted(call.book, call.tool.target, afresh=True)
+        connector = await pinning.trusted(
+            call.book, call.tool.target, afresh=True, requester=call.requester
+        )
         asked = ToolCall(call.tool.definition, arguments, read_only=False, dry=True)
         reply = await connector.call(asked)
         outcome = "error" if reply.is_error else "ok"

@@ -121,7 +121,9 @@ async def _read(seen: Foreseen, writes: Writes, call: Call) -> None:
         return
     scope = call.scope.plus({"args": _labelled(call)}) if also else call.scope
     try:
-        reading = await observing.read_promptly(call.book, call.tool.target, observe, scope, also)
+        reading = await observing.read_promptly(
+            call.book, call.tool.target, observe, scope, also, requester=call.requester
+        )
     except observing.Unreadable:
         seen.unread = Unread.NOT_YET if before or call.references else Unread.FAILED
         return
