@@ -2,11 +2,15 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from approvals.formats import Format
+from approvals.types import Json
 from gateway.connectors.base import Listing
+
+from . import meaning
 
 _STORED = Format("listing")
 # A part that is added later counts only where it is not empty, so that stored pins keep their hash.
@@ -37,7 +41,24 @@ def hashes(listing: Listing) -> set[str]:
 
 
 def same_meaning(listing: Listing, pinned: Listing) -> bool:
-    return listing_hash(pinned) in hashes(listing)
+    return listing_hash(pinned) in hashes(spelled_as(listing, pinned))
+
+
+def spelled_as(listing: Listing, known: Listing) -> Listing:
+    """Each tool whose schemas say what they said in `known` is given as it was there."""
+    old = {tool["name"]: tool for tool in known.tools}
+    tools = [_spelled_as(tool, old.get(tool["name"])) for tool in listing.tools]
+    earlier = listing.earlier and spelled_as(listing.earlier, known)
+    return replace(listing, tools=tools, earlier=earlier)
+
+
+def _spelled_as(tool: Json, known: Json | None) -> Json:
+    if known is None or hash_of(tool) == hash_of(known):
+        return tool
+    try:
+        return known if meaning.of(tool) == meaning.of(known) else tool
+    except RecursionError:
+        return tool
 
 
 def dump(listing: Listing) -> str:

@@ -45,6 +45,7 @@ def explanation(state: TargetState) -> str:
 
 def record_definitions(workspace: str, target: str, listing: Listing) -> TargetState:
     """Note what a target says now; if that is not what was pinned, suspend it."""
+    listing = _in_the_known_spelling(listing, workspace, target)
     seen, seen_hash = pins.dump(listing), pins.listing_hash(listing)
     with chain.writing(workspace):
         state = state_of(workspace, target)
@@ -63,6 +64,14 @@ def record_definitions(workspace: str, target: str, listing: Listing) -> TargetS
             # an earlier release did, and it keeps its pinned tools until those are approved.
             Workspace.changed(workspace)
     return state
+
+
+def _in_the_known_spelling(listing: Listing, workspace: str, target: str) -> Listing:
+    """A server may list `required` in a new order at each start. That is no news."""
+    state = TargetState.objects.filter(workspace=workspace, name=target).first()
+    if state is None or pins.listing_hash(listing) == state.seen_hash == state.pinned_hash:
+        return listing
+    return pins.spelled_as(pins.spelled_as(listing, pins.load(state.seen)), pins.load(state.pinned))
 
 
 def unreadable(workspace: str, target: str, error: str) -> TargetState:
