@@ -1,5 +1,6 @@
 """A system behind the gateway."""
 
+import re
 from datetime import timedelta
 from typing import Literal, Self
 
@@ -25,6 +26,7 @@ _FOR_EVERY_KIND |= {"drop_arguments"}
 # A database or a cluster itself says what a call touches and does.
 _TARGET_TELLS = {"resource", "observe", "confirm", "expect", "failed_when", "undo", "idempotency"}
 _TARGET_TELLS |= {"pin", "retry_when", "rehearse"}
+_PROTOCOLS = re.compile(r"mcp-|(accept|last-event-id)$", re.IGNORECASE)
 
 
 class Network(Section):
@@ -77,6 +79,12 @@ class Target(Api, Cluster, Database):
         unused = only_url if self.command else {"env", "read_env"}
         unused |= _ONLY_DATABASE | _ONLY_CLUSTER
         self._refuse(unused | (_ONLY_HTTP if self.kind == "mcp" else _ONLY_MCP))
+        if self.kind == "mcp" and (ours := [n for n in self.headers if _PROTOCOLS.match(n)]):
+            raise ValueError(f"headers: {ours[0]} is set by Counterseal")
+        if self.stateful and (second := sorted({"read_auth", "read_env"} & self.model_fields_set)):
+            raise ValueError(
+                f"{second[0]} would give reads a session of their own; stateful has one"
+            )
         if self.tls and not (self.url or "").lower().startswith("https:"):
             raise ValueError("tls needs a url that starts with https://")
         if self.pack and self.kind not in _kinds_for(self.pack):

@@ -57,8 +57,13 @@ def serve(port):
         ),
     }
 
+    legacy = build().sse_app()
+
     async def app(scope, receive, send):
+        if scope["type"] == "http" and scope["path"] == "/sse":
+            return await legacy(scope, receive, send)
         if scope["type"] == "http":
+            print(scope["method"], dict(scope["headers"]).get(b"mcp-method"), flush=True)
             return await apps[scope["path"].strip("/")](scope, receive, send)
         async with contextlib.AsyncExitStack() as stack:
             for inner in apps.values():

@@ -97,13 +97,36 @@ async def test_listening_survives_renewal_and_does_not_keep_a_server_from_stoppi
         process.kill()
 
 
-async def test_after_a_spell_without_listening_the_definitions_are_read_again(address, monkeypatch):
-    monkeypatch.setattr(listener, "RENEW_SECONDS", 0.2)
-    monkeypatch.setattr(streamable, "IDLE_SECONDS", 0)
-    target = connect(url=f"{address}/events", timeout="2s")
-    generation = await target.connect()
-    await until(lambda: not target._inner._writer.session.transport.alive)
-    assert await target.connect() != generation
+async def test_an_idle_target_is_left_alone_and_is_read_and_heard_again_when_used(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(listener, "RENEW_SECONDS", 0.5)
+    monkeypatch.setattr(streamable, "IDLE_SECONDS", 0.5)
+    port, log = free_port(), tmp_path / "log"
+    process = Process([*SDK_SERVER, port], log, ready=lambda: is_listening(port)).start()
+    try:
+        target = connect(url=f"http://127.0.0.1:{port}/events")
+        generation = await target.connect()
+        await until(lambda: target._inner._writer.session.transport._listener.resting)
+        asked = log.read_text()
+        await asyncio.sleep(1.5)
+        assert log.read_text() == asked
+        assert asked.count("subscriptions/listen") in (1, 2)
+        rested = await target.connect()
+        assert rested != generation
+
+        monkeypatch.setattr(listener, "RENEW_SECONDS", 60)
+        await target.call(read("change"))
+        await until(lambda: target._inner._generation != rested)
+        assert not target._inner._writer.session.transport._listener.resting
+    finally:
+        process.kill()
+
+
+@pytest.mark.parametrize("protocol", ["auto", "handshake", "stateless"])
+async def test_a_legacy_sse_address_is_called_what_it_is(address, protocol):
+    with pytest.raises(NotSent, match=r"speaks HTTP\+SSE.*often /mcp"):
+        await connect(url=f"{address}/sse", protocol=protocol).listing()
 
 
 async def test_a_slow_starter_is_still_spoken_to_in_the_newest_revision(monkeypatch):
@@ -179,4 +202,4 @@ async def test_the_everything_server_gives_images_links_and_completions():
 async def test_a_server_fixed_to_the_stateless_protocol_is_not_given_a_handshake(server):
     with pytest.raises(NotSent, match="does not speak MCP 2026-07-28"):
         await connect(url=server.url, protocol="stateless").connect()
-    assert len(server.requests) == 1
+    assert [request.method for request in server.requests].count("POST") == 1

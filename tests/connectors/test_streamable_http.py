@@ -291,3 +291,56 @@ async def test_a_malformed_list_is_an_error(server, result):
     server.on["tools/list"] = always(lambda _: result)
     with pytest.raises(Ambiguous, match="tools/list"):
         await connect(url=server.url).listing()
+
+
+async def test_every_request_carries_the_configured_headers_and_their_secrets_are_masked(server):
+    secrets = {"api-key": "first-key-0123456789", "app-key": "second-key-0123456789"}
+    headers = {"X-Api-Key": {"secret": "api-key"}, "X-App-Key": {"secret": "app-key"}}
+    server.on["tools/call"] = always(lambda message: text(f"You sent {secrets['app-key']}"))
+    target = connect(
+        url=server.url, headers=headers | {"X-MCP-Toolsets": "issues"}, secrets=secrets
+    )
+
+    answer = await target.call(write("pay"))
+
+    assert answer.text.startswith("You sent") and secrets["app-key"] not in answer.text
+    names = ("X-Api-Key", "X-App-Key", "X-MCP-Toolsets")
+    sent = {tuple(request.headers.get(name) for name in names) for request in server.requests}
+    assert sent == {(*secrets.values(), "issues")}
+
+
+async def test_nothing_is_sent_without_the_secret_of_a_header(server):
+    with pytest.raises(NotSent, match="secret set api-key"):
+        await connect(url=server.url, headers={"X-Api-Key": {"secret": "api-key"}}).call(
+            write("pay")
+        )
+    assert not server.requests
+
+
+@pytest.mark.parametrize("name", ["Mcp-Session-Id", "mcp-protocol-version", "Accept", "Host"])
+async def test_a_header_of_the_protocol_cannot_be_configured(name):
+    with pytest.raises(ValueError, match=f"{name} is set by Counterseal"):
+        connect(url="https://example.com/mcp", headers={name: "x"})
+
+
+@pytest.mark.parametrize("answers_a_post", [False, True])
+async def test_a_server_that_names_an_endpoint_is_reported_as_legacy(server, answers_a_post):
+    async def legacy(request):
+        if request.method == "POST" and not answers_a_post:
+            return web.Response(status=404, text="Cannot POST /sse")
+        stream = await event_stream(request)
+        await stream.write(b"event: endpoint\ndata: /messages?sessionId=1\n\n")
+        await asyncio.Event().wait()
+
+    server.handler = legacy
+    with pytest.raises(NotSent, match=r"speaks HTTP\+SSE"):
+        await connect(url=server.url).listing()
+
+
+async def test_a_wrong_address_is_not_reported_as_legacy(server):
+    async def missing(request):
+        return web.Response(status=404)
+
+    server.handler = missing
+    with pytest.raises(NotSent, match=r"refused the MCP handshake.*404"):
+        await connect(url=server.url).listing()

@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 # Uvicorn does not stop while a subscription is open, so a target could never be restarted
-# under us. Each stream is replaced this often, and dropped if its successor cannot connect.
-RENEW_SECONDS = 4.0
+# under us. Each stream is replaced this often while the target is in use, and dropped if its
+# successor cannot connect. Docker kills a process 10 s after asking it to stop.
+RENEW_SECONDS = 8.0
 # Some servers send no header until their first event.
 OPEN_SECONDS = 0.5
 
@@ -24,9 +25,15 @@ class Listener:
         self._hear = hear
         self._missed = missed
         self._renew = renew
+        self._resting = False
         self._started = asyncio.Event()
         self._streams: list[asyncio.Task[bool]] = []
         self._task = asyncio.create_task(self._run())
+
+    @property
+    def resting(self) -> bool:
+        """It stopped because `renew` said so."""
+        return self._resting
 
     async def started(self) -> None:
         with suppress(TimeoutError):
@@ -62,6 +69,9 @@ class Listener:
                 break
             await asyncio.sleep(pause)
             pause = min(pause * 2, 30)
+        else:
+            self._resting = True
+            self._missed()
         await self._close_streams(keep=0)
 
     async def _close_streams(self, *, keep: int) -> None:

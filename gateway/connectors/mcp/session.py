@@ -36,6 +36,16 @@ class Session:
         return self.transport.version == wire.STATELESS_VERSION
 
     async def open(self, protocol: str, timeout: float) -> None:
+        try:
+            await self._open(protocol, timeout)
+        except Throttled:
+            raise
+        except NotSent:
+            if isinstance(self.transport, HttpTransport) and self.transport.alive:
+                await self.transport.refuse_if_legacy()
+            raise
+
+    async def _open(self, protocol: str, timeout: float) -> None:
         if protocol == "handshake":
             return await self.initialize(timeout)
         self.transport.version = wire.STATELESS_VERSION

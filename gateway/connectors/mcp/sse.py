@@ -7,6 +7,7 @@ class Events:
     def __init__(self, max_bytes: int) -> None:
         self.last_id: str | None = None
         self.retry = 1.0  # seconds
+        self.named_an_endpoint = False  # as the HTTP+SSE transport does first
         self._max_bytes = max_bytes
         self.restart()
 
@@ -42,6 +43,8 @@ class Events:
         value = value.removeprefix(b" ")
         if name == b"data":
             self._data += value + b"\n"
+        elif name == b"event" and value == b"endpoint":
+            self.named_an_endpoint = True
         elif name == b"id":
             self._id = value.decode(errors="replace")
         elif name == b"retry" and value.isdigit() and len(value) < 9:

@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from approvals.types import Json
+from gateway.config.fields import SecretRef
 from gateway.outbound import retry_after
 from gateway.outbound.client import Stream
 
@@ -24,13 +25,20 @@ from .wire import Reply, Request
 
 # What an event stream may carry beside its reply: progress, logs and framing.
 CHATTER_BYTES = 4 * 1024 * 1024
-IDLE_SECONDS = 120.0
+# A subscription is not renewed for a target that has had no request for so long.
+IDLE_SECONDS = 8.0
+PROBE_SECONDS = 3.0
+LEGACY_SSE = (
+    "This address speaks HTTP+SSE, the MCP transport of 2024-11-05, which is not supported. "
+    "Use the server's streamable HTTP address: often /mcp in place of /sse."
+)
 
 _HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 _PLAIN = re.compile(r"(?!=\?base64\?)[!-~](?:[ -~]*[!-~])?")
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 # Timeouts by another name: whatever stands behind the server may have run.
 _TIMEOUTS = (408, 499)
+_OPENING = ("ping", "initialize", "server/discover")
 
 
 class HttpTransport:
@@ -44,27 +52,43 @@ class HttpTransport:
         self._notified = notified
         self._read_only = read_only
         self._listener: Listener | None = None
-        self._busy_until = 0.0
+        self._subscription: Request | None = None
+        self._used_at = time.monotonic()
         self._in_flight = 0
 
     async def request(self, request: Request) -> Reply:
         self._in_flight += 1
         try:
+            if self.alive and self._listener and self._listener.resting:
+                await self.listen(self._subscription)
             return await self._exchange(request)
         finally:
             self._in_flight -= 1
+            self._used_at = time.monotonic()
 
     async def notify(self, method: str, params: Json) -> None:
         await self._post(wire.notification(method, params))
 
     async def listen(self, request: Request | None) -> None:
         if request or self.session:
+            self._subscription = request
             self._listener = Listener(
                 functools.partial(self._hear, request),
                 missed=functools.partial(self._notified, wire.MISSED),
                 renew=self._still_wanted if request else None,
             )
             await self._listener.started()
+
+    async def refuse_if_legacy(self) -> None:
+        """For an address that refused the handshake: an old server answers a GET instead."""
+        events = Events(CHATTER_BYTES)
+        with suppress(TargetError):
+            async with self._open("GET", None, {}, PROBE_SECONDS, CHATTER_BYTES) as stream:
+                while _is_events(stream) and (chunk := await stream.chunk()):
+                    if events.feed(chunk):
+                        break
+        if events.named_an_endpoint:
+            raise NotSent(LEGACY_SSE)
 
     async def close(self) -> None:
         self.alive = False
@@ -78,7 +102,6 @@ class HttpTransport:
 
     async def _exchange(self, request: Request) -> Reply:
         deadline, body = time.monotonic() + request.timeout + request.linger, request.encode()
-        self._busy_until = deadline
         events, answered = Events(request.max_bytes), False
         try:
             async with self._open(
@@ -112,9 +135,9 @@ class HttpTransport:
         return await self._resume(events, request, deadline)
 
     def _still_wanted(self) -> bool:
-        """Once nobody listens, the next caller must connect anew and read the definitions."""
-        self.alive = self.alive and time.monotonic() < self._busy_until + IDLE_SECONDS
-        return self.alive
+        """Once nobody listens, the next caller subscribes anew and reads the definitions."""
+        in_use = self._in_flight or time.monotonic() < self._used_at + IDLE_SECONDS
+        return self.alive and bool(in_use)
 
     def _open(
         self,
@@ -127,7 +150,7 @@ class HttpTransport:
         repeatable: bool = True,
         linger: float = 0,
     ) -> AbstractAsyncContextManager[Stream]:
-        headers |= _HEADERS
+        headers = self._fixed_headers() | headers | _HEADERS
         if self.version:
             headers["MCP-Protocol-Version"] = self.version
         if self.session:
@@ -143,6 +166,12 @@ class HttpTransport:
             headers=headers,
             body=body,
         )
+
+    def _fixed_headers(self) -> dict[str, str]:
+        return {
+            name: self._access.reveal(value) if isinstance(value, SecretRef) else value
+            for name, value in self._access.endpoint.settings.headers.items()
+        }
 
     async def _post(self, body: bytes) -> None:
         async with self._open("POST", body, {}, self._access.timeout, CHATTER_BYTES):
@@ -184,6 +213,8 @@ class HttpTransport:
     ) -> Reply | None:
         while chunk := await stream.chunk():
             for data in events.feed(chunk):
+                if events.named_an_endpoint and request and request.method in _OPENING:
+                    raise NotSent(LEGACY_SSE)
                 for message in wire.decode(data):
                     if "method" in message:
                         await self._aside(message, request)
