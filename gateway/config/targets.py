@@ -8,17 +8,18 @@ from pydantic import Field, IPvAnyNetwork, model_validator
 
 from gateway import packs
 
+from . import placeholders as placeholder_texts
 from .apis import Api
 from .auth import Auth
 from .clusters import Cluster
 from .contracts import Contract
 from .databases import Database
-from .fields import Period, SecretRef, Section, Url
+from .fields import Name, Period, SecretRef, Section, Url
 from .tls import Tls
 
 _ONLY_HTTP = set(Api.model_fields) - {"headers"}
 _NEEDS_A_DOCUMENT = {"operations", "path_slashes", "encoded_slashes", "volatile"}
-_ONLY_MCP = {"command", "protocol", "relay", "stateful"}
+_ONLY_MCP = {"command", "protocol", "relay", "stateful", "cwd", "placeholders"}
 _ONLY_DATABASE = set(Database.model_fields)
 _ONLY_CLUSTER = set(Cluster.model_fields)
 _FOR_EVERY_KIND = {"kind", "network", "timeout", "prefix", "tools", "strip_escapes"}
@@ -39,6 +40,10 @@ class Target(Api, Cluster, Database):
     env: dict[str, str | SecretRef] = {}
     # Laid over `env` for a second process, which takes the reads.
     read_env: dict[str, str | SecretRef] = {}
+    # The folder in which the command runs.
+    cwd: str | None = Field(default=None, pattern=r"^/")
+    # Secrets that stand as `{name}` inside `command`, `env` or `url`.
+    placeholders: dict[Name, SecretRef] = {}
     url: Url | None = None
     auth: Auth | None = None
     read_auth: Auth | None = None
@@ -76,9 +81,11 @@ class Target(Api, Cluster, Database):
         if (self.command is None) == (self.url is None):
             raise ValueError("give exactly one of command and url")
         only_url = {"auth", "read_auth", "headers", "network", "tls"}
-        unused = only_url if self.command else {"env", "read_env"}
+        unused = only_url if self.command else {"env", "read_env", "cwd"}
         unused |= _ONLY_DATABASE | _ONLY_CLUSTER
         self._refuse(unused | (_ONLY_HTTP if self.kind == "mcp" else _ONLY_MCP))
+        env = [*self.env.values(), *self.read_env.values()]
+        placeholder_texts.check(self.placeholders, self.command, env, self.url)
         if self.kind == "mcp" and (ours := [n for n in self.headers if _PROTOCOLS.match(n)]):
             raise ValueError(f"headers: {ours[0]} is set by Counterseal")
         if self.stateful and (second := sorted({"read_auth", "read_env"} & self.model_fields_set)):

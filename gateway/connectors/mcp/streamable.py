@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from approvals.types import Json
+from gateway.config import placeholders
 from gateway.config.fields import SecretRef
 from gateway.outbound import retry_after
 from gateway.outbound.client import Stream
@@ -155,9 +156,10 @@ class HttpTransport:
             headers["MCP-Protocol-Version"] = self.version
         if self.session:
             headers["Mcp-Session-Id"] = self.session
+        secrets = self._access.endpoint.settings.placeholders
         return self._access.stream(
             method,
-            self._url,
+            placeholders.fill_url(self._url, secrets, self._access.reveal),
             read_only=self._read_only,
             repeatable=repeatable,
             timeout=timeout,
