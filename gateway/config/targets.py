@@ -20,6 +20,8 @@ from .tls import Tls
 _ONLY_HTTP = set(Api.model_fields) - {"headers"}
 _NEEDS_A_DOCUMENT = {"operations", "path_slashes", "encoded_slashes", "volatile"}
 _ONLY_MCP = {"command", "protocol", "relay", "stateful", "cwd", "placeholders"}
+_ONLY_STATEFUL = {"max_sessions", "session_idle"}
+_ONLY_MCP |= _ONLY_STATEFUL
 _ONLY_DATABASE = set(Database.model_fields)
 _ONLY_CLUSTER = set(Cluster.model_fields)
 _FOR_EVERY_KIND = {"kind", "network", "timeout", "prefix", "tools", "strip_escapes"}
@@ -58,6 +60,9 @@ class Target(Api, Cluster, Database):
     relay: list[Literal["resources", "prompts", "completion"]] = []
     # All calls of one operator and agent reach one child or session.
     stateful: bool = False
+    # How many such sessions the target may have at once, and when an unused one is ended.
+    max_sessions: int = Field(default=20, ge=1, le=1000)
+    session_idle: Period = timedelta(minutes=30)
     # Arguments that a framework adds, and that are left out instead of refused.
     drop_arguments: list[str] = []
 
@@ -92,6 +97,8 @@ class Target(Api, Cluster, Database):
             raise ValueError(
                 f"{second[0]} would give reads a session of their own; stateful has one"
             )
+        if not self.stateful and (idle := sorted(_ONLY_STATEFUL & self.model_fields_set)):
+            raise ValueError(f"{idle[0]} has no meaning without stateful: true")
         if self.tls and not (self.url or "").lower().startswith("https:"):
             raise ValueError("tls needs a url that starts with https://")
         if self.pack and self.kind not in _kinds_for(self.pack):
