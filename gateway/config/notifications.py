@@ -3,9 +3,11 @@
 import re
 from datetime import timedelta
 from typing import Annotated, Literal, Self, get_args
+from urllib.parse import urlsplit
 
 from pydantic import Field, StrictInt, field_validator, model_validator
 
+from .auth import ClientCredentials
 from .fields import Duration, SecretRef, Section, check_url
 from .targets import Network
 
@@ -13,7 +15,7 @@ Topic = Literal["request", "reminder", "outcome", "mismatch", "unknown", "suspen
 
 _COMMON = {"kind", "events", "operations", "digest", "network"}
 _REQUIRED = {"email": {"host", "sender"}, "slack": {"url"}, "webhook": {"url", "signing_key"}}
-_OPTIONAL = {"email": {"port", "security", "username", "password"}}
+_OPTIONAL = {"email": {"port", "security", "username", "password", "oauth"}}
 _ADDRESS = r"[A-Za-z0-9._+-]+@[A-Za-z0-9.-]+"
 
 
@@ -32,6 +34,7 @@ class Channel(Section):
     security: Literal["starttls", "tls", "none"] = "starttls"
     username: str | None = None
     password: SecretRef | None = None
+    oauth: ClientCredentials | None = None
     sender: str | None = Field(default=None, alias="from")
 
     @property
@@ -57,6 +60,14 @@ class Channel(Section):
             raise ValueError("must be a name or an address alone; the port goes under `port`")
         return host
 
+    @field_validator("oauth")
+    @classmethod
+    def _over_tls(cls, grant: ClientCredentials | None) -> ClientCredentials | None:
+        parts = urlsplit(grant.token_url if grant else "")
+        if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+            raise ValueError("a client secret is not sent in the clear; give an https:// address")
+        return grant
+
     @field_validator("sender")
     @classmethod
     def _sender(cls, sender: str | None) -> str | None:
@@ -73,7 +84,11 @@ class Channel(Section):
             raise ValueError(f"{_key(missing)} is missing")
         if isinstance(self.url, str) and self.kind == "slack":
             raise ValueError("a Slack address is a credential; write `url: {secret: NAME}`")
-        if bool(self.username) != bool(self.password):
+        if self.oauth and (self.password or not self.username):
+            raise ValueError("with `oauth`, give the mailbox as `username`, and no password")
+        if self.oauth and self.security == "none":
+            raise ValueError("a token is not sent in the clear; use starttls or tls")
+        if not self.oauth and bool(self.username) != bool(self.password):
             raise ValueError("give both username and password, or neither")
         if self.password and self.security == "none":
             raise ValueError("a password is not sent in the clear; use starttls or tls")

@@ -38,6 +38,7 @@ class Caller:
     authentication: Authentication | None = None
     # Monotonic time just before this was read from the database; 0 where nobody noted it.
     read_at: float = field(default=0, compare=False)
+    by_company: bool = False  # a token from the company's authorization server
 
     @property
     def in_browser(self) -> bool:

@@ -90,6 +90,7 @@ def from_row(row: Sequence[Any]) -> Caller:
         token_id=token,
         classes=frozenset(_names(classes)),
         scoped=kind != "static",
+        by_company=kind == "jwt",
         calls=calls if minute == this_minute() else 0,
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from django.conf import settings
 
-from gateway.config.fields import CLASSES
+from gateway.oauth import scopes
 
 
 def _metadata(path: str) -> str:
@@ -16,9 +16,18 @@ def _metadata(path: str) -> str:
 
 def unauthenticated(*, had_token: bool, path: str = "/mcp") -> str:
     error = 'error="invalid_token", ' if had_token else ""
-    return f'Bearer {error}{_metadata(path)}, scope="read"'
+    [scope] = scopes.names(["read"], company=settings.OAUTH.jwt_preferred)
+    return f'Bearer {error}{_metadata(path)}, scope="{scope}"'
 
 
-def insufficient_scope(classes: Set[str], *, path: str = "/mcp") -> str:
-    scope = " ".join(klass for klass in CLASSES if klass in classes)
+def insufficient_scope(classes: Set[str], *, path: str = "/mcp", company: bool = False) -> str:
+    scope = " ".join(scopes.names(classes, company=company))
     return f'Bearer error="insufficient_scope", scope="{scope}", {_metadata(path)}'
+
+
+def remedy(*, company: bool) -> str:
+    """For the person behind a client that cannot step up."""
+    if company:
+        return "The token lacks a scope."
+    page = f"{settings.PUBLIC_URL}/agents/"
+    return f"The token lacks a scope. Its operator can allow more under My agents: {page}"

@@ -18,7 +18,7 @@ from gateway.identity.models import User
 from gateway.outbound import client, guard
 from gateway.outbound.errors import OutboundError
 
-from . import credentials
+from . import credentials, mail_tokens
 from .content import Content
 from .errors import Undelivered
 from .scrubbing import redacted
@@ -40,6 +40,24 @@ class _Connection(smtplib.SMTP):
             return client.tls_context().wrap_socket(plain, server_hostname=host)
         return plain
 
+    def login_by_oauth(self, username: str, tokens: mail_tokens.Tokens) -> None:
+        self.ehlo_or_helo_if_needed()
+        if "XOAUTH2" not in self.esmtp_features.get("auth", "").upper().split():
+            raise Undelivered("The mail server does not offer a sign-in by OAuth (XOAUTH2).")
+        # A server may explain a refusal in a second challenge, which takes an empty answer.
+        answers = iter([f"user={username}\x01auth={tokens.bearer()}\x01\x01"])
+        try:
+            # A token is too long for the command's own line.
+            self.auth(
+                "XOAUTH2", lambda challenge=None: next(answers, ""), initial_response_ok=False
+            )
+        except smtplib.SMTPAuthenticationError as error:
+            tokens.refused()
+            raise Undelivered(
+                f"The mail server refused the token ({error.smtp_code}). "
+                "Check that the application may send as this mailbox."
+            ) from None
+
 
 def send(channel: Channel, content: Content) -> None:
     message = content.message
@@ -51,6 +69,10 @@ def send(channel: Channel, content: Content) -> None:
                 smtp.starttls(context=client.tls_context())
             if channel.username and password:
                 smtp.login(channel.username, password)
+            elif channel.username and channel.oauth:
+                allow, setting = channel.network.allow, smtp.setting
+                tokens = mail_tokens.of(message.workspace, channel.oauth, allow, setting)
+                smtp.login_by_oauth(channel.username, tokens)
             smtp.send_message(mail)
             with suppress(OSError):  # It has been accepted, and must not be sent again.
                 smtp.quit()

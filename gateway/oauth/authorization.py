@@ -14,12 +14,11 @@ from oauth2_provider.settings import oauth2_settings
 from oauthlib.common import add_params_to_uri
 
 from audit import chain, events
-from gateway.config.fields import CLASSES
 from gateway.identity import tokens
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership
 
-from . import clients, resource
+from . import clients, resource, scopes
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,7 @@ class Ask:
 
     @property
     def classes(self) -> list[str]:
-        # Clients also send scopes meant for other servers, such as offline_access.
-        return [name for name in CLASSES if name in self.query.get("scope", "").split()]
+        return scopes.asked_for(self.query.get("scope", ""))
 
     @property
     def redirect_host(self) -> str:
@@ -56,8 +54,13 @@ class Ask:
         answer = {"error": code, "error_description": description, **self._state()}
         return _from_us(add_params_to_uri(self.redirect_uri, answer.items()))
 
-    def grant(self, member: Membership, agent: str, classes: Iterable[str]) -> str:
-        """Lend the operator's authority, and return the address that carries the code."""
+    def grant(
+        self, member: Membership, agent: str, classes: Iterable[str], *, lasting: bool = False
+    ) -> str:
+        """Lend the operator's authority, and return the address that carries the code.
+
+        With `lasting`, a refresh that only repeats this request's scope keeps all these classes.
+        """
         query = {
             "response_type": "code",
             "client_id": self.application.client_id,
@@ -94,6 +97,7 @@ class Ask:
                 credentials={
                     "user": member.user,
                     "lent": token,
+                    "known_scopes": [" ".join(self.classes)] if lasting else [],
                     "resource": [resource.canonical()],
                 },
             )

@@ -17,6 +17,7 @@ from gateway.identity.errors import Mistake
 from . import documents
 
 MAX_BYTES = 16 * 1024
+AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # Narrow on purpose: with a backslash or user-info, browsers and Python find different hosts.
 _WEB_ADDRESS = re.compile(
@@ -127,8 +128,14 @@ def _is_web_address(uri: str) -> bool:
 def _read(metadata: Any) -> Metadata:
     if not isinstance(metadata, dict):
         raise InvalidMetadata("Client metadata must be a JSON object.")
+    given = {key: value for key, value in metadata.items() if value is not None}
+    # ChatGPT prefers a method that this server does not offer, and lists the others that it knows.
+    others = given.get("token_endpoint_auth_methods_supported")
+    unknown = given.get("token_endpoint_auth_method", "none") not in AUTH_METHODS
+    if unknown and isinstance(others, list) and "none" in others:
+        given["token_endpoint_auth_method"] = "none"  # noqa: S105
     try:
-        return Metadata.model_validate({k: v for k, v in metadata.items() if v is not None})
+        return Metadata.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         field = first["loc"][0]

@@ -1,16 +1,13 @@
 """Accounts that belong to the company's OIDC provider, and the access that its groups give."""
 
 import re
-from contextlib import suppress
-from typing import Any
 
 from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser
-from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
 from django.db import transaction
+from django.db.models import QuerySet
 
 from audit import chain
 from gateway.identity import people
@@ -18,11 +15,11 @@ from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership, User, Workspace
 from gateway.operations.checks import revalidation
 
-from . import account_events, invitations
-from .models import Invitation
+from . import account_events, company_claims, invitations, mail_address
+from .company_claims import Claims
+from .models import DirectoryId, Invitation
 
 ACTOR = "sso"
-Claims = dict[str, Any]
 Granted = dict[str, dict[str, list[str]]]  # by workspace, its "roles" and its "groups"
 
 
@@ -37,6 +34,7 @@ def arrive(claims: Claims, *, link: User | None, invitation: Invitation | None) 
     People are known by issuer and subject. A name or an address never joins two accounts, because
     at many providers anyone can choose their own.
     """
+    company_claims.require_groups(claims)
     granted = _granted(claims)
     identity = {"provider": settings.SIGNIN.oidc_issuer, "uid": claims["sub"]}
     with transaction.atomic():
@@ -53,12 +51,39 @@ def arrive(claims: Claims, *, link: User | None, invitation: Invitation | None) 
         account.save()
         if invitation:
             invitations.accept(invitation, user)
+        _note_directory_id(account, claims)
+        if (address := _address(claims, user.email)) != user.email:
+            mail_address.change(user, address, actor=ACTOR)
         if link:
             # From now on the provider alone decides whether this person may come in.
             user.set_unusable_password()
             user.save(update_fields=["password"])
             account_events.record(user.id, "signin.linked")
     return user
+
+
+def by_directory_id(claims: Claims) -> QuerySet[SocialAccount]:
+    """The accounts that have signed in with this token's `oid`, unless in another tenant."""
+    ids = DirectoryId.objects.filter(oid=company_claims.text(claims, "oid"))
+    if tenant := company_claims.text(claims, "tid"):
+        ids = ids.filter(tenant__in=[tenant, ""])
+    issuer = settings.SIGNIN.oidc_issuer
+    found: QuerySet[SocialAccount] = SocialAccount.objects.filter(
+        provider=issuer, directoryid__in=ids
+    )
+    return found
+
+
+def _note_directory_id(account: SocialAccount, claims: Claims) -> None:
+    oid, tenant = company_claims.text(claims, "oid"), company_claims.text(claims, "tid")
+    if oid and max(len(oid), len(tenant)) <= 191:
+        DirectoryId.objects.update_or_create(
+            account=account, defaults={"oid": oid, "tenant": tenant}
+        )
+
+
+def _address(claims: Claims, present: str) -> str:
+    return company_claims.address(claims) or present or company_claims.likely_address(claims)
 
 
 def _granted(claims: Claims) -> Granted:
@@ -96,10 +121,7 @@ def _new_user(claims: Claims) -> User:
             f"An account named {user.username} exists. If it is yours, sign in with its password "
             "and link it under Security."
         )
-    if claims.get("email_verified") is True:
-        with suppress(ValidationError):
-            validate_email(email := str(claims.get("email"))[:254])
-            user.email = email.lower()
+    user.email = _address(claims, "")
     user.set_unusable_password()
     user.save()
     return user

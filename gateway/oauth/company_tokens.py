@@ -18,7 +18,7 @@ from gateway.identity.credentials import hashed
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership, Token
 
-from . import documents, resource
+from . import company_accounts, company_claims, documents, resource, scopes
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,8 @@ ALGORITHMS = [
     "EdDSA",
 ]
 SHAPE = re.compile(r"[\w-]{1,2000}\.[\w-]{1,30000}\.[\w-]{1,2000}", re.ASCII)
-LEEWAY_SECONDS = 10
+LEEWAY_SECONDS: int = settings.SIGNIN.clock_skew_seconds
+CLIENT_CLAIMS = ("client_id", "azp", "cid", "appid")
 
 
 class Keys:
@@ -80,26 +81,50 @@ def resolve(bearer: str) -> tuple[str, frozenset[str]] | None:
         return None
     try:
         claims = _verified(bearer)
-    except (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError) as error:
-        log.info("A company token was refused: %s", type(error).__name__)
+        if not (client := company_claims.text(claims, *CLIENT_CLAIMS)):
+            raise Mistake(f"It names no client in any of {', '.join(CLIENT_CLAIMS)}.")
+        token_id = _connection(_operator(claims), client)
+    except Mistake as reason:
+        log.info("A company token was refused. %s", reason)
         return None
-    person = claims.get(settings.OAUTH.jwt_user_claim)
-    client = claims.get("client_id") or claims.get("azp") or claims.get("cid")
-    if not all(isinstance(each, str) and each and each.isprintable() for each in (person, client)):
-        log.info("A company token was refused: it names no person or no client")
-        return None
-    member = _operator(str(person))
-    token_id = member and _connection(member, str(client))
-    return (token_id, _classes(claims)) if token_id else None
+    if not (classes := scopes.of_company_token(claims)):
+        known = ", ".join(scopes.names(CLASSES, company=True))
+        log.info("A company token can do nothing. It has none of the scopes %s.", known)
+    return token_id, classes
 
 
 def _verified(bearer: str) -> dict[str, Any]:
+    """A reason quotes nothing from the token: anyone can write one, and logs leave the machine."""
+    options = settings.OAUTH
+    try:
+        return _decoded(bearer)
+    except jwt.ExpiredSignatureError:
+        reason = f"It expired more than {LEEWAY_SECONDS} s ago, by this machine's clock."
+    except jwt.ImmatureSignatureError:
+        reason = (
+            f"It is not valid yet: its nbf or iat is over {LEEWAY_SECONDS} s ahead of our clock."
+        )
+    except jwt.InvalidIssuerError:
+        reason = f"Its issuer is not {options.jwt_issuer} (COUNTERSEAL_JWT_ISSUER)."
+    except jwt.InvalidAudienceError:
+        audience = options.jwt_audience or resource.canonical()
+        reason = f"Its audience is not {audience} (COUNTERSEAL_JWT_AUDIENCE)."
+    except jwt.MissingRequiredClaimError as error:
+        reason = f"It lacks the claim {error.claim}."
+    except jwt.InvalidSignatureError:
+        reason = "Its signature does not fit the issuer's key."
+    except (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError) as error:
+        reason = f"It is malformed ({type(error).__name__})."
+    raise Mistake(reason)
+
+
+def _decoded(bearer: str) -> dict[str, Any]:
     header = jwt.get_unverified_header(bearer)
     if header.get("alg") not in ALGORITHMS:
-        raise jwt.InvalidAlgorithmError
+        raise Mistake("Its algorithm is not RSA, ECDSA or EdDSA.")
     key = keys.get(header.get("kid"))
     if key is None or key.get("alg", header["alg"]) != header["alg"]:
-        raise jwt.InvalidKeyError
+        raise Mistake("Its signing key is not among those at COUNTERSEAL_JWT_JWKS_URL.")
     ours = [resource.canonical(), resource.canonical() + "/"]
     return jwt.decode(
         bearer,
@@ -112,34 +137,67 @@ def _verified(bearer: str) -> dict[str, Any]:
     )
 
 
-def _operator(person: str) -> Membership | None:
+def _operator(claims: dict[str, Any]) -> Membership:
     """A token never makes an account, so one that a machine got for itself leads to nobody."""
     options = settings.OAUTH
-    members = callers.members(options.jwt_workspace)
-    if options.jwt_user_claim == "sub" and options.jwt_issuer == settings.SIGNIN.oidc_issuer:
-        linked = SocialAccount.objects.filter(provider=options.jwt_issuer, uid=person)
-        member = members.filter(user__in=linked.values("user")).first()
+    claim, members = options.jwt_user_claim, callers.members(options.jwt_workspace)
+    if not (person := company_claims.text(claims, claim)):
+        raise Mistake(f"It names no person in {claim} (COUNTERSEAL_JWT_USER_CLAIM).")
+    by_subject = claim == "sub" and options.jwt_issuer == settings.SIGNIN.oidc_issuer
+    if linked := _signed_in(claims, by_subject=by_subject):
+        # Their roles come from the provider's groups, as at a sign-in.
+        company_claims.require_groups(claims)
+        found = list(members.filter(user__in=linked))
+    elif not by_subject and (named := members.filter(user__username=person).first()):
+        found = [named]
     else:
-        member = members.filter(user__username=person).first()
-    return member if member and "operator" in member.roles else None
+        raise Mistake(
+            f"Its {claim} leads to no account. Someone who uses single sign-on must sign in once."
+        )
+    if len(found) > 1:
+        raise Mistake("Its oid belongs to several accounts. Revoke those that are not in use.")
+    if not found or "operator" not in found[0].roles:
+        raise Mistake(f"Its person is revoked, or no operator in {options.jwt_workspace}.")
+    return found[0]
 
 
-def _connection(member: Membership, client: str) -> str | None:
+def _signed_in(claims: dict[str, Any], *, by_subject: bool) -> list[str]:
+    """The ids of those whom the sign-on provider has named as this token does."""
+    claim, issuer = settings.OAUTH.jwt_user_claim, settings.SIGNIN.oidc_issuer
+    if by_subject:
+        same = SocialAccount.objects.filter(provider=issuer, uid=claims["sub"])
+        if users := list(same.values_list("user", flat=True)):
+            return users
+    if claim not in ("sub", "oid") or "oid" not in claims:
+        return []
+    accounts = company_accounts.by_directory_id(claims)
+    if claim == "sub" and not by_subject:
+        # Entra ID's version 1 tokens have another issuer than its sign-ins, but the same tenant.
+        tenant = company_claims.text(claims, "tid")
+        accounts = accounts.filter(directoryid__tenant=tenant).exclude(directoryid__tenant="")
+    return list(accounts.values_list("user", flat=True))
+
+
+def _connection(member: Membership, client: str) -> str:
     """One row for each person and client. It is found even when revoked, so it stays revoked."""
     key = hashed(json.dumps(["jwt", member.workspace_id, member.user_id, client]))
-    found = Token.objects.filter(hash=key).values_list("id", flat=True)
-    if token_id := found.first():
-        return token_id
-    try:
-        with chain.writing(member.workspace_id):
-            if token_id := found.first():
-                return token_id
-            lent = tokens.lend(
-                member, _agent(client), classes=CLASSES, kind="jwt", hash=key, actor=member.user_id
-            )
-    except Mistake:
-        return None
-    return lent.id
+    found = Token.objects.filter(hash=key)
+    if (token := found.first()) is None:
+        try:
+            with chain.writing(member.workspace_id):
+                token = found.first() or tokens.lend(
+                    member,
+                    _agent(client),
+                    classes=CLASSES,
+                    kind="jwt",
+                    hash=key,
+                    actor=member.user_id,
+                )
+        except Mistake:
+            raise Mistake("Its client's name is revoked or reserved.") from None
+    if token.revoked_at:
+        raise Mistake(f"Its connection, {token.id}, is revoked. An admin can restore it.")
+    return token.id
 
 
 def _agent(client: str) -> str:
@@ -147,9 +205,3 @@ def _agent(client: str) -> str:
         return check_name(client)
     except ValueError:
         return f"client-{hashed(client)[:12]}"
-
-
-def _classes(claims: dict[str, Any]) -> frozenset[str]:
-    scope = claims.get("scope") or claims.get("scp")
-    names = scope.split() if isinstance(scope, str) else scope if isinstance(scope, list) else []
-    return frozenset(name for name in CLASSES if settings.OAUTH.jwt_scope_prefix + name in names)

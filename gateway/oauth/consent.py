@@ -13,22 +13,17 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from gateway.config.fields import CLASSES
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership, Token
 
-from . import authorization, clients
+from . import authorization, choice, clients
 from .authorization import Ask
+from .choice import ChoiceForm
 
-MEANINGS = {
-    "read": _("Look things up."),
-    "write": _("Prepare and change things."),
-    "operate": _("Spend, send and publish."),
-    "destructive": _("Make changes that are hard to reverse. Needs write too."),
-}
+MEANINGS = choice.MEANINGS  # a released name
 
 
-class ConsentForm(forms.Form):
+class ConsentForm(ChoiceForm):
     workspace = forms.ChoiceField(
         label=_("Workspace"),
         required=False,
@@ -47,11 +42,6 @@ class ConsentForm(forms.Form):
             }
         ),
     )
-    classes = forms.MultipleChoiceField(
-        choices=[(name, name) for name in CLASSES],
-        initial=["read"],
-        error_messages={"required": _("Tick at least one class.")},
-    )
 
     def __init__(self, workspaces: list[str], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -60,12 +50,6 @@ class ConsentForm(forms.Form):
         # No default: the client's address says nothing of the workspace that is meant.
         field.choices = [("", _("Choose…")), *((name, name) for name in workspaces)]
         field.required = len(workspaces) > 1
-
-    def clean_classes(self) -> list[str]:
-        classes: list[str] = self.cleaned_data["classes"]
-        if "destructive" in classes and "write" not in classes:
-            raise forms.ValidationError(_("Destructive needs write too."))
-        return classes
 
 
 # Browsers apply form-action to every redirect that follows, and the client decides those.
@@ -104,13 +88,14 @@ def _decide(request: HttpRequest, ask: Ask, memberships: dict[str, Membership]) 
     form = ConsentForm(
         list(memberships),
         data=request.POST if request.method == "POST" else None,
-        initial=_initial(earlier.last()),
+        initial=_initial(earlier.last(), ask),
     )
     if form.is_valid():
         chosen = form.cleaned_data
         member = memberships[chosen["workspace"] or next(iter(memberships))]
+        lasting = "classes" not in request.POST
         try:
-            return _redirect(ask.grant(member, chosen["agent"], chosen["classes"]))
+            return _redirect(ask.grant(member, chosen["agent"], chosen["classes"], lasting=lasting))
         except Mistake as error:
             form.add_error("agent", str(error))
     documented = ask.application.registration_source == "cimd"
@@ -120,15 +105,20 @@ def _decide(request: HttpRequest, ask: Ask, memberships: dict[str, Membership]) 
         "workspaces": list(memberships),
         "publisher": urlsplit(ask.application.client_id).netloc if documented else "",
         "local": clients.is_loopback(ask.redirect_uri) or not ask.redirect_uri.startswith("https:"),
-        "meanings": MEANINGS.items(),
+        "again": "access" in form.initial,
         "agents": sorted(set(mine.values_list("agent__name", flat=True))),
     }
     return render(request, "oauth/consent.html", context, status=400 if form.errors else 200)
 
 
-def _initial(earlier: Token | None) -> dict[str, str]:
+def _initial(earlier: Token | None, ask: Ask) -> dict[str, Any]:
     """The operator's own last choice for this client, never the name that the client gives."""
-    return {"agent": earlier.agent.name} if earlier else {}
+    if earlier is None:
+        return {}
+    # What a person has revoked is not offered again.
+    stands = earlier.revoked_at is None or earlier.connection.reused_at is not None
+    given = earlier.classes if stands else []
+    return {"agent": earlier.agent.name, **choice.initial(given, ask.classes)}
 
 
 def _memberships(request: HttpRequest) -> dict[str, Membership]:

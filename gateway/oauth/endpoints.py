@@ -15,10 +15,10 @@ from oauth2_provider.oauth2_backends import get_oauthlib_core
 
 from gateway.config.fields import CLASSES
 
-from . import clients, resource
+from . import clients, resource, scopes
+from .clients import AUTH_METHODS
 
 View = Callable[..., HttpResponse]
-AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
 
 
 def endpoint(method: str) -> Callable[[View], View]:
@@ -55,7 +55,7 @@ def protected_resource(request: HttpRequest, slash: str = "") -> HttpResponse:
             "resource": resource.canonical() + slash,
             "resource_name": "Counterseal",
             "authorization_servers": servers,
-            "scopes_supported": CLASSES,
+            "scopes_supported": scopes.advertised(),
             "bearer_methods_supported": ["header"],
         }
     )

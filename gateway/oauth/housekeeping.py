@@ -6,6 +6,7 @@ from django.conf import settings
 from django.utils import timezone
 from oauth2_provider.models import AccessToken, Application, Grant, RefreshToken
 
+from . import reuse
 from .models import BrowserSession, CacheEntry, Invitation
 
 UNUSED_CLIENT = timedelta(days=7)
@@ -22,3 +23,4 @@ def remove_expired() -> None:
     # Used refresh tokens stay this long too: that is how a copy is noticed.
     RefreshToken.objects.filter(created__lt=idle_since).delete()
     Application.objects.filter(connection=None, updated__lt=now - UNUSED_CLIENT).delete()
+    reuse.revoke_finished()

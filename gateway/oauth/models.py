@@ -2,6 +2,7 @@ import secrets
 import uuid
 from typing import Any
 
+from allauth.socialaccount.models import SocialAccount
 from django.contrib.sessions.base_session import AbstractBaseSession
 from django.db import models
 
@@ -24,6 +25,18 @@ class Connection(models.Model):
     access_tokens: "models.ManyToManyField[Any, Any]" = models.ManyToManyField(
         "oauth2_provider.AccessToken"
     )
+    # What its client asked for, or held before a change. Many clients repeat that in each refresh,
+    # and do not mean to give up what the operator has added or to ask again for what was withheld.
+    known_scopes = models.JSONField(default=list)
+    reused_at = models.DateTimeField(null=True)  # when a refresh token came twice
+
+
+class DirectoryId(models.Model):
+    """Entra ID's `tid` and `oid`. Unlike `sub`, they are the same in every application."""
+
+    account = models.OneToOneField(SocialAccount, models.CASCADE, primary_key=True)
+    tenant = models.CharField(max_length=191)
+    oid = models.CharField(max_length=191, db_index=True)
 
 
 class Invitation(models.Model):

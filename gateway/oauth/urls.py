@@ -17,4 +17,8 @@ urlpatterns = [
     path("oauth/token", endpoints.token, name="oauth_token"),
     path("oauth/register", endpoints.registration, name="oauth_registration"),
     path("oauth/revoke", endpoints.revocation, name="oauth_revocation"),
+    # The defaults of MCP 2025-03-26, which some hosted clients use whatever the metadata says.
+    path("authorize", consent.authorize),
+    path("token", endpoints.token),
+    path("register", endpoints.registration),
 ]

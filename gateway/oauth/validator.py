@@ -15,16 +15,15 @@ from oauthlib.common import Request
 from oauthlib.oauth2 import InvalidGrantError
 
 from audit import chain, events
-from gateway.config.fields import CLASSES
 from gateway.identity import credentials
 from gateway.identity.credentials import hashed
 from gateway.identity.models import Token
 from gateway.operations.control import revocation
 
-from . import connections, resource
+from . import connections, resource, reuse, scopes
 from .models import Connection
 
-GRACE = timedelta(seconds=30)
+GRACE = timedelta(seconds=30)  # for an access token that a refresh has replaced
 PARAMETERS = {
     *("client_id", "client_secret", "grant_type", "scope"),
     *("code", "code_verifier", "redirect_uri", "refresh_token", "token", "token_type_hint"),
@@ -54,7 +53,7 @@ class Core(OAuthLibCore):  # type: ignore[misc]
         if "code" in body:
             body["code"] = hashed(body["code"])
         if "scope" in body:
-            body["scope"] = " ".join(name for name in body["scope"].split() if name in CLASSES)
+            body["scope"] = " ".join(scopes.asked_for(body["scope"]))
         return [*body.items(), ("resource", resource.canonical())]
 
 
@@ -82,6 +81,7 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
             workspace_id=request.lent.workspace_id,
             application=request.client,
             code=digest,
+            known_scopes=request.known_scopes,
         )
 
     def validate_code(self, client_id: str, code: str, client: Any, request: Request) -> bool:
@@ -97,6 +97,8 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
         if found := rows.first():
             request.user, request.refresh_token_instance = found.user, found
             request.connection = Connection.objects.get(family=found.token_family)
+            if request.scope in request.connection.known_scopes:
+                request.scope = None
         return found is not None
 
     def get_original_scopes(self, refresh_token: str, request: Request) -> str:
@@ -129,7 +131,7 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
     def _exchange(self, token: dict[str, Any], request: Request) -> bool:
         consent = request.connection
         if not Connection.objects.filter(pk=consent.pk, exchanged=False).update(exchanged=True):
-            _revoke_copied(consent, "oauth.code_reused")
+            _revoke_copied(consent)
             return False
         # The used code is kept, so that a repeat must pass the checks of client and PKCE to get
         # here. Otherwise anyone who found it in a browser's history could end the connection.
@@ -149,8 +151,8 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
             previous.update(expires=now + GRACE)
             self._issue(token, request)
             return True
-        if now - used.revoked > GRACE:
-            _revoke_copied(request.connection, "oauth.refresh_reused")
+        if now - used.revoked > timedelta(seconds=settings.OAUTH.oauth_refresh_grace_seconds):
+            reuse.end_tokens(request.connection)
             return False
         issued = AccessToken.objects.filter(
             token_checksum=hashed(token["access_token"]), refresh_token__isnull=False
@@ -174,7 +176,7 @@ def _idle_limit() -> datetime:
     return timezone.now() + timedelta(days=settings.OAUTH.oauth_idle_days)
 
 
-def _revoke_copied(consent: Connection, event: str) -> None:
-    """Two parties hold one code or refresh token, and nobody can say which is the thief."""
-    events.record(consent.workspace_id, event, token=consent.token_id)
+def _revoke_copied(consent: Connection) -> None:
+    """Two parties hold one code, and nobody can say which is the thief."""
+    events.record(consent.workspace_id, "oauth.code_reused", token=consent.token_id)
     revocation.revoke(consent.workspace_id, "token", consent.token_id, actor="system")

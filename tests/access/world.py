@@ -136,6 +136,12 @@ class World:
     def token(self):
         return {"token_id": credentials.authenticate(self.gateway.token()).token_id}
 
+    def oauth_token(self):
+        issued = OAuthClient().connect(
+            self.gateway.client("operator"), agent=f"desk-{next(self._numbers)}"
+        )
+        return {"token_id": credentials.authenticate(issued["access_token"]).token_id}
+
     def revoked_token(self):
         made = self.token()
         revocation.revoke("default", "token", made["token_id"], actor="host")

@@ -65,6 +65,43 @@ def test_a_password_is_kept_replaced_and_dropped(admin):
     assert document().notifications["email"].password is None
 
 
+OAUTH = {"token_url": "https://id.example/token", "client_id": "app", "client_secret": PASSWORD}
+MAILBOX = {"host": "smtp.example.com", "sender": "a@example.com", "username": "a@example.com"}
+
+
+def test_mail_moves_from_a_password_to_oauth_and_back(admin):
+    def change(**changes):
+        page = submit(admin, admin.get("/notifications/email/"), **changes)
+        assert PASSWORD not in page.text + configuration.source("default")
+        return document().notifications["email"]
+
+    submit(admin, admin.get(NEW + "email"), **MAILBOX, password="old password")
+    channel = change(**OAUTH, scopes="one two")
+    assert (channel.password, channel.oauth.scopes) == (None, ["one", "two"])
+    grant = change(client_id="other").oauth
+    assert (grant.client_id, stored()[grant.client_secret.secret]) == ("other", PASSWORD)
+    assert change(client_secret="renewed").oauth == grant
+    assert stored()[grant.client_secret.secret] == "renewed"
+    channel = change(token_url="", password="new password")
+    assert (channel.oauth, stored()[channel.password.secret]) == (None, "new password")
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ({"token_url": ""}, "OAuth needs this"),
+        ({"client_secret": ""}, "OAuth needs this"),
+        ({"username": ""}, "OAuth needs this"),
+        ({"password": "too"}, "not both"),
+        ({"security": "none"}, "not sent unencrypted"),
+        ({"token_url": "http://id.example/token"}, "not sent in the clear"),
+    ],
+)
+def test_half_or_unsafe_oauth_is_not_saved(admin, fault, said):
+    assert said in words(submit(admin, admin.get(NEW + "email"), **MAILBOX | OAUTH | fault))
+    assert not document().notifications and not stored()
+
+
 def test_a_secret_that_something_else_uses_is_left_alone(gateway, admin):
     secrets.store("default", "slack-url", "https://old.example/a", actor="host")
     gateway.apply({"notifications": {"a": slack(), "b": slack()}})

@@ -4,12 +4,16 @@ import json
 import shlex
 from dataclasses import dataclass
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from gateway.identity import tokens
 from gateway.identity.callers import Caller
-from gateway.oauth import resource
+from gateway.identity.models import Token
+from gateway.oauth import changing, choice, resource
 from gateway.operations.control import administration, connected_agents
 from gateway.operations.trials import who_can_call
 
@@ -48,8 +52,31 @@ def new_token(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 @page(READ, ROLES)
 def connection(request: HttpRequest, caller: Caller, token_id: str) -> HttpResponse:
+    return _show_connection(request, caller, _own(caller, token_id))
+
+
+@page(CHANGE, ("operator",))
+def change_access(request: HttpRequest, caller: Caller, token_id: str) -> HttpResponse:
+    token, form = _own(caller, token_id), choice.ChoiceForm(request.POST)
+    if not form.is_valid():
+        return _show_connection(request, caller, token, form)
+    with pages.mistakes_as_messages(request):
+        stopped = len(changing.set_classes(caller, token, form.cleaned_data["classes"]))
+        messages.success(request, _("Saved. It holds from the agent's next call."))
+        if stopped:
+            said = ngettext("%d request was stopped.", "%d requests were stopped.", stopped)
+            messages.warning(request, said % stopped)
+    return redirect("connection", token.id)
+
+
+def _own(caller: Caller, token_id: str) -> Token:
     mine = pages.live_tokens(caller).filter(membership__user=caller.user_id)
-    token = get_object_or_404(mine, pk=token_id)
+    return get_object_or_404(mine, pk=token_id)
+
+
+def _show_connection(
+    request: HttpRequest, caller: Caller, token: Token, form: choice.ChoiceForm | None = None
+) -> HttpResponse:
     connected = connected_agents.holding(token)
     ids = [each.id for each in connected.tokens]
     # Like the agent's own list, this does not name the tools that the operator is not granted.
@@ -63,6 +90,7 @@ def connection(request: HttpRequest, caller: Caller, token_id: str) -> HttpRespo
         caller,
         "connection",
         token=connected,
+        form=form or choice.ChoiceForm(initial=choice.initial(connected.classes)),
         answers=answers,
         effect=connected_agents.at_stake(connected),
         others=connected_agents.other_ways_in(connected.tokens),

@@ -6,6 +6,7 @@ urlpatterns = [
     path("agents/", agents.index, name="agents"),
     path("agents/new/", agents.new_token, name="new_token"),
     path("agents/<token_id>/", agents.connection, name="connection"),
+    path("agents/<token_id>/access/", agents.change_access, name="connection_access"),
     path("agents/<token_id>/disconnect/", agents.disconnect, name="disconnect"),
     path("people/", people.index, name="people"),
     path("people/groups/", overview.groups, name="groups"),

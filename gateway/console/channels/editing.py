@@ -19,11 +19,11 @@ from gateway.operations.setup import config_warnings, secrets
 from gateway.operations.setup.amendments import Amendment
 from gateway.operations.setup.yaml_edits import REMOVE
 
-from .forms import KINDS, SECRETS, ChannelForm
+from .forms import KINDS, OAUTH, SECRETS, ChannelForm
 
 Changes = dict[tuple[str, ...], Any]
 # The key that a field is saved under, where it is not the field's name.
-_KEYS = {**SECRETS, "sender": "from", "allow": "network"}
+_KEYS = {**SECRETS, "sender": "from", "allow": "network", **dict.fromkeys(OAUTH, "oauth")}
 
 
 @sensitive_post_parameters(*SECRETS)
@@ -84,7 +84,7 @@ def _changes(form: ChannelForm, name: str, settings: dict[str, Any]) -> Changes:
         return {("notifications", name): {key: value for key, value in settings.items() if value}}
     # Only what was touched is written, so that the rest keeps its spelling and its comments.
     touched = {_KEYS.get(field, field) for field in form.changed_data}
-    if "username" in touched:
+    if touched & {"username", "oauth"}:
         touched.add("password")
     before = form.channel.model_dump(mode="json", by_alias=True)
     return {

@@ -26,14 +26,21 @@ EVENTS = {
     "suspended": _("A target is suspended"),
 }
 ALLOW = _("Private addresses that it may use")
+# The fields that are saved together under `oauth`.
+OAUTH = ["token_url", "client_id", "client_secret", "scopes"]
 _FIELDS = {
-    "email": ["host", "port", "security", "sender", "username", "password"],
+    "email": ["host", "port", "security", "sender", "username", "password", *OAUTH],
     "slack": ["secret_url"],
     "webhook": ["url", "secret_url", "signing_key"],
 }
 _COMMON = ["allow", "events", "operations", "rules", "digest"]
 # The fields that go to the vault, with the key under which the channel names each.
-SECRETS = {"password": "password", "secret_url": "url", "signing_key": "signing_key"}
+SECRETS = {
+    "password": "password",
+    "secret_url": "url",
+    "signing_key": "signing_key",
+    "client_secret": "client_secret",
+}
 
 
 def _checked_by(check: Callable[[str], object]) -> Callable[[str], None]:
@@ -71,8 +78,24 @@ class ChannelForm(forms.Form):
         choices=[("starttls", "STARTTLS"), ("tls", "TLS"), ("none", _("None"))],
     )
     sender = _text(_("From"), _("Such as approvals@example.com."))
-    username = _text(_("Username"), _("Optional."), required=False)
+    username = _text(_("Username"), _("Optional. With OAuth, the mailbox."), required=False)
     password = _secret(_("Password"), strip=False)
+    token_url = _text(
+        _("OAuth: token endpoint"),
+        _(
+            "To sign in by OAuth, fill in this and the next three. For Microsoft 365: "
+            "https://login.microsoftonline.com/TENANT/oauth2/v2.0/token"
+        ),
+        required=False,
+        validators=[_checked_by(check_url)],
+    )
+    client_id = _text(_("OAuth: client id"), required=False)
+    client_secret = _secret(_("OAuth: client secret"))
+    scopes = _text(
+        _("OAuth: scopes"),
+        _("For Microsoft 365: https://outlook.office365.com/.default"),
+        required=False,
+    )
     url = _text(_("Address"), required=False, validators=[_checked_by(check_url)])
     secret_url = _secret(
         _("Secret address"),
@@ -132,7 +155,8 @@ class ChannelForm(forms.Form):
 
     def kept(self, field: str) -> SecretRef | None:
         """The secret that the channel has for this field."""
-        value = getattr(self.channel, SECRETS[field], None)
+        holder = self.channel and self.channel.oauth if field in OAUTH else self.channel
+        value = getattr(holder, SECRETS[field], None)
         return value if isinstance(value, SecretRef) else None
 
     def typed_secrets(self) -> dict[str, str]:
@@ -151,9 +175,20 @@ class ChannelForm(forms.Form):
             kept = self.kept(field)
             name = secret_names.get(field) or (kept and kept.secret)
             found[SECRETS[field]] = found.get(SECRETS[field]) or (name and {"secret": name})
-        if self.kind == "email" and not found["username"]:
-            found["password"] = None
+        if self.kind == "email":
+            found["oauth"] = self._oauth({key: found.pop(key) for key in OAUTH})
+            if found["oauth"] or not found["username"]:
+                found["password"] = None
         return {"kind": self.kind, **found}
+
+    def _oauth(self, given: dict[str, Any]) -> dict[str, Any] | None:
+        """Keys that only a file can set, such as `send`, are kept."""
+        if not given["token_url"]:
+            return None
+        before = self.channel and self.channel.oauth
+        kept = before.model_dump(mode="json", exclude_defaults=True) if before else {}
+        grant = {**kept, **given, "scopes": (given["scopes"] or "").split()}
+        return {key: value for key, value in grant.items() if value}
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
@@ -172,12 +207,14 @@ class ChannelForm(forms.Form):
             return
         given = self.cleaned_data
         has = {key for key in self.fields if given[key] or (key in SECRETS and self.kept(key))}
-        if given.get("password") and not given["password"].strip():
+        if fault := self._oauth_fault(has):
+            self.add_error(*fault)
+        elif given.get("password") and not given["password"].strip():
             self.add_error("password", _("This is blank."))
         elif given.get("password") and "username" not in has:
             self.add_error("username", _("A password needs a username."))
-        elif "username" in has and "password" not in has:
-            self.add_error("password", _("A username needs a password."))
+        elif "username" in has and not has & {"password", "token_url"}:
+            self.add_error("password", _("A username needs a password, or OAuth."))
         elif "username" in has and given["security"] == "none":
             self.add_error("security", _("A password is not sent unencrypted."))
         elif given.get("url") and given["secret_url"]:
@@ -191,19 +228,40 @@ class ChannelForm(forms.Form):
         else:
             self._check_as_a_whole()
 
+    def _oauth_fault(self, has: set[str]) -> tuple[str, str] | None:
+        """A field, and what is wrong with it. An empty token endpoint turns OAuth off."""
+        given = self.cleaned_data
+        if "token_url" not in has:
+            begun = given.get("client_secret") or (
+                "client_id" in has and "client_id" in self.changed_data
+            )
+            return ("token_url", str(_("OAuth needs this."))) if begun else None
+        if missing := [key for key in ("username", "client_id", "client_secret") if key not in has]:
+            return missing[0], str(_("OAuth needs this."))
+        if given["password"]:
+            return "password", str(_("Give a password or OAuth, not both."))
+        if given["security"] == "none":
+            return "security", str(_("A token is not sent unencrypted."))
+        return None
+
     def _check_as_a_whole(self) -> None:
         settings = self.settings(dict.fromkeys(self.typed_secrets(), "typed"))
         try:
             Channel.model_validate({key: value for key, value in settings.items() if value})
         except ValidationError as invalid:
             for error in invalid.errors():
-                field = {"host": "host", "from": "sender"}.get(str(next(iter(error["loc"]), "")))
+                fields = {"host": "host", "from": "sender", "oauth": "token_url"}
+                field = fields.get(str(next(iter(error["loc"]), "")))
                 said = error["msg"].removeprefix("Value error, ").replace("under `port`", "below")
                 self.add_error(field, f"{capfirst(said)}.")
 
     def _as_it_is(self, name: str) -> dict[str, Any]:
         channel = self.document.notifications[name]
+        grant = channel.oauth
         return {
+            "token_url": grant.token_url if grant else "",
+            "client_id": grant.client_id if grant else "",
+            "scopes": " ".join(grant.scopes) if grant else "",
             **channel.model_dump(
                 include={"host", "port", "security", "sender", "username", "events"}
             ),

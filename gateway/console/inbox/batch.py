@@ -49,7 +49,8 @@ class Item:
         seen = self.review
         warned = seen.possible_duplicate_of or seen.unknown_on_resource or seen.edits
         crowded = self.shares_resource or self.around.near_identical
-        return not (warned or crowded or seen.waiting_on or seen.state == "failed")
+        doubted = self.around.token_reused_at or seen.state == "failed"
+        return not (warned or crowded or doubted or seen.waiting_on)
 
 
 def admits(operation: Operation) -> bool:

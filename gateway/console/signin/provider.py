@@ -3,6 +3,7 @@
 import secrets
 from typing import Any
 
+import jwt
 from allauth.socialaccount.internal import jwtkit
 from allauth.socialaccount.models import SocialApp
 from allauth.socialaccount.providers.oauth2.client import OAuth2Error
@@ -15,9 +16,18 @@ from django.urls import reverse
 from requests import RequestException
 
 from gateway.identity.errors import Mistake
+from gateway.oauth import company_claims, company_tokens
 
 # What a provider that is down, or that answers nonsense, makes allauth raise.
-FAULTS = (OAuth2Error, RequestException, LookupError, TypeError, ValueError, AttributeError)
+FAULTS = (
+    OAuth2Error,
+    jwt.PyJWTError,
+    RequestException,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+)
 # Naming any age obliges the provider to say when the person last proved themselves.
 MAX_AGE = 30 * 86400
 
@@ -87,22 +97,35 @@ class Provider(OpenIDConnectProvider):  # type: ignore[misc]
         tokens = client.get_client(self.request, self.app).get_access_token(
             code, pkce_code_verifier=state["pkce_code_verifier"]
         )
-        # allauth would take the token on trust, as it came straight from the provider.
-        claims: dict[str, Any] = jwtkit.verify_and_decode(
-            credential=tokens["id_token"],
-            keys_url=client.openid_config["jwks_uri"],
-            issuer=settings.SIGNIN.oidc_issuer,
-            audience=self.app.client_id,
-            lookup_kid=jwtkit.lookup_kid_jwk,
-        )
+        claims = self._verified(tokens["id_token"], client.openid_config["jwks_uri"])
         if claims.get("nonce") != state["data"]["nonce"] or "exp" not in claims:
             raise ValueError("the ID token has no expiry, or belongs to another sign-in")
         if not (0 < len(claims["sub"]) <= 191 and claims["sub"].isprintable()):
             raise ValueError("the subject is not printable text of at most 191 characters")
         known = {settings.SIGNIN.oidc_groups_claim, "preferred_username"} <= claims.keys()
-        if known or "userinfo_endpoint" not in client.openid_config:
+        if (known and "email" in claims) or "userinfo_endpoint" not in client.openid_config:
             return claims
-        profile = client._fetch_user_info(tokens["access_token"])
-        if profile["sub"] != claims["sub"]:
-            raise ValueError("the profile is of another subject than the ID token")
+        try:
+            profile = client._fetch_user_info(tokens["access_token"])
+            if profile["sub"] != claims["sub"]:
+                raise ValueError("the profile is of another subject than the ID token")
+        except FAULTS:
+            # An address can wait for the next sign-in, and missing groups have a better message.
+            if known or company_claims.groups_left_out(claims):
+                return claims
+            raise
         return {**profile, **claims}
+
+    def _verified(self, id_token: str, keys_url: str) -> dict[str, Any]:
+        """allauth would take the token on trust, and its own check allows for no clock skew."""
+        _, key = jwtkit.fetch_key(id_token, keys_url, jwtkit.lookup_kid_jwk)
+        claims = jwt.decode(
+            id_token,
+            key,
+            algorithms=company_tokens.ALGORITHMS,
+            issuer=[settings.SIGNIN.oidc_issuer],
+            audience=self.app.client_id,
+            leeway=settings.SIGNIN.clock_skew_seconds,
+        )
+        jwtkit.verify_jti(claims)
+        return claims

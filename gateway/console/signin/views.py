@@ -78,7 +78,8 @@ def email(request: HttpRequest) -> HttpResponse:
         mail_address.change(user, form.cleaned_data["email"], actor=user.id)
         messages.success(request, _("Your e-mail address is saved."))
         return redirect("mfa_index")
-    return render(request, "account/email.html", {"form": form}, status=400 if form.errors else 200)
+    context = {"form": form, "linked": company_accounts.is_linked(user)}
+    return render(request, "account/email.html", context, status=400 if form.errors else 200)
 
 
 class Recover(PasswordResetConfirmView):

@@ -46,6 +46,14 @@ class Connected:
         return [name for name in CLASSES if any(name in token.classes for token in self.tokens)]
 
     @property
+    def signed_out(self) -> bool:
+        """After a refresh token was reused, a consent stays only for its waiting requests."""
+        usable = Token.objects.filter(connection__reused_at=None)
+        return (
+            self.kind == "oauth" and not usable.filter(pk__in=[t.id for t in self.tokens]).exists()
+        )
+
+    @property
     def last_used_at(self) -> datetime | None:
         return max(filter(None, (token.last_used_at for token in self.tokens)), default=None)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from approvals.models import Operation, Touch
 from approvals.states import Status
 from gateway.catalog import rulebook
 from gateway.identity.callers import Caller
+from gateway.identity.models import Token
 from gateway.operations.checks import visibility
 from gateway.operations.intake.budgets import Balance, balances
 from gateway.operations.upstream import observing
@@ -27,6 +29,8 @@ class Context:
     recent: list[Operation] = field(default_factory=list)
     # One that already ran with the same tool, and the arguments in which it differs: one at most.
     near_identical: tuple[Operation, list[str]] | None = None
+    # When a refresh token of the connection that asked was used twice, which a thief may have done.
+    token_reused_at: datetime | None = None
 
     @cached_property
     def budgets(self) -> list[Balance]:
@@ -39,7 +43,8 @@ def of(caller: Caller, operation: Operation) -> Context:
 
 def of_each(caller: Caller, operations: Sequence[Operation]) -> list[Context]:
     """In as many queries as one takes."""
-    contexts, related = [Context(operation) for operation in operations], _related(operations)
+    reused, related = tokens_reused(operations), _related(operations)
+    contexts = [Context(each, token_reused_at=reused.get(each.token_id)) for each in operations]
     # Asked row by row: given the list and a workspace, SQLite would scan the workspace.
     visible = Exists(visibility.with_steps(caller).filter(pk=OuterRef("pk")))
     seen = Operation.objects.filter(visible, pk__in=set().union(*related.values()))
@@ -52,6 +57,12 @@ def of_each(caller: Caller, operations: Sequence[Operation]) -> list[Context]:
             if other.id in related[context.operation.id] and not siblings:
                 _note(context, other)
     return contexts
+
+
+def tokens_reused(operations: Sequence[Operation]) -> dict[str, datetime | None]:
+    """By the id of each token that asked, when its refresh token was used twice, if ever."""
+    asked = Token.objects.filter(pk__in={operation.token_id for operation in operations})
+    return dict(asked.values_list("pk", "connection__reused_at"))
 
 
 def unknown_neighbours(operations: Sequence[Operation]) -> dict[str, list[str]]:

@@ -41,6 +41,8 @@ class Environment(Variables):
     outbound_direct: str = ""
     worker_threads: int = Field(default=32, ge=2)
     lease_seconds: float = Field(default=15, ge=1)
+    # Where other processes reach the sessions that this one holds. `hostname`: this host's name.
+    session_host: str = "127.0.0.1"
 
     @field_validator("data_dir", "keys_file")
     @classmethod

@@ -17,6 +17,7 @@ class OAuth(Variables):
     oauth_network_allow: str = ""
     oauth_access_minutes: int = Field(default=15, ge=1, le=1440)
     oauth_idle_days: int = Field(default=30, ge=1, le=365)
+    oauth_refresh_grace_seconds: int = Field(default=30, ge=0)
     jwt_issuer: str = ""
     jwt_jwks_url: SecureURL = ""
     jwt_network_allow: str = ""
@@ -48,6 +49,16 @@ class OAuth(Variables):
             for name in ("jwt_issuer", "jwt_jwks_url"):
                 if not getattr(self, name):
                     raise ImproperlyConfigured(f"Company tokens need COUNTERSEAL_{name.upper()}.")
+        return self
+
+    @model_validator(mode="after")
+    def _grace_fits(self) -> Self:
+        """A repeated refresh gets the first one's access token, which must still work."""
+        if self.oauth_refresh_grace_seconds > self.oauth_access_minutes * 60:
+            raise ImproperlyConfigured(
+                "COUNTERSEAL_OAUTH_REFRESH_GRACE_SECONDS cannot be longer than "
+                "COUNTERSEAL_OAUTH_ACCESS_MINUTES."
+            )
         return self
 
 

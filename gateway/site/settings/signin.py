@@ -26,6 +26,7 @@ SecureURL = Annotated[str, AfterValidator(_over_tls)]
 class SignIn(Variables):
     session_hours: int = Field(default=24, ge=1, le=720)
     recent_minutes: int = Field(default=10, ge=1, le=720)
+    clock_skew_seconds: int = Field(default=60, ge=0, le=600)
     oidc_issuer: SecureURL = Field(default="", max_length=200)
     oidc_client_id: str = ""
     oidc_client_secret: SecretStr = SecretStr("")
