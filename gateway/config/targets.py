@@ -99,6 +99,8 @@ class Target(Api, Cluster, Database):
             )
         if not self.stateful and (idle := sorted(_ONLY_STATEFUL & self.model_fields_set)):
             raise ValueError(f"{idle[0]} has no meaning without stateful: true")
+        if self.read_auth and (self.read_auth.oauth or (self.auth and self.auth.oauth)):
+            raise ValueError("read_auth cannot go with oauth: reads use the account that writes")
         if self.tls and not (self.url or "").lower().startswith("https:"):
             raise ValueError("tls needs a url that starts with https://")
         if self.pack and self.kind not in _kinds_for(self.pack):

@@ -84,6 +84,7 @@ CONSOLE = {
     "agents/": Route(OPERATORS | ADMIN),
     "agents/new/": change(OPERATORS, get=OPERATORS, agent="bot", classes="read", lifetime="1"),
     "agents/<token_id>/": Route(OPERATOR, about="token"),
+    "agents/<token_id>/access/": change(OPERATOR, "oauth_token", access="changes", changes="write"),
     "agents/<token_id>/disconnect/": change(OPERATOR, "token"),
     "people/": admin(),
     "people/groups/": admin(),
@@ -133,6 +134,15 @@ TARGETS = {
     "targets/<name>/tool/": admin("target", "tool=set_limit"),
     "targets/<name>/pair/": admin("target", "tool=set_limit", post=ADMIN),
     "targets/<name>/probe/": admin("target", "tool=get_account", post=ADMIN),
+}
+
+# The bank takes no account, so there is nothing to connect. tests/accounts has such targets.
+CONNECTIONS = {
+    "connections/": Route(OPERATORS | ADMIN),
+    "connections/<name>/": Route(OPERATORS | ADMIN, OPERATORS | ADMIN, "target", may_be_empty=True),
+    "connections/<name>/end/": Route(post=OPERATORS | ADMIN, about="target", may_be_empty=True),
+    "connections/<name>/callback/": Route(MEMBERS, about="target", may_be_empty=True),
+    "connections/<name>/client.json": Route(ANYONE, about="target", may_be_empty=True),
 }
 
 AUDIT = {
@@ -194,6 +204,8 @@ ACCOUNTS = {
     "accounts/2fa/webauthn/keys/<pk>/remove/": PERSONAL,
 }
 
+ALLOW = {"agent": "desk", "classes": "read", "allow": "1"}
+CONSENT = Route(OPERATORS, OPERATORS, "client", "{authorization}", ALLOW, changes=True)
 SERVICE = {
     ".well-known/oauth-protected-resource": PUBLIC,
     ".well-known/oauth-protected-resource/mcp": PUBLIC,
@@ -201,14 +213,10 @@ SERVICE = {
     ".well-known/oauth-protected-resource/": PUBLIC,
     ".well-known/oauth-authorization-server": PUBLIC,
     ".well-known/oauth-authorization-server/": PUBLIC,
-    "oauth/authorize": Route(
-        OPERATORS,
-        OPERATORS,
-        "client",
-        "{authorization}",
-        {"agent": "desk", "classes": "read", "allow": "1"},
-        changes=True,
-    ),
+    "oauth/authorize": CONSENT,
+    "authorize": CONSENT,
+    "token": PUBLIC,
+    "register": PUBLIC,
     "oauth/token": PUBLIC,
     "oauth/register": PUBLIC,
     "oauth/revoke": PUBLIC,
@@ -221,6 +229,7 @@ SECTIONS = {
     "inbox": INBOX,
     "console": CONSOLE,
     "targets": TARGETS,
+    "connections": CONNECTIONS,
     "audit": AUDIT,
     "oversight": OVERSIGHT,
     "api": API,

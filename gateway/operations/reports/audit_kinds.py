@@ -110,6 +110,10 @@ _SET_UP = [
     Kind("tools.approved", _("Definitions approved")),
     Kind("target.moved", _("Target's address changed")),
     Kind("target.suspended", _("Target suspended")),
+    Kind("connection.made", _("Account connected")),
+    Kind("connection.lost", _("Account's grant lost")),
+    Kind("connection.ended", _("Account disconnected")),
+    Kind("connection.revoked", _("Provider asked to revoke an account's tokens")),
     Kind("channel.tested", _("Channel tested")),
 ]
 _PEOPLE = [
@@ -122,6 +126,7 @@ _PEOPLE = [
     Kind("invitation.withdrawn", _("Invitation withdrawn")),
     Kind("token.issued", _("Token issued")),
     Kind("oauth.consented", _("Client connected")),
+    Kind("oauth.changed", _("Client's access changed")),
     Kind("oauth.signed_out", _("Client signed out")),
     Kind("oauth.code_reused", _("Authorization code used twice")),
     Kind("oauth.refresh_reused", _("Refresh token used twice")),
