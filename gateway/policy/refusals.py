@@ -39,6 +39,7 @@ class Code(StrEnum):
     WRONG_DIGEST = auto()
 
     # Why an operation has its status
+    ACCOUNT_CHANGED = auto()
     APPROVAL_REVOKED = auto()
     CANCELLED = auto()
     CONTRACT_CHANGED = auto()

@@ -18,6 +18,7 @@ OUTBOUND_PROXY = ENV.outbound_proxy.get_secret_value()
 OUTBOUND_DIRECT = ENV.outbound_direct.lower().replace(",", " ").split()
 LEASE_SECONDS = ENV.lease_seconds
 WORKER_THREADS = ENV.worker_threads
+SESSION_HOST = ENV.session_host
 CELERY_APP = "gateway.site.celery.app"
 
 KEYRING = Keyring(ENV.keys_file or DATA_DIR / "keys.json")
