@@ -19,6 +19,7 @@ _SCHEMES: dict[str, Json] = {
 }
 # The settings that say where a call goes, and as whom.
 _HASHED = {*_TARGET, "dsn", "tls", "kubeconfig", "in_cluster", "redirect_hosts", "stateful"}
+_HASHED |= {"cwd", "placeholders"}
 # And those that say what of a statement is tried beforehand, and shown.
 _HASHED |= {"rehearse", "tables", "functions", "sensitive"}
 

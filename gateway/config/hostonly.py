@@ -30,6 +30,8 @@ def _settings(document: Document) -> Iterator[tuple[Path, Any]]:
             # Variables such as NODE_OPTIONS run code as surely as a command does.
             yield ("targets", name, "env"), target.env
             yield ("targets", name, "read_env"), target.read_env
+            yield ("targets", name, "cwd"), target.cwd
+            yield ("targets", name, "placeholders"), target.placeholders
             # The pack is what keeps a child away from our own keys.
             yield ("targets", name, "pack"), target.pack
         elif isinstance(target.pack, packs.Applied) and target.pack.from_file:

@@ -1,5 +1,6 @@
 """From a configuration file to a Document, or to problems that name their lines."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from gateway import packs
 from . import consistency, own_packs, safeyaml
 from .document import Document
 from .fields import names_a_url
+from .importing import client_files
 from .yaml_files import MAX_BYTES as MAX_BYTES
 from .yaml_files import MAX_PROBLEMS as MAX_PROBLEMS
 from .yaml_files import Invalid as Invalid
@@ -44,6 +46,20 @@ def parse(
     in_force: Document | None = None,
 ) -> Parsed:
     """`folder` is what files are relative to. A pack that is `in_force` is not read again."""
+    try:
+        return _parse(data, filename, folder, in_force)
+    except Invalid:
+        if not client_files.is_one(data):
+            raise
+    file = shlex.quote(filename) if folder else "FILE"
+    message = (
+        "this is an MCP client's configuration. To make Counterseal's from it, run "
+        f"`counterseal config import {file} > counterseal.yaml`"
+    )
+    raise Invalid([Problem(filename, 1, message)])
+
+
+def _parse(data: bytes, filename: str, folder: Path | None, in_force: Document | None) -> Parsed:
     source, raw, lines = mapping(data, filename, "a mapping that begins with `version: 1`")
     # `rules:` with everything under it commented out means no rules.
     raw = {k: v for k, v in raw.items() if v is not None or k not in Document.model_fields}

@@ -41,7 +41,7 @@ def apply(caller: Caller, changes: Changes, *, based_on: int) -> int:
 def draft(caller: Caller, changes: Changes) -> Parsed:
     """The configuration as it would be, checked and not applied. Raises Mistake."""
     source = configuration.source(caller.workspace)
-    changes = {**_anchored_files(caller.workspace, source), **changes}
+    changes = {**anchored_files(caller.workspace, source), **changes}
     try:
         parsed = configuration.parse_edited(caller.workspace, amended(source, changes))
         configuration.check(caller.workspace, parsed, actor=caller.user_id)
@@ -209,7 +209,7 @@ def _take_following(node: Any, entry: str | int | None = None) -> Any:
     return following
 
 
-def _anchored_files(workspace: str, source: str) -> Changes:
+def anchored_files(workspace: str, source: str) -> Changes:
     """A relative file name meant the folder of the applied file, which a page does not have."""
     written = safeyaml.load(source).get("targets") or {}
     return {
@@ -217,6 +217,9 @@ def _anchored_files(workspace: str, source: str) -> Changes:
         for name, target in rulebook.current(workspace).document.targets.items()
         if name in written and written[name].get("openapi") != target.openapi
     }
+
+
+_anchored_files = anchored_files  # its released name
 
 
 def _mistake(error: Invalid) -> Mistake:

@@ -7,7 +7,7 @@ from audit import events
 from gateway.catalog.models import PolicyVersion, TargetState
 from gateway.catalog.rulebook import Rulebook
 
-_ADDRESS = ("kind", "url", "command")
+_ADDRESS = ("kind", "url", "command", "cwd")
 
 
 def withdraw_approvals(applied: PolicyVersion) -> None:

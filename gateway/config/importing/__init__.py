@@ -1,0 +1,1 @@
+"""From an MCP client's own configuration to the settings of targets. Nothing here is stored."""
