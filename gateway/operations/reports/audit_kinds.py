@@ -125,6 +125,8 @@ _PEOPLE = [
     Kind("invitation.accepted", _("Invitation accepted")),
     Kind("invitation.withdrawn", _("Invitation withdrawn")),
     Kind("token.issued", _("Token issued")),
+    Kind("push.enabled", _("Push turned on for a device")),
+    Kind("push.disabled", _("Push turned off for a device")),
     Kind("oauth.consented", _("Client connected")),
     Kind("oauth.changed", _("Client's access changed")),
     Kind("oauth.signed_out", _("Client signed out")),
