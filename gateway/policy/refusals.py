@@ -29,6 +29,8 @@ class Code(StrEnum):
     SECOND_FACTOR = auto()
     SELF_APPROVAL = auto()
     SESSION_LOST = auto()
+    SIGNATURE_INVALID = auto()
+    SIGNATURE_REQUIRED = auto()
     TARGET_SUSPENDED = auto()
     TARGET_UNAVAILABLE = auto()
     TOOL_DISABLED = auto()

@@ -78,6 +78,8 @@ INBOX = {
     "devices/check/": Route(post=SIGNED_IN),
     "devices/<device_id>/test/": Route(post=MEMBERS, about="guesses"),
     "devices/<device_id>/remove/": Route(post=MEMBERS, about="guesses"),
+    "signing/": Route(MEMBERS, MEMBERS),
+    "signing/keys/": Route(MEMBERS),
     "standing/": Route(MEMBERS),
     "standing/<standing_id>/endorse/": action(APPROVER, "proposal", get=NOBODY),
     "standing/<standing_id>/revoke/": action(SEE_IT - {"auditor"}, "proposal", get=NOBODY),

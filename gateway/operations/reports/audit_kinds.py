@@ -142,6 +142,9 @@ _SIGNING_IN = [
     Kind("password.reset", _("Password reset")),
     Kind("second_factor.added", _("Second factor added")),
     Kind("second_factor.removed", _("Second factor removed")),
+    Kind("passkey.enrolled", _("Passkey enrolled for signing")),
+    Kind("passkey.removed", _("Passkey no longer signs")),
+    Kind("signing.changed", _("Choice to sign always changed")),
 ]
 _RECORDS = [
     Kind("audit.exported", _("Audit exported")),
