@@ -22,6 +22,8 @@ def terms(operation: Operation) -> Terms:
             "class": operation.klass,
             "definition_hash": operation.definition_hash,
             "contract_hash": operation.contract_hash,
+            # Only where there is one, so that no digest of a release moves.
+            **({"account": account["id"]} if (account := payload.request.get("account")) else {}),
         },
         arguments=json.loads(payload.request["arguments"]),
         # A state first read at execution was shown to nobody.

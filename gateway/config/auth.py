@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field, model_validator
 from .fields import SecretRef, Section, Url
 
 _FRAMING = {"connection", "content-length", "content-type", "host", "transfer-encoding"}
+_OF_THE_FLOW = {"client_id", "redirect_uri", "resource", "response_type", "response_mode", "scope"}
+_OF_THE_FLOW |= {"code_challenge", "code_challenge_method", "state"}
 
 
 def _header_name(name: str) -> str:
@@ -50,6 +52,31 @@ class OAuth(Section):
     """An account that a person connects in the browser."""
 
     per: Literal["operator", "workspace"]
+    # A client that was registered beforehand.
+    client_id: str | None = Field(default=None, min_length=1)
+    client_secret: SecretRef | None = None
+    send: Literal["basic", "body"] | None = None
+    scopes: list[Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]] = []
+    issuer: Url | None = None
+    resource: str | None = None
+    # For a provider that cannot be discovered.
+    authorization_url: Url | None = None
+    token_url: Url | None = None
+    revocation_url: Url | None = None
+    userinfo_url: Url | None = None
+    # Added to the address to which the browser is sent, such as Google's `access_type`.
+    parameters: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.authorization_url is None) != (self.token_url is None):
+            raise ValueError("give both authorization_url and token_url, or neither")
+        for key in ("client_secret", "token_url"):
+            if getattr(self, key) and not self.client_id:
+                raise ValueError(f"{key} needs client_id")
+        if ours := sorted(_OF_THE_FLOW & self.parameters.keys()):
+            raise ValueError(f"parameters: {ours[0]} is set by Counterseal")
+        return self
 
 
 class Auth(Section):

@@ -4,18 +4,25 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from typing import cast
 
 from django.core.exceptions import ImproperlyConfigured
 from yarl import URL
 
+from gateway.config.auth import Auth
 from gateway.config.fields import SecretRef
 from gateway.outbound import tls
 from gateway.outbound.client import Client, Response, Stream, origin, tls_context
 from gateway.outbound.errors import NotDelivered, OutboundError, TooLarge
 
 from .base import Ambiguous, Endpoint, NotSent, Oversized, TargetError, Unauthorized
+from .connected import Bearer, ConnectedAccount
 from .identities import Identity
 from .masking import Masker
+
+_SIGN_IN = (
+    "If people sign in to it, give it `auth: {oauth: {per: operator}}`, and connect an account."
+)
 
 
 class Access:
@@ -33,10 +40,9 @@ class Access:
         self.mask = Masker(self._secrets.values(), strip_escapes=settings.strip_escapes)
         self._contexts: dict[bool, ssl.SSLContext] = {}
         setting = f"targets.{endpoint.name}.network.allow"
-        self._client = Client(settings.network.allow, setting, self._tls)
+        self.client = Client(settings.network.allow, setting, self._tls)
         self._writer, reader = (
-            Identity(auth, self.reveal, self.mask, self._client) if auth else None
-            for auth in (settings.auth, settings.read_auth)
+            self._identity(auth) if auth else None for auth in (settings.auth, settings.read_auth)
         )
         self._reader = reader or self._writer
 
@@ -100,7 +106,7 @@ class Access:
                 identity = None
             for last_try in (False, True):
                 credential = await identity.headers(self.timeout) if identity else {}
-                async with self._client.stream(
+                async with self.client.stream(
                     method,
                     url,
                     headers={**(headers or {}), **credential},
@@ -111,14 +117,21 @@ class Access:
                     linger=linger,
                     redirects=redirects,
                 ) as stream:
+                    challenge = stream.headers.get("WWW-Authenticate", "")
+                    if stream.status == 403 and isinstance(identity, ConnectedAccount):
+                        await identity.forbidden(cast(Bearer, credential), challenge)
                     if stream.status != 401:
                         yield stream
                         return
                 # A 401 says that nothing ran. The token is renewed either way, but whether a
                 # write goes out again is for its operation to decide, and to record.
-                if not (identity and identity.refused(credential)) or last_try or not repeatable:
-                    problem = "refused our credential" if identity else "wants a credential"
-                    raise Unauthorized(f"The target {problem} (HTTP 401).")
+                if isinstance(identity, ConnectedAccount):
+                    await identity.refused(cast(Bearer, credential), again=last_try)
+                    renewed = True
+                else:
+                    renewed = bool(identity and identity.refused(credential))
+                if not renewed or last_try or not repeatable:
+                    raise self._unauthorized(challenge, identified=identity is not None)
         except OutboundError as error:
             raise self.failure(error) from None
 
@@ -129,7 +142,20 @@ class Access:
         return kind(self.mask.message(str(error)))
 
     async def close(self) -> None:
-        await self._client.close()
+        await self.client.close()
+
+    def _identity(self, auth: Auth) -> Identity | ConnectedAccount:
+        if auth.oauth:
+            return ConnectedAccount(self.endpoint, self.mask)
+        return Identity(auth, self.reveal, self.mask, self.client)
+
+    def _unauthorized(self, challenge: str, *, identified: bool) -> Unauthorized:
+        if identified:
+            return Unauthorized("The target refused our credential (HTTP 401).")
+        settings = self.endpoint.settings
+        may_sign_in = settings.kind == "mcp" or "resource_metadata" in challenge
+        advice = f" {_SIGN_IN}" if may_sign_in and not settings.auth else ""
+        return Unauthorized(f"The target wants a credential (HTTP 401).{advice}")
 
     def _tls(self, url: URL) -> ssl.SSLContext:
         """Our certificate is a credential, and is shown to the target's own address alone."""

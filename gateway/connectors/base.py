@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from approvals.types import Json
+from gateway.config.auth import OAuth
 from gateway.config.targets import Target
 from gateway.vault.models import Secret
 
@@ -56,6 +57,18 @@ class SessionExpired(NotSent):
     """The target has forgotten us, as after a restart. It may offer other definitions now."""
 
 
+class SessionLost(NotSent):
+    """The session of a stateful target has ended, and its state with it. That is for good."""
+
+
+class NoToken(NotSent):
+    """A connected account has no token that the target takes. Waiting may mend that."""
+
+
+class NotConnected(NoToken):
+    """Only a person can mend it, by connecting the account."""
+
+
 class Ambiguous(TargetError):
     """The call may have run: a timeout, a broken connection, a 5xx, an unreadable reply."""
 
@@ -70,6 +83,8 @@ class Requester:
 
     operator: str  # a user's id
     agent: str
+    session: str = ""  # for a stateful target: the id of their session
+    account: str = ""  # for a target with `auth.oauth`: the id of the connected account
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +101,16 @@ class Endpoint:
     # Set only where requesters do not share a connection. Each value has a connector of its own.
     requester: Requester | None = None
 
+    @property
+    def oauth(self) -> OAuth | None:
+        return self.settings.auth.oauth if self.settings.auth else None
+
     def used_by(self, requester: Requester | None) -> "Endpoint":
-        if requester and self.settings.stateful:
+        if requester and (self.settings.stateful or requester.session):
             return replace(self, requester=requester)
-        if requester and self.settings.per_operator:
-            return replace(self, requester=replace(requester, agent=""))
+        if requester and self.oauth:
+            operator = requester.operator if self.settings.per_operator else ""
+            return replace(self, requester=Requester(operator, "", account=requester.account))
         return self
 
 

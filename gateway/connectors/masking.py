@@ -40,6 +40,7 @@ class Masker:
     def __init__(self, secrets: Iterable[str], *, strip_escapes: bool = False) -> None:
         self._secrets = {form for secret in secrets for form in spellings(secret)}
         self._tokens: deque[set[str]] = deque(maxlen=REMEMBERED_TOKENS)
+        self._exact: frozenset[str] = frozenset()
         self._strip_escapes = strip_escapes
         self._index()
 
@@ -47,6 +48,18 @@ class Masker:
         """Also mask a credential that was derived from a secret."""
         self._tokens.append(set(spellings(token)))
         self._index()
+
+    def add(self, other: "Masker") -> None:
+        """Also mask the secrets that were stored after this was made."""
+        if not other._secrets <= self._secrets:
+            self._secrets |= other._secrets
+            self._index()
+
+    def set_account_tokens(self, tokens: frozenset[str]) -> None:
+        """In one spelling each, since a target may have hundreds of connected accounts."""
+        if tokens is not self._exact:
+            self._exact = tokens
+            self._index()
 
     def text(self, text: str) -> str:
         for form in self._forms:
@@ -102,7 +115,8 @@ class Masker:
         return self.text(_ESCAPES.sub("", self.text(text)))[:limit]
 
     def _index(self) -> None:
-        self._forms = sorted(self._secrets.union(*self._tokens), key=lambda f: (-len(f), f))
+        exact = (token for token in self._exact if len(token) >= SHORTEST)
+        self._forms = sorted(self._secrets.union(exact, *self._tokens), key=lambda f: (-len(f), f))
         self._needles = [orjson.dumps(form)[1:-1] for form in self._forms]
 
     def _walk(self, value: Any, key: str = "") -> Any:
@@ -133,6 +147,8 @@ class Masker:
 
 
 _by_endpoint: WeakKeyDictionary[Endpoint, Masker] = WeakKeyDictionary()
+# By workspace and target: the tokens of its connected accounts, as this process last read them.
+ACCOUNT_TOKENS: dict[tuple[str, str], frozenset[str]] = {}
 
 
 def of(endpoint: Endpoint) -> Masker:
@@ -143,6 +159,8 @@ def of(endpoint: Endpoint) -> Masker:
             with suppress(ImproperlyConfigured):  # The connector cannot send that one either.
                 secrets.append(secret.reveal())
         _by_endpoint[endpoint] = Masker(secrets)
+    if tokens := ACCOUNT_TOKENS.get((endpoint.workspace, endpoint.name)):
+        _by_endpoint[endpoint].set_account_tokens(tokens)
     return _by_endpoint[endpoint]
 
 

@@ -30,6 +30,7 @@ _SECTIONS: list[tuple[Label, list[Link]]] = [
             Link("/history/", _("History")),
             Link("/standing/", _("Standing approvals")),
             Link("/agents/", _("My agents"), ("operator", "admin")),
+            Link("/connections/", _("Connected accounts"), ("operator", "admin")),
         ],
     ),
     (

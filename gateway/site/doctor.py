@@ -179,6 +179,8 @@ def _target(workspace: str, name: str) -> Finding:
     configured, state = served.endpoint.settings, pinning.refresh(workspace, name)
     if state.error:
         remedy = "Start it, or correct its entry in the configuration."
+        if served.endpoint.oauth and "/connections/" in state.error:
+            remedy = "Connect an account at that address."
         if configured.dsn:
             remedy = (
                 "Start the database, correct its entry in the configuration, or set the connection "

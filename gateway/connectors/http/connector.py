@@ -121,10 +121,13 @@ class HttpConnector:
         if not names_a_url(self.source):
             return await asyncio.to_thread(_read, Path(self.source))
         ours = self.source.startswith(f"{self.origin}/")
+        endpoint = self.access.endpoint
         response = await self.access.request(
             "GET",
             self.source,
             read_only=True,
+            # A public document can be reviewed before anyone has connected an account.
+            authenticated=not endpoint.oauth or endpoint.requester is not None,
             headers=self._fixed_headers() if ours else {},
             max_bytes=MAX_BYTES,
         )

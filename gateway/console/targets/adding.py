@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 from gateway.catalog import rulebook
 from gateway.console.admin import grants
 from gateway.console.admin import pages as admin
+from gateway.console.connections import flow
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.operations.setup import new_target, secrets
@@ -19,6 +20,7 @@ from .pages import Page, about, refuse, target_page, version_shown
 from .settings_form import TargetForm
 
 
+@flow.leads_to_a_provider
 @admin.page(admin.FORM)
 def add(request: HttpRequest, caller: Caller) -> HttpResponse:
     if request.POST.get("kind", request.GET.get("kind")) == KIND:
@@ -42,6 +44,8 @@ def add(request: HttpRequest, caller: Caller) -> HttpResponse:
         else:
             if token and (warning := secrets.warning(token)):
                 messages.warning(request, warning)
+            if rulebook.current(caller.workspace).targets[name].endpoint.oauth:
+                return flow.leave(request, caller, name)
             picks = form.cleaned_data["kind"] == "http"
             return redirect("targets:operations" if picks else "targets:review", name)
     context = {"form": form, "unusable": unusable, **about(rulebook.current(caller.workspace))}

@@ -23,6 +23,7 @@ from gateway.console.admin.grants import key_of
 from gateway.identity import callers
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
+from gateway.operations.checks import accounts
 from gateway.operations.setup import grant_warnings
 from gateway.operations.upstream import contact, pinning, remedies, suspensions
 
@@ -116,6 +117,8 @@ def target(page: Page) -> HttpResponse:
         pack_fault=page.book.targets[page.name].pack_fault,
         contact=reached,
         contact_detail=reached and remedies.for_pages(reached.detail),
+        connection=page.settings.auth
+        and accounts.serving(page.book.targets[page.name].endpoint, page.caller.user_id),
         grants=_grants(page),
         form=GrantForm(
             workspace=page.book.workspace, tables_of=[row.tool for row in shown if row.tool.reader]
@@ -126,13 +129,17 @@ def target(page: Page) -> HttpResponse:
 @require_POST
 @target_page
 def refresh(page: Page) -> HttpResponse:
-    state = pinning.refresh(page.book.workspace, page.name)
+    endpoint, admin = page.book.targets[page.name].endpoint, page.caller.user_id
+    own = endpoint.oauth and accounts.serving(endpoint, admin)
+    state = pinning.refresh(page.book.workspace, page.name, under=admin if own else "")
     if state.error:
+        if state.error != page.state.error:  # An account's trouble is not stored with the target.
+            messages.error(page.request, remedies.for_pages(state.error))
         return page.go()
     reached = contact.check(page.book.workspace, page.name, actor=page.caller.user_id)
     if reached and reached.failed:
         return page.go()
-    if state.suspended_at or not state.pinned_hash:
+    if state.suspended_at or not state.pinned_hash or (own and state.has_newer_definitions):
         return page.go("review")
     messages.success(page.request, _("Its definitions are as approved."))
     return page.go()

@@ -22,6 +22,7 @@ from gateway.console.access import View
 from gateway.console.admin import pages as admin
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
+from gateway.operations.checks import accounts
 from gateway.operations.setup import consequences, yaml_edits
 from gateway.operations.setup.consequences import Consequences
 from gateway.operations.upstream import pinning, remedies
@@ -103,7 +104,14 @@ class Page:
         return redirect(f"targets:{view}", self.name)
 
     def go_on_after_saving(self) -> HttpResponse:
-        state = pinning.served(self.book.workspace, self.name).state
+        served = pinning.served(self.book.workspace, self.name)
+        state, endpoint = served.state, served.endpoint
+        if (
+            endpoint.oauth
+            and not state.seen
+            and not accounts.serving(endpoint, self.caller.user_id)
+        ):
+            return redirect("connections:connection", self.name)
         return self.go("review" if state.suspended_at or not state.pinned_hash else "target")
 
 

@@ -18,6 +18,15 @@ _SCHEMES = {
     "header": _("A key in a header of its own"),
     "basic": _("A user name and password"),
     "client_credentials": _("An OAuth client id and secret"),
+    "operator": _("Each operator's own account"),
+    "workspace": _("One account that an admin connects"),
+}
+# The schemes that stand for `oauth`, by its `per`, and its keys that fields fill.
+_PER = ("operator", "workspace")
+_OAUTH = {
+    "client_id": "account",
+    "authorization_url": "authorization_url",
+    "token_url": "token_url",
 }
 # For each scheme: its key that holds the secret, and its keys that other fields fill.
 _KEYS: dict[str, tuple[str, dict[str, str]]] = {
@@ -25,7 +34,7 @@ _KEYS: dict[str, tuple[str, dict[str, str]]] = {
     "basic": ("password", {"username": "account"}),
     "client_credentials": ("client_secret", {"client_id": "account", "token_url": "token_url"}),
 }
-_FOLDED = ("scheme", "account", "token_url", "scopes")
+_FOLDED = ("scheme", "account", "authorization_url", "token_url", "scopes")
 
 
 def checked_timeout(text: str) -> str:
@@ -61,7 +70,10 @@ class TargetForm(forms.Form):
     )
     token = forms.CharField(
         label=_("Bearer token, key or password"),
-        help_text=_("Optional. It is stored encrypted, and never shown again."),
+        help_text=_(
+            "Optional. It is stored encrypted, and never shown again. Leave it empty for a hosted "
+            "server at which people sign in."
+        ),
         required=False,
         max_length=16_000,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
@@ -71,6 +83,13 @@ class TargetForm(forms.Form):
     )
     account = forms.CharField(
         label=_("Header, user name or client id"), required=False, max_length=500
+    )
+    authorization_url = forms.CharField(
+        label=_("OAuth authorization endpoint"),
+        help_text=_("For connected accounts, where the target does not publish it."),
+        required=False,
+        max_length=2000,
+        widget=forms.URLInput,
     )
     token_url = forms.CharField(
         label=_("OAuth token endpoint"), required=False, max_length=2000, widget=forms.URLInput
@@ -107,6 +126,9 @@ class TargetForm(forms.Form):
             for field in _KEYS[given["scheme"]][1].values():
                 if not given.get(field):
                     self.add_error(field, _("This kind of credential needs it."))
+        elif given.get("scheme") in _PER:
+            if not given.get("account") and (given.get("token") or given.get("token_url")):
+                self.add_error("account", _("Give the id of the OAuth client."))
         elif given.get("account") and given.get("scheme") != "none":
             self.add_error("scheme", _("Choose what the header or name below belongs to."))
         self._require_token()
@@ -118,7 +140,7 @@ class TargetForm(forms.Form):
         given = self.cleaned_data
         settings = {key: given[key] for key in ("kind", "url", "openapi", "pack")}
         settings["network"] = self._allowed and {"allow": self._allowed}
-        settings["auth"] = given["token"] and self._auth(secret)
+        settings["auth"] = (given["token"] or given["scheme"] in _PER) and self._auth(secret)
         return {key: value for key, value in settings.items() if value}
 
     @property
@@ -145,7 +167,12 @@ class TargetForm(forms.Form):
 
     def _auth(self, secret: str) -> dict[str, Any]:
         given = self.cleaned_data
-        if (scheme := given["scheme"]) not in _KEYS:
+        if (scheme := given["scheme"]) in _PER:
+            oauth = {"per": scheme, **{key: given[field] for key, field in _OAUTH.items()}}
+            oauth["client_secret"] = given["token"] and {"secret": secret}
+            oauth["scopes"] = given["scopes"].split()
+            return {"oauth": {key: value for key, value in oauth.items() if value}}
+        if scheme not in _KEYS:
             return {"bearer": {"secret": secret}}
         holder, others = _KEYS[scheme]
         auth = {key: given[field] for key, field in others.items()} | {holder: {"secret": secret}}
@@ -216,7 +243,13 @@ class ChangeForm(TargetForm):
                 found[key] = given[field]
         if "allow" in changed:
             found["network"] = {"allow": self._allowed} if self._allowed else yaml_edits.REMOVE
-        if given.get("token") and secret != self.stored_secret:
+        new_secret = given.get("token") and secret != self.stored_secret
+        if given.get("scheme") in _PER:
+            if new_secret or self._goes_elsewhere:
+                shown = {*_OAUTH, "scopes", "client_secret"}
+                kept = {k: v for k, v in (self.auth.get("oauth") or {}).items() if k not in shown}
+                found["auth"] = {"oauth": kept | self._auth(secret)["oauth"]}
+        elif new_secret:
             # Keys that the form does not show, such as a header's prefix, stay.
             [(scheme, written)] = self._auth(secret).items()
             kept = {k: v for k, v in (self.auth.get(scheme) or {}).items() if k != "scopes"}
@@ -224,6 +257,12 @@ class ChangeForm(TargetForm):
         elif given.get("scheme") == "none" and self.auth:
             found["auth"] = yaml_edits.REMOVE
         return {("targets", name, key): value for key, value in found.items()}
+
+    @property
+    def _needs_no_secret(self) -> bool:
+        given, stored = self.cleaned_data, (self.auth.get("oauth") or {}).get("client_secret")
+        public_client = given.get("scheme") in _PER and not (given.get("account") and stored)
+        return given.get("scheme") == "none" or public_client
 
     @property
     def _moves(self) -> bool:
@@ -244,7 +283,7 @@ class ChangeForm(TargetForm):
             self.add_error("url", text)
         elif given.get("scheme") == "none" and given.get("token"):
             self.add_error("scheme", _("Choose what the credential above is."))
-        elif "token" not in given or given["token"] or given.get("scheme") == "none":
+        elif "token" not in given or given["token"] or self._needs_no_secret:
             return
         elif not self.auth:
             super()._require_token()
@@ -259,7 +298,8 @@ class ChangeForm(TargetForm):
             **target.model_dump(include={"url", "openapi"}),
             "pack": str(target.pack or ""),
             **{field: written[key] for key, field in _KEYS.get(scheme, ("", {}))[1].items()},
-            "scheme": scheme,
+            **({f: written.get(key) for key, f in _OAUTH.items()} if scheme == "oauth" else {}),
+            "scheme": written["per"] if scheme == "oauth" else scheme,
             "scopes": " ".join(written.get("scopes", ())),
             "allow": " ".join(map(str, target.network.allow)),
             "tool_prefix": target.prefix_for(name),

@@ -22,7 +22,7 @@ from gateway.policy import rules
 from gateway.policy.refusals import Code, Refusal
 from gateway.vault.keyring import Damaged
 
-from . import permissions, voters
+from . import accounts, lost_sessions, permissions, voters
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +51,8 @@ def _of_the_call(operation: Operation, book: Rulebook, caller: Caller) -> Stop |
         _target_closed(operation, book)
         or _tool_changed(operation, book)
         or _tampered(operation)
+        or _session_lost(operation, book)
+        or _account_changed(operation, book, sent=operation.maybe_sent)
         or _no_longer_granted(operation, book, caller)
         or _rules_ask_more(operation, book, caller)
     )
@@ -162,6 +164,24 @@ def _tampered(operation: Operation) -> Stop | None:
     return Stop(Status.STALE, Code.DIGEST_CHANGED, "The stored call no longer fits its digest.")
 
 
+def _session_lost(operation: Operation, book: Rulebook) -> Stop | None:
+    reason = lost_sessions.objection(operation, book)
+    return Stop(Status.STALE, Code.SESSION_LOST, reason) if reason else None
+
+
+def _account_changed(operation: Operation, book: Rulebook, *, sent: bool) -> Stop | None:
+    """A grant that is merely lost voids nothing: the same account may be connected again."""
+    endpoint = book.targets[operation.target].endpoint
+    if not endpoint.oauth:
+        return None
+    if (connection := accounts.serving(endpoint, operation.operator_id)) is None:
+        return Stop(Status.REVOKED, Code.NOT_CONNECTED, "Its account was disconnected.")
+    if accounts.has_changed(operation, connection, sent=sent):
+        reason = "The account that is connected now is not known to be the one that was shown."
+        return Stop(Status.STALE, Code.ACCOUNT_CHANGED, reason)
+    return None
+
+
 def _no_longer_granted(operation: Operation, book: Rulebook, caller: Caller) -> Stop | None:
     tool = book.targets[operation.target].tools[operation.tool]
     with suppress(Refusal):
@@ -204,6 +224,7 @@ def _end_outdated_standing(book: Rulebook) -> None:
         origin = standing.origin
         if (
             _tool_changed(origin, book)
+            or _account_changed(origin, book, sent=False)
             or not callers.pair_is_live(book.workspace, origin.operator_id, origin.agent)
             or (standing.status == "active" and not voters.endorsed(standing))
         ):

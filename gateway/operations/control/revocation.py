@@ -16,6 +16,7 @@ from gateway.catalog.models import TargetState
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Agent, Membership, Token, Workspace
 from gateway.identity.signals import access_revoked
+from gateway.operations.accounts import ending
 from gateway.operations.checks import revalidation
 
 from . import revocable
@@ -68,6 +69,8 @@ def revoke(workspace: str, kind: str, name: str = "", *, actor: str) -> Effect:
         Workspace.changed(workspace)
         events.record(workspace, "revoked", actor=actor, what=kind, **subject.audit)
         access_revoked.send(Token, token_ids=[t.id for t in tokens], user_id=subject.user_id)
+        if subject.user_id:
+            ending.end_those_of(workspace, subject.user_id, actor=actor)
         voided = revalidation.stop_all_void(workspace)
         # One that waited to be sent again has become `unknown`.
         sent |= _among(voided) & Q(status=Status.UNKNOWN)

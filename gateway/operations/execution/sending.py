@@ -12,10 +12,19 @@ from audit import chain
 from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
 from gateway.connectors import runtime
-from gateway.connectors.base import Ambiguous, NotSent, Result, TargetError, Throttled
+from gateway.connectors.base import (
+    Ambiguous,
+    NoToken,
+    NotSent,
+    Result,
+    TargetError,
+    Throttled,
+    Unauthorized,
+)
 from gateway.connectors.rehearsals import Busy, Different
+from gateway.operations.accounts import tokens
 from gateway.operations.call.stored import Frozen, Unmasked
-from gateway.operations.checks import revalidation
+from gateway.operations.checks import accounts, revalidation
 from gateway.operations.upstream import calling, observing, pinning, remedies
 from gateway.operations.upstream.observing import Reading
 from gateway.policy.refusals import Code, Refusal
@@ -43,9 +52,12 @@ def run(operation: Operation) -> None:
     except Different as error:
         guarded.stop_as_stale(operation, error)
     except Throttled as error:
-        _throttled(operation, error, resent=resent)
+        _wait(operation, error, resent=resent)
     except (NotSent, Refusal) as error:
-        _not_sent(operation, remedies.for_pages(error), resent=resent)
+        if call.requester.account and isinstance(error, NoToken | Unauthorized):
+            _wait(operation, error, resent=resent)
+        else:
+            _not_sent(operation, remedies.for_pages(error), resent=resent)
     except calling.Overdue as error:
         try:
             until = timezone.now() + linger + late_answers.MARGIN
@@ -81,6 +93,11 @@ def _may_be_sent_again(operation: Operation) -> bool:
 async def _look(call: Unmasked, book: Rulebook) -> Reading | None:
     operation, observe = call.operation, call.contract.observe
     calling.require_open(book, operation.target, writing=False)
+    if (endpoint := book.targets[operation.target].endpoint).oauth:
+        # Before the claim, even where nothing is read first.
+        await tokens.token(
+            endpoint.used_by(call.requester), endpoint.settings.timeout.total_seconds()
+        )
     await pinning.trusted(book, operation.target, afresh=True, requester=call.requester)
     # Before a resend, the state may have moved by our own first try.
     if observe is None or operation.maybe_sent or operation.klass == "read":
@@ -105,6 +122,10 @@ def _claim(call: Unmasked, book: Rulebook, reading: Reading | None) -> bool:
         if not current.targets[operation.target].open or not leases.still_held(operation):
             leases.give_back(operation, retry_in=1)
             return False
+        endpoint = current.targets[operation.target].endpoint
+        if endpoint.oauth and (under := accounts.serving(endpoint, operation.operator_id)):
+            kept = found.get("unmasked") or operation.payload.unmasked or {}
+            found["unmasked"] = {**kept, "connection": under.pk}
         transitions.move(
             operation, Status.EXECUTING, payload=found, sends=operation.sends + 1, maybe_sent=True
         )
@@ -140,7 +161,7 @@ async def _send(
     return reply
 
 
-def _throttled(operation: Operation, error: Throttled, *, resent: bool) -> None:
+def _wait(operation: Operation, error: TargetError, *, resent: bool) -> None:
     """It is tried until its deadline, and this try does not count."""
     now = timezone.now()
     waited = (now - (operation.decided_at or operation.created_at)).total_seconds()

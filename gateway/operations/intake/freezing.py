@@ -78,6 +78,8 @@ def freeze(operation: Operation, call: Call, verdict: Verdict, demands: list[Dem
         **({"converted": call.converted} if call.converted else {}),
         **({"account": call.account} if call.account else {}),
         **({"in_session_of": agent} if (agent := call.requester.agent) != operation.agent else {}),
+        **({"session": call.session} if call.session else {}),
+        **({"key": key} if (key := earlier.get("key", call.key)) else {}),
         **({"needs": call.needs} if call.needs else {}),
         **({"dry_run": call.dry_run} if call.dry_run else {}),
         **({"step": call.step} if call.step else {}),

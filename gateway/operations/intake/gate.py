@@ -17,10 +17,12 @@ from gateway.operations.checks import permissions
 from gateway.operations.process import database
 from gateway.operations.records import journal, rate_limit, recording
 from gateway.operations.upstream import calling, observing
+from gateway.operations.upstream.sessions import joining
 from gateway.policy import rules
 from gateway.policy.refusals import Code, Refusal, forbidden
 
 from . import (
+    account,
     arguments,
     authentication,
     classification,
@@ -37,7 +39,7 @@ Observer = Callable[[Call], Awaitable[Json]]
 
 
 def published(call: Call) -> Tool | None:
-    return call.book.tools.get(call.name)
+    return call.book.called(call.name)
 
 
 async def call(
@@ -50,6 +52,7 @@ async def call(
     on_progress: Progress | None = None,
     restoring: bool = False,
     trial: bool = False,
+    key: str | None = None,
 ) -> Result | Filed:
     """An allowed read gives its Result, anything else an operation. Raises Refusal."""
     book = await book_for(caller)
@@ -58,10 +61,14 @@ async def call(
         rate_limit.count(caller, call.book.document.limits.calls_per_minute)
         find_tool(call, lookup)
         await examine(call)
+        # A tool that only reads has no `counterseal_key`, and a rule may still hold its call.
+        call.key = call.key or key
+        await joining.join(call)
         earlier = await repeats.look(call) if call.klass != "read" else repeats.Earlier()
         if earlier.answer:
             return earlier.answer
         calling.require_open(call.book, call.tool.target, writing=call.klass != "read")
+        await account.require(call)
         await effects.find_out(call)
         verdict = apply_rules(call)
         if call.klass == "read" and verdict.outcome == "allow" and not verdict.budgets:
@@ -75,8 +82,12 @@ async def call(
         raise
 
 
-async def examine(call: Call, observe: Observer = observing.state_to_classify) -> None:
-    """Check the input, apply defaults, classify, check grants."""
+async def examine(
+    call: Call, observe: Observer = observing.state_to_classify, *, offline: bool = False
+) -> None:
+    """Check the input, apply defaults, classify, check grants. `offline` needs no account."""
+    if not offline:
+        await account.find(call)
     with _contract_errors_refuse():
         arguments.check(call)
         arguments.complete(call)
@@ -84,6 +95,9 @@ async def examine(call: Call, observe: Observer = observing.state_to_classify) -
         if call.tool.classified_by_state:
             # Nothing is read for someone who could not change it.
             check_grants(call, *(klass for klass in call.tool.classes if klass != "read"))
+            if not offline:
+                await account.require(call)
+                await joining.join(call)
             call.before = await observe(call)
         classification.classify(call)
     # Its target has yet to say which of the two it is.
@@ -98,8 +112,11 @@ async def for_later(
     find_out: Callable[[Call], Awaitable[object]] = effects.find_out,
 ) -> rules.Verdict:
     """The same steps for a call that its plan files and runs."""
+    await account.find(call)  # A session belongs to one account.
+    await joining.join(call)
     await examine(call, observe)
     calling.require_open(call.book, call.tool.target, writing=call.klass != "read")
+    await account.require(call)
     await find_out(call)
     filing.require_not_denied(verdict := apply_rules(call))
     await masked_values.refuse_writing_back(call)

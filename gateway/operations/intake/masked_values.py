@@ -41,7 +41,8 @@ async def refuse_writing_back(call: Call) -> None:
 
 def holds_the_mask(book: Rulebook, target: str, arguments: Json) -> bool:
     """Where there is no secret, we have masked nothing."""
-    has_secrets = masking.of(book.targets[target].endpoint).has_secrets
+    endpoint = book.targets[target].endpoint
+    has_secrets = bool(endpoint.oauth) or masking.of(endpoint).has_secrets
     return has_secrets and masking.placeholders(arguments) > 0
 
 

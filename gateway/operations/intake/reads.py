@@ -3,12 +3,20 @@
 import asyncio
 from dataclasses import replace
 
-from gateway.connectors.base import NEXT_PAGE, Oversized, Progress, Result, TargetError
+from gateway.connectors.base import (
+    NEXT_PAGE,
+    NotConnected,
+    Oversized,
+    Progress,
+    Result,
+    TargetError,
+)
 from gateway.connectors.http import pages
 from gateway.operations.call.incoming import Call
 from gateway.operations.records import recording
 from gateway.operations.upstream import calling
-from gateway.policy.refusals import Code
+from gateway.operations.upstream.sessions import joining
+from gateway.policy.refusals import Code, Refusal
 
 
 class Unanswered(Exception):
@@ -32,8 +40,11 @@ async def forward(call: Call, on_progress: Progress | None) -> Result:
             call.resources,
             requester=call.requester,
         )
+    except NotConnected as error:
+        raise Refusal(Code.NOT_CONNECTED, str(error)) from None
     except TargetError as error:
         await record("unanswered")
+        await joining.refuse_if_lost(call)
         raise Unanswered(error) from None
     except asyncio.CancelledError:
         # The client hung up, but the target was asked all the same.

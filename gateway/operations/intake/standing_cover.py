@@ -8,7 +8,7 @@ from approvals.models import Operation, StandingApproval
 from approvals.quorum import Demand
 from gateway.operations.call.incoming import Call
 from gateway.operations.call.stored import Frozen
-from gateway.operations.checks import voters
+from gateway.operations.checks import accounts, voters
 
 
 def used(standing: StandingApproval) -> tuple[int, int]:
@@ -46,6 +46,7 @@ def _covers(standing: StandingApproval, call: Call, demands: list[Demand]) -> bo
         and terms["resources"] == (None if call.resources is None else list(call.resources))
         and bounds.admit(terms["bounds"], call.asked)
         and _no_more_rows(call, origin)
+        and (call.account is None or call.account["id"] == accounts.of(origin).get("id"))
         and uses < standing.max_uses
         and currency == origin.currency
         and amount + minor <= (standing.max_amount_minor or 0)

@@ -67,6 +67,12 @@ _HELD_UP = (
     "Not run yet, and held up: see `waiting_on`. Tell the user, and call get_operation later, "
     "with brief: true. Do not resubmit."
 )
+_BY_CODE: dict[str, str] = {
+    Code.NOT_CONNECTED: "Not run. Show the user the link in `reason`, and call again once they "
+    "have connected the account.",
+    Code.SESSION_LOST: "Your next call starts a new session. Build up the state that you need "
+    "again, then repeat this call.",
+}
 
 
 def without_operation(code: str, reason: str, status: Status = Status.DENIED) -> Json:
@@ -89,6 +95,8 @@ def without_operation(code: str, reason: str, status: Status = Status.DENIED) ->
 def _after_refusal(code: str, status: Status) -> str:
     if code == Code.LIMIT_EXCEEDED:
         return _TOO_MUCH
+    if code in _BY_CODE:
+        return _BY_CODE[code]
     if code == Code.REHEARSAL_TOOK_EFFECT:
         return "It may have run without approval. Do NOT resubmit. Tell the user."
     return _LATER if (code, status) == (Code.TARGET_UNAVAILABLE, Status.DENIED) else NEXT[status]
@@ -119,6 +127,8 @@ def beyond_status(operations: Sequence[Operation]) -> dict[str, Json]:
         told = more[operation.pk]
         if operation.code == Code.NOT_FINISHED and not operation.is_plan:
             told["next"] = _NOT_FINISHED
+        if operation.code == Code.SESSION_LOST and operation.status == Status.STALE:
+            told["next"] = _BY_CODE[Code.SESSION_LOST]
         if undo := undone.get(operation.pk):
             told |= {"undone": about_undo(undo), "next": _UNDONE}
         if codes := held_up.get(operation.pk):

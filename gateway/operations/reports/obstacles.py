@@ -8,10 +8,12 @@ from approvals.states import Status
 from gateway.catalog.models import TargetState
 from gateway.operations.checks import voters
 from gateway.policy.refusals import Code
+from gateway.vault.models import Connection
 
 # For agents. The pages have their own words, which are translated.
 REASONS = {
     Code.NO_APPROVER: "Too few people can approve it now. An admin must add an approver.",
+    Code.NOT_CONNECTED: "Its account must be connected again, under Connected accounts.",
     Code.TARGET_SUSPENDED: "Its target is suspended. An admin must review it.",
     Code.TARGET_UNAVAILABLE: "Its target was failing when it was last tried.",
 }
@@ -34,18 +36,27 @@ def of_each(operations: Sequence[Operation]) -> dict[str, list[Code]]:
     if of_plans := [each for each in waiting if each.is_plan]:
         for plan, name in Operation.objects.filter(plan__in=of_plans).values_list("plan", "target"):
             named[plan].add(name)
+    live = Connection.objects.filter(workspace=waiting[0].workspace, ended_at=None)
+    lost = set(live.exclude(lost_at=None).values_list("target", "owner"))
     return {
-        e.pk: _obstacles(e, e.pk in lacking, [targets[n] for n in named[e.pk] if n in targets])
+        e.pk: _obstacles(
+            e, e.pk in lacking, [targets[n] for n in named[e.pk] if n in targets], lost
+        )
         for e in waiting
     }
 
 
 def _obstacles(
-    operation: Operation, lacks_approvers: bool, targets: list[TargetState]
+    operation: Operation,
+    lacks_approvers: bool,
+    targets: list[TargetState],
+    lost: set[tuple[str, str]],
 ) -> list[Code]:
     found = [Code.NO_APPROVER] if lacks_approvers else []
     if any(target.suspended_at for target in targets):
         found.append(Code.TARGET_SUSPENDED)
+    elif any((t.name, owner) in lost for t in targets for owner in ("", operation.operator_id)):
+        found.append(Code.NOT_CONNECTED)
     elif _own_try_failed(operation) or any(_check_failed(operation, t) for t in targets):
         found.append(Code.TARGET_UNAVAILABLE)
     return found

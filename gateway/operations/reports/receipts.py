@@ -111,6 +111,7 @@ def _shown(shown: Review, request: Json | None) -> Json:
     before = _as_text(shown.before)
     return {
         **{name: fields[name] for name in (*words, "state", "edits")},
+        **({"account": shown.account} if shown.account else {}),
         "first_asked": _as_text(shown.first_asked),
         "masked_arguments": {a.name: _as_text(a.value) for a in shown.arguments if a.sensitive},
         "before": None if before == proven else before,

@@ -14,6 +14,7 @@ from gateway.connectors import connection_strings, pool, runtime
 from gateway.connectors.base import TargetError
 from gateway.identity import callers
 from gateway.identity.models import Membership, Workspace
+from gateway.operations.checks import accounts
 from gateway.operations.upstream import remedies
 from gateway.vault.models import Secret
 
@@ -122,6 +123,10 @@ async def _unreachable(targets: dict[str, Served]) -> list[tuple[Path, str]]:
         return ""
 
     async def placed(name: str, served: Served) -> list[tuple[Path, str]]:
+        if served.endpoint.oauth:
+            if served.state.pinned_hash:
+                return []  # No person's token is used for settings that are not applied.
+            return [(("targets", name), f"needs an account: {accounts.link(served.endpoint)}")]
         if not (message := await problem(served)):
             return []
         faults: connection_strings.Faults = {}

@@ -9,6 +9,7 @@ from gateway.config import hostonly, loading
 from gateway.config.loading import Invalid, Parsed
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
+from gateway.operations.accounts import ending
 from gateway.operations.checks import revalidation
 from gateway.operations.control.administration import HOST
 from gateway.operations.upstream import moves, pinning
@@ -68,6 +69,7 @@ def apply(workspace: str, parsed: Parsed, *, actor: str, based_on: int | None = 
             hash=pins.hash_of(document),
         )
         moves.withdraw_approvals(applied)
+        ending.end_outdated(workspace, actor=actor)
         revalidation.stop_all_void(workspace)
     return number + 1
 

@@ -8,10 +8,12 @@ from audit import events
 from gateway.catalog import rulebook
 from gateway.config.secret_use import secret_references
 from gateway.connectors import connection_strings, pool, runtime
-from gateway.connectors.base import Endpoint, Listing, TargetError
+from gateway.connectors.base import Endpoint, Listing, TargetError, Unauthorized
+from gateway.connectors.oauth.provider import ProviderError
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
+from gateway.operations.checks import accounts
 from gateway.operations.control import administration
 from gateway.operations.upstream import contact, suspensions
 from gateway.operations.upstream.contact import Contact
@@ -41,6 +43,7 @@ class Tried:
     error: str = ""  # why there is no listing
     contact: Contact | None = None
     faults: connection_strings.Faults = field(default_factory=dict)
+    unauthorized: bool = False  # it answered HTTP 401
 
     @property
     def problem(self) -> str:
@@ -70,11 +73,16 @@ def add(
 ) -> None:
     """`values` are the new secrets that the settings name. Raises Mistake.
 
-    With `anyway`, an API is added although the test of its credential fails.
+    With `anyway`, an API is added although the test of its credential fails. A server that was
+    given no credential, and asks for OAuth, is added for each operator's own account.
     """
     if name in rulebook.current(caller.workspace).targets:
         raise Mistake(f"A target is already named {name}.")
     tried = try_out(caller, name, {("targets", name): settings}, values)
+    if tried.unauthorized and "auth" not in settings:
+        hosted = settings | {"auth": {"oauth": {"per": "operator"}}}
+        if not (again := try_out(caller, name, {("targets", name): hosted}, values)).unauthorized:
+            tried = again
     if tried.error:
         raise Failed(f"It was not added, because it cannot be read. {tried.error}", tried)
     if tried.problem and not anyway:
@@ -102,6 +110,8 @@ def try_out(
     endpoint = replace(served.endpoint, secrets={**served.endpoint.secrets, **unsaved})
     with administration.as_a("admin", caller, "target.tried"):
         events.record(workspace, "target.tried", actor=caller.user_id, target=name)
+    if endpoint.oauth:
+        return _try_signing_in(tried, endpoint, caller)
     credential = credential and endpoint.settings.kind == "http" and not served.state.revoked_at
     return runtime.run(_try(tried, endpoint, credential=credential))
 
@@ -125,6 +135,27 @@ def save(caller: Caller, tried: Tried, *, based_on: int) -> int:
     return version
 
 
+def _try_signing_in(tried: Tried, endpoint: Endpoint, caller: Caller) -> Tried:
+    """Its definitions are read once an account is connected, unless they are an API's document."""
+    # The MCP SDK is slow to load, and most commands do without it.
+    from gateway.connectors.oauth import discovery
+    from gateway.operations.accounts import clients
+
+    assert endpoint.oauth
+    try:
+        provider = discovery.find(endpoint, endpoint.oauth)
+        clients.require_obtainable(endpoint.name, endpoint.oauth, provider)
+    except (ProviderError, TargetError) as error:
+        nothing = isinstance(error, discovery.NothingPublished)
+        return replace(tried, error=str(error), unauthorized=nothing)
+    if endpoint.settings.kind != "http":
+        return tried
+    if own := accounts.serving(endpoint, caller.user_id):
+        endpoint = endpoint.used_by(accounts.requester(own))
+    read = runtime.run(_try(tried, endpoint, credential=False))
+    return tried if read.unauthorized else read
+
+
 async def _try(tried: Tried, endpoint: Endpoint, *, credential: bool) -> Tried:
     # Not the pool's connector, which agents' calls are using.
     connector = pool.Kept(endpoint)
@@ -132,7 +163,9 @@ async def _try(tried: Tried, endpoint: Endpoint, *, credential: bool) -> Tried:
         listing = await connector.listing()
     except TargetError as error:
         faults = await connection_strings.faults(endpoint, str(error))
-        return replace(tried, error=str(error), faults=faults)
+        return replace(
+            tried, error=str(error), faults=faults, unauthorized=isinstance(error, Unauthorized)
+        )
     finally:
         await connector.close()
     found = await contact.attempt(endpoint, listing) if credential else None

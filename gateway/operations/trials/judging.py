@@ -60,7 +60,7 @@ def judge(
 
     try:
         gate.find_tool(call, lookup)
-        _without_waiting(gate.examine(call, given_state))
+        _without_waiting(gate.examine(call, given_state, offline=True))
         if call.tool.reader:
             if inspection is None:
                 raise InspectionNeeded

@@ -11,6 +11,7 @@ from gateway.catalog.tools import Tool
 from gateway.connectors import pool
 from gateway.connectors.base import (
     Ambiguous,
+    NoToken,
     NotSent,
     Progress,
     Requester,
@@ -88,7 +89,7 @@ async def write(
     """
     try:
         connector = await pinning.trusted(book, tool.target, requester=requester)
-    except Throttled:
+    except (Throttled, NoToken):
         raise
     except (Refusal, TargetError) as error:
         raise NotSent(str(error)) from None

@@ -16,6 +16,7 @@ from gateway.catalog.tools import Tool
 from gateway.connectors import runtime
 from gateway.connectors.base import Endpoint, Listing, TargetError
 from gateway.connectors.http import HttpConnector
+from gateway.operations.checks import accounts
 
 from . import pinning
 
@@ -71,10 +72,15 @@ def check(workspace: str, target: str, *, actor: str) -> Contact | None:
     served = pinning.served(workspace, target)
     if served.endpoint.settings.kind != "http" or served.state.revoked_at:
         return None
+    endpoint = served.endpoint
+    if endpoint.oauth:
+        if (connection := accounts.serving(endpoint, actor)) is None:
+            return None
+        endpoint = endpoint.used_by(accounts.requester(connection))
     with chain.writing(workspace):
         events.record(workspace, "target.tried", actor=actor, target=target)
     listing = pins.load(served.state.pinned or served.state.seen)
-    found = runtime.run(attempt(served.endpoint, listing))
+    found = runtime.run(attempt(endpoint, listing))
     record(served.endpoint, found)
     return found
 

@@ -5,7 +5,9 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from audit import chain, events
@@ -19,29 +21,34 @@ from gateway.connectors.base import (
     Connector,
     Endpoint,
     Listing,
+    NoToken,
     Requester,
     Result,
     SessionExpired,
     TargetError,
     ToolCall,
+    Unauthorized,
 )
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
-from gateway.operations.checks import revalidation
+from gateway.operations.checks import accounts, revalidation
 from gateway.operations.process import database
 from gateway.policy.refusals import Refusal
 
-from . import suspensions
+from . import account_views, suspensions
 
 logger = logging.getLogger(__name__)
 
 CHECKS_AT_ONCE = 16
+# Under how many connected accounts, chosen at random, a target's definitions are compared.
+ACCOUNTS_A_CHECK, ACCOUNTS_ON_REQUEST = 3, 20
 
 # For each connector: the connection, and the pin, for which its definitions were last compared.
 _compared: WeakKeyDictionary[Connector, tuple[int, str]] = WeakKeyDictionary()
 _hashed: WeakKeyDictionary[Connector, tuple[Listing, set[str]]] = WeakKeyDictionary()
 
-Listener = tuple[asyncio.AbstractEventLoop, str, str]  # with a workspace and a target
+# With a workspace, a target, and the account that heard of the change.
+Listener = tuple[asyncio.AbstractEventLoop, str, str, Requester | None]
 _announced: set[Listener] = set()
 _rereading: dict[Listener, asyncio.Task[None]] = {}
 
@@ -73,10 +80,13 @@ async def trusted(
     occasion = (await connector.connect(), served.state.pinned_hash)
     if afresh or _compared.get(connector) != occasion:
         _compared.pop(connector, None)
-        listing = await connector.listing()
-        same = served.state.pinned_hash in _hashes(connector, listing)
-        if not (same or pins.same_meaning(listing, served.pinned)):
-            await database.run(suspensions.record_definitions, book.workspace, target, listing)
+        view = listing = await connector.listing()
+        record = suspensions.record_definitions
+        if account_views.differ(served.endpoint):
+            view, record = account_views.over(listing, served.pinned), account_views.record
+        same = served.state.pinned_hash in _hashes(connector, view)
+        if not (same or pins.same_meaning(view, served.pinned)):
+            await database.run(record, book.workspace, target, listing)
             raise suspensions.suspended()
         _compared[connector] = occasion
     return Trusted(book, target, connector, requester)
@@ -92,14 +102,16 @@ def _hashes(connector: Connector, listing: Listing) -> set[str]:
 
 def reread_after_list_changed(endpoint: Endpoint) -> None:
     """The next call would compare the definitions anyway. This tells admins without one."""
-    key = (asyncio.get_running_loop(), endpoint.workspace, endpoint.name)
+    heard = endpoint.requester if endpoint.oauth else None
+    under = heard and Requester(heard.operator, "", account=heard.account)
+    key = (asyncio.get_running_loop(), endpoint.workspace, endpoint.name, under)
     _announced.add(key)
     if key not in _rereading:
         _rereading[key] = asyncio.create_task(_reread(key))
 
 
 async def _reread(key: Listener) -> None:
-    _, workspace, target = key
+    _, workspace, target, requester = key
     pause = 0.1
     try:
         while key in _announced:
@@ -110,7 +122,7 @@ async def _reread(key: Listener) -> None:
             found = book.targets.get(target)
             if found and found.open and found.state.pinned_hash:
                 with suppress(Refusal, TargetError):
-                    await trusted(book, target)
+                    await trusted(book, target, requester=requester)
     except database.UNAVAILABLE:
         logger.warning("The definitions of %s could not be checked: no database", target)
     finally:
@@ -127,9 +139,15 @@ def served(workspace: str, target: str) -> Served:
     return replace(targets[target], state=state or targets[target].state)
 
 
-def refresh(workspace: str, target: str) -> TargetState:
-    """Read a target's definitions now. If it cannot be reached, the state's `error` says why."""
+def refresh(workspace: str, target: str, *, under: str = "", exactly: bool = False) -> TargetState:
+    """Read a target's definitions now. If it cannot be reached, the state's `error` says why.
+
+    `under` is the id of the person whose connected account is to be reviewed, and with `exactly`
+    the review drops the pinned tools that this account lacks.
+    """
     _check_exposure(found := served(workspace, target))
+    if found.endpoint.oauth:
+        return runtime.run(_refresh_as(found.endpoint, ACCOUNTS_ON_REQUEST, under, exactly))
     return runtime.run(_refresh(found.endpoint))
 
 
@@ -159,7 +177,7 @@ async def _refresh_all(endpoints: list[Endpoint]) -> None:
 
 async def _refresh_or_log(endpoint: Endpoint) -> None:
     try:
-        await _refresh(endpoint)
+        await (_refresh_as(endpoint, ACCOUNTS_A_CHECK) if endpoint.oauth else _refresh(endpoint))
     except Exception:
         logger.exception("The definitions of %s could not be checked", endpoint.name)
 
@@ -174,6 +192,37 @@ async def _refresh(endpoint: Endpoint) -> TargetState:
     return await database.run(
         suspensions.record_definitions, endpoint.workspace, endpoint.name, listing
     )
+
+
+async def _refresh_as(
+    endpoint: Endpoint, most: int, under: str = "", exactly: bool = False
+) -> TargetState:
+    """One account's trouble is not the target's, so it is told to the caller and not stored."""
+    workspace, target = endpoint.workspace, endpoint.name
+    state, trouble = None, accounts.not_connected(endpoint)
+    for viewer in await database.run(account_views.viewers, endpoint, under=under, most=most):
+        try:
+            listing = await pool.connector(viewer).listing()
+        except (NoToken, Unauthorized) as error:
+            trouble = str(error) if viewer.requester else trouble
+            continue
+        except TargetError as error:
+            return state or await database.run(
+                suspensions.unreadable, workspace, target, str(error)
+            )
+        if not account_views.differ(endpoint):
+            return await database.run(suspensions.record_definitions, workspace, target, listing)
+        if under:
+            offer = partial(account_views.offer, exactly=exactly)
+            return await database.run(offer, workspace, target, listing)
+        state = await database.run(account_views.record, workspace, target, listing)
+        if state.suspended_at:
+            break
+    if state is None:
+        state = (await database.run(served, workspace, target)).state
+        state = copy(state)  # It may be the rulebook's.
+        state.error = trouble
+    return state
 
 
 def suspend_what_it_exposes(workspace: str, document: Document) -> None:

@@ -2,10 +2,12 @@
 
 from approvals.types import Json
 from gateway.catalog import rulebook
+from gateway.catalog.rulebook import Rulebook
 from gateway.config.contracts import Confirm, Observe
 from gateway.config.expressions import ExpressionError
 from gateway.connectors import runtime
 from gateway.operations.call.stored import Frozen, Unmasked
+from gateway.operations.checks import accounts
 
 from . import moves, observing
 from .observing import Reading
@@ -54,9 +56,24 @@ def read(call: Unmasked, how: Observe | Confirm | None) -> Reading:
         scope = call.scope()
     except ExpressionError as error:
         raise observing.Unreadable(str(error)) from None
-    return runtime.run(
+    _require_same_account(book, call)
+    reading = runtime.run(
         observing.take(book, call.operation.target, how, scope, requester=call.requester)
     )
+    _require_same_account(book, call)  # It may have been replaced just before the read left.
+    return reading
+
+
+def _require_same_account(book: Rulebook, call: Unmasked) -> None:
+    """Another account, too, may show the expected state without ever having had the write."""
+    operation, served = call.operation, book.targets.get(call.operation.target)
+    if served is None or not (served.endpoint.oauth or accounts.of(operation)):
+        return
+    now = accounts.serving(served.endpoint, operation.operator_id)
+    if now is None or accounts.has_changed(operation, now, sent=True):
+        raise observing.Unreadable(
+            "No account is connected that is known to be the one under which this was sent."
+        )
 
 
 def shows(call: Unmasked, wanted: Json | None, reading: Reading) -> bool:

@@ -7,6 +7,8 @@ _NETWORK_FIELD = "“Private addresses that it may use”"
 _ON_PAGES = {
     r"Set it with: counterseal secret set \S+": "An admin sets it under Configuration, Secrets.",
     _NETWORK_KEY: f"{_NETWORK_FIELD} in its settings",
+    r"give it `auth: \{oauth: \{per: operator\}\}`, and connect an account": "choose “Each "
+    "operator's own account” as the credential in its settings, and connect yours",
     r", or set allow_superuser: true": "",
     r"`operations` lists (.+), but no usable operation matches": r"the picked operation \1 is no "
     "longer in it; an admin picks again under Pick operations",

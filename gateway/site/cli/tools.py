@@ -10,15 +10,26 @@ from gateway.catalog.review import Entry, Review
 from gateway.catalog.scanner import Finding, visible
 from gateway.catalog.scanner import files as definition_files
 from gateway.catalog.tools import Tool
+from gateway.connectors.base import Endpoint
+from gateway.identity import people
 from gateway.identity.errors import Mistake
+from gateway.identity.models import User
+from gateway.operations.checks import accounts
 from gateway.operations.control import administration
 from gateway.operations.setup import diagnosis
-from gateway.operations.upstream import pinning, suspensions
+from gateway.operations.upstream import account_views, pinning, suspensions
 from gateway.site import imports
 
 from ._shared import open_workspace, warn, workspace_option
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~", "same": " "}
+
+as_option = click.option(
+    "--as", "person", metavar="NAME", help="Read them under this person's connected account."
+)
+exactly_option = click.option(
+    "--exactly", is_flag=True, help="With --as: drop the approved tools that this account lacks."
+)
 
 
 @click.group("tools")
@@ -28,10 +39,11 @@ def command() -> None:
 
 @command.command()
 @click.argument("target")
+@as_option
 @workspace_option
-def refresh(target: str, workspace: str) -> None:
+def refresh(target: str, workspace: str, person: str | None = None) -> None:
     """Read a target's definitions again. If they changed, it is suspended."""
-    state = _read_afresh(open_workspace(workspace), target)
+    state = _read_afresh(open_workspace(workspace), target, person)
     click.echo(_standing(state))
 
 
@@ -56,10 +68,12 @@ def list_(target: str, workspace: str) -> None:
 
 @command.command()
 @click.argument("target")
+@as_option
+@exactly_option
 @workspace_option
-def diff(target: str, workspace: str) -> None:
+def diff(target: str, workspace: str, person: str | None = None, exactly: bool = False) -> None:
     """Show how a target's definitions differ from the approved ones."""
-    state = pinning.refresh(open_workspace(workspace), target)
+    state = _refresh(open_workspace(workspace), target, person, exactly)
     if state.error:
         if not state.seen:
             raise _unreachable(state)
@@ -73,12 +87,24 @@ def diff(target: str, workspace: str) -> None:
 @click.argument("target")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.option("--hash", "expected", metavar="HASH", help="Only if this is the hash `diff` showed.")
+@as_option
+@exactly_option
 @workspace_option
-def approve(target: str, yes: bool, expected: str | None, workspace: str) -> None:
+def approve(
+    target: str,
+    yes: bool,
+    expected: str | None,
+    workspace: str,
+    person: str | None = None,
+    exactly: bool = False,
+) -> None:
     """Fetch a target's definitions, show what is new in them, and pin them."""
     # An API's definitions are many objects, and are needed until the command ends.
     with imports.lasting():
-        state = _read_afresh(open_workspace(workspace), target)
+        endpoint = pinning.served(open_workspace(workspace), target).endpoint
+        if account_views.differ(endpoint) and not person:
+            raise Mistake(_whose_account(endpoint))
+        state = _read_afresh(workspace, target, person, exactly)
         shown = _show_changes(state)
     if expected not in (None, shown.hash):
         raise Mistake(f"The definitions of {target} no longer have that hash. Nothing was pinned.")
@@ -115,8 +141,34 @@ def scan(files: tuple[Path, ...], as_json: bool, api: bool = False) -> None:
     sys.exit(1 if high else 0)
 
 
-def _read_afresh(workspace: str, target: str) -> TargetState:
-    state = pinning.refresh(workspace, target)
+def _refresh(workspace: str, target: str, person: str | None, exactly: bool) -> TargetState:
+    if person is None:
+        if exactly:
+            raise Mistake("--exactly needs --as NAME.")
+        return pinning.refresh(workspace, target)
+    endpoint = pinning.served(workspace, target).endpoint
+    if endpoint.oauth is None:
+        raise Mistake(f"{target} is not reached under a connected account. Leave --as out.")
+    user_id = people.find(workspace, person).user_id
+    if endpoint.settings.per_operator and not accounts.serving(endpoint, user_id):
+        raise Mistake(f"{person} has connected no account. They can at {accounts.link(endpoint)}")
+    return pinning.refresh(workspace, target, under=user_id, exactly=exactly)
+
+
+def _whose_account(endpoint: Endpoint) -> str:
+    owners = accounts.connections(endpoint).filter(lost_at=None).values("owner")
+    names = sorted(User.objects.filter(pk__in=owners).values_list("username", flat=True))
+    return f"{endpoint.name} is reviewed under a connected account: add --as NAME. " + (
+        f"Connected: {_line(', '.join(names))}."
+        if names
+        else f"Nobody has connected one yet, at {accounts.link(endpoint)}"
+    )
+
+
+def _read_afresh(
+    workspace: str, target: str, person: str | None = None, exactly: bool = False
+) -> TargetState:
+    state = _refresh(workspace, target, person, exactly)
     if state.error:
         raise _unreachable(state)
     return state
@@ -124,7 +176,8 @@ def _read_afresh(workspace: str, target: str) -> TargetState:
 
 def _unreachable(state: TargetState) -> Mistake:
     why = _line(diagnosis.why_unreadable(state)).rstrip(".")
-    return Mistake(f"{state.name} cannot be read: {why}.")
+    stop = "" if "/connections/" in why else "."  # It would pass for a part of the link.
+    return Mistake(f"{state.name} cannot be read: {why}{stop}")
 
 
 def _show_location(state: TargetState) -> None:
@@ -138,15 +191,22 @@ def _show_location(state: TargetState) -> None:
 
 def _standing(state: TargetState) -> str:
     name = state.name
+    personal = account_views.differ(rulebook.current(state.workspace).targets[name].endpoint)
+    under = " --as NAME" if personal else ""
     if state.revoked_at:
         return f"{name} is revoked."
     if state.suspended_at:
         return (
             f"{name} is suspended. {_line(suspensions.explanation(state))} "
-            f"See `counterseal tools diff {name}`, then `counterseal tools approve {name}`."
+            f"See `counterseal tools diff {name}`, then `counterseal tools approve {name}{under}`."
         )
     if not state.pinned_hash:
-        return f"{name} is not approved yet. Run `counterseal tools approve {name}`."
+        return f"{name} is not approved yet. Run `counterseal tools approve {name}{under}`."
+    if state.has_newer_definitions and personal:
+        return (
+            f"{name} is as approved, and an account is shown other definitions beside those. "
+            f"`counterseal tools approve {name}{under}` publishes them."
+        )
     if state.has_newer_definitions:
         return (
             f"{name} is as approved, and this version of Counterseal reads newer definitions from "

@@ -1,0 +1,1 @@
+"""Accounts that people connect at targets: making, renewing and ending their grants."""
