@@ -81,6 +81,9 @@ class Endpoint:
             return _error(
                 405, "This endpoint is stateless, and takes only POST.", {"Allow": "POST"}
             )
+        held = headers.get(b"counterseal-held", b"error").strip().lower()
+        if held not in (b"error", b"result"):
+            return _error(400, "The header Counterseal-Held must be result or error.")
 
         try:
             body = await _read(caller, headers, receive)
@@ -89,7 +92,9 @@ class Endpoint:
             raise
         if not small and (caller := await authentication.caller(bearer)) is None:
             return await _turn_away(bearer, scope["path"])
-        exchange = scope[KEY] = Exchange(caller, request_id.current())
+        exchange = scope[KEY] = Exchange(
+            caller, request_id.current(), held_as_result=held == b"result"
+        )
         manager = self._streaming if b'"progressToken"' in body else self._plain
         send = _unless_overruled(exchange, scope["path"], send)
         await manager.handle_request(scope, bodies.replay(body, receive), send)
@@ -137,8 +142,10 @@ def _instead(exchange: Exchange, path: str) -> JSONResponse | None:
     if not exchange.missing_scope:
         return None
     classes = exchange.caller.classes | exchange.missing_scope
-    headers = {"WWW-Authenticate": challenges.insufficient_scope(classes, path=path)}
-    return _error(403, "The token lacks a scope.", headers, Code.INSUFFICIENT_SCOPE)
+    company = exchange.caller.by_company
+    challenge = challenges.insufficient_scope(classes, path=path, company=company)
+    headers = {"WWW-Authenticate": challenge}
+    return _error(403, challenges.remedy(company=company), headers, Code.INSUFFICIENT_SCOPE)
 
 
 def _unavailable(outage: outages.Outage, rpc_id: str | int | None) -> JSONResponse:

@@ -22,6 +22,8 @@ class Exchange:
     missing_scope: frozenset[str] = frozenset()
     # The same for HTTP 503, with the id of the JSON-RPC request that met it.
     outage: tuple[Outage, str | int | None] | None = None
+    # The header `Counterseal-Held: result`.
+    held_as_result: bool = False
 
     @property
     def seconds_left(self) -> float:

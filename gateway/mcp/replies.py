@@ -2,6 +2,7 @@
 
 import json
 
+from approvals import states
 from approvals.states import Status
 from approvals.types import Json
 from gateway.policy.refusals import Code
@@ -27,10 +28,20 @@ def structured(value: Json, *, refused: bool = False) -> Json:
     return {**reply, "_meta": {META: value}} if "status" in value else reply
 
 
-def outcome(envelope: Json, *, unconfirmed: bool = False) -> Json:
+def read(result: Json) -> Json:
+    """A target's own result. Programs trust our key in `_meta`, so no target may set it."""
+    meta = result.get("_meta")
+    if not isinstance(meta, dict) or META not in meta:
+        return result
+    return {**result, "_meta": {name: value for name, value in meta.items() if name != META}}
+
+
+def outcome(envelope: Json, *, unconfirmed: bool = False, held_as_result: bool = False) -> Json:
     """The answer to a call that became an operation."""
     if unconfirmed:
         return error({**envelope, "code": Code.DUPLICATE, "reason": DUPLICATE})
+    if held_as_result and envelope["status"] in states.OPEN:
+        return structured(envelope)
     result = envelope["result"]
     ran = envelope["status"] in (Status.VERIFIED, Status.UNVERIFIED)
     if not ran or result is None or result.get("isError"):

@@ -15,7 +15,7 @@ from approvals.types import Json
 from gateway import __version__
 from gateway.operations.process import outages
 
-from . import exchange, introduction, relay, tasks, tools, whole
+from . import exchange, introduction, keys, relay, tasks, tools, whole
 from .exchange import Exchange
 
 Context = ServerRequestContext[Any, Any]
@@ -26,14 +26,17 @@ _INFO = {"name": "counterseal", "version": __version__}
 
 
 async def list_tools(context: Context, _: types.PaginatedRequestParams) -> Json:
-    return {"tools": await tools.definitions(exchange.of(context).caller), **relay.UNCACHED}
+    current = exchange.of(context)
+    listed = await tools.definitions(current.caller, held_as_result=current.held_as_result)
+    return {"tools": listed, **relay.UNCACHED}
 
 
 async def call_tool(context: Context, params: types.CallToolRequestParams) -> Json:
     wants_progress = context.meta is not None and "progress_token" in context.meta
     on_progress = context.session.report_progress if wants_progress else None
     current = exchange.of(context)
-    reply = await tools.call(current, params.name, params.arguments or {}, on_progress)
+    key = keys.sent_with(context.params)
+    reply = await tools.call(current, params.name, params.arguments or {}, on_progress, key)
     return await tasks.instead_of(current, params.name, reply) if _takes_tasks(context) else reply
 
 
@@ -69,6 +72,7 @@ _HANDLERS: dict[str, tuple[type[types.RequestParams], Handler]] = {
     "prompts/list": (types.PaginatedRequestParams, _plain(relay.list_prompts)),
     "prompts/get": (types.GetPromptRequestParams, _plain(relay.get_prompt)),
     "completion/complete": (types.CompleteRequestParams, _plain(relay.complete)),
+    keys.FIND: (keys.FindParams, _plain(keys.find)),
 }
 _TASK_HANDLERS = {
     "tasks/get": tasks.get,

@@ -77,7 +77,8 @@ async def _task(exchange: Exchange, envelope: Json) -> Json:
         return {**task, "status": "cancelled"}
     if status not in waiting.UNDER_WAY or (handed_over and status != Status.PENDING):
         # Also when it is `approved` or `unknown`: the agent has something to do, or to know.
-        result = {**replies.outcome(envelope), "resultType": "complete"}
+        reply = replies.outcome(envelope, held_as_result=exchange.held_as_result)
+        result = {**reply, "resultType": "complete"}
         return {**task, "status": "completed", "result": result}
     waits = f"Not run yet. It waits for approval: {envelope['approval_url']}"
     # Each poll is an audit event, and an approval may take a day.

@@ -1,6 +1,6 @@
 """What a message says. It is worked out for each attempt, from what is true then."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -33,7 +33,7 @@ _ALARMS = ("mismatch", "unknown", "suspended")
 
 @dataclass(frozen=True)
 class Item:
-    """Every text in it is ours, or has been made inert."""
+    """Every text for people is ours, or has been made inert."""
 
     event: str
     at: datetime
@@ -104,7 +104,8 @@ def of(message: Message, *, for_people: bool) -> Content:
         elif (operation := operations.get(notice.subject)) and (
             not for_people or _still_wanted(notice, operation)
         ):
-            items.append(_about(notice, operation, reader))
+            item = _about(notice, operation, reader)
+            items.append(item if for_people else _with_key(item, operation))
     return Content(message, items)
 
 
@@ -145,6 +146,13 @@ def _about(notice: Notice, operation: Operation, reader: Caller | None) -> Item:
             "agent": agent,
         },
     )
+
+
+def _with_key(item: Item, operation: Operation) -> Item:
+    """The caller's own key, unchanged, by which a program finds the run that waits."""
+    request = operation.payload.readable("request") if operation.key else None
+    key = (request or {}).get("key")
+    return replace(item, data={**item.data, "key": key}) if key else item
 
 
 def _suspended(notice: Notice) -> Item:
