@@ -6,6 +6,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name -c '$(CAN_INSTALL)' 2>/dev/null && echo $$name && break; done)
 VENV ?= .venv
 BIN = $(VENV)/bin
+CLIENT = clients/python
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # More workers than cores, since tests also wait. A file's tests share its servers.
 WORKERS ?= $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 1)))
@@ -28,6 +29,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	MYPYPATH=$(CLIENT) $(BIN)/mypy --config-file $(CLIENT)/pyproject.toml --cache-dir .mypy_cache/client
 	$(BIN)/lint-imports
 
 chaos: $(VENV)/.dev
@@ -51,7 +53,7 @@ weights:
 constraints:
 	rm -rf build/pins
 	$(PYTHON) -m venv build/pins
-	build/pins/bin/pip install --quiet --disable-pip-version-check -e '.[dev,otel]'
+	build/pins/bin/pip install --quiet --disable-pip-version-check -e '.[dev,otel]' -e $(CLIENT)
 	build/pins/bin/pip freeze --exclude-editable > constraints.txt
 	rm -rf build/pins
 
@@ -64,7 +66,7 @@ $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) -e .
 	@touch $@
 
-$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.dev: pyproject.toml $(CLIENT)/pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing into $(VENV), with the tools for development."
-	$(INSTALL) -e '.[dev,otel]'
+	$(INSTALL) -e '.[dev,otel]' -e $(CLIENT)
 	@touch $@ $(VENV)/.run

@@ -1,0 +1,1 @@
+"""`counterseal-connect`: the gateway for MCP clients that speak only stdio."""
