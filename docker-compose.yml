@@ -12,6 +12,8 @@ x-counterseal: &counterseal
     COUNTERSEAL_PUBLIC_URL: ${COUNTERSEAL_PUBLIC_URL:?set it in .env}
     # The port is open only to the host, whose proxy arrives from Docker's private network.
     COUNTERSEAL_TRUSTED_PROXIES: ${COUNTERSEAL_TRUSTED_PROXIES:-10.0.0.0/8,172.16.0.0/12,192.168.0.0/16}
+    # For stateful targets: each container's address on Docker's private network.
+    COUNTERSEAL_SESSION_HOST: ${COUNTERSEAL_SESSION_HOST:-hostname}
   volumes:
     - keys:/data
   init: true
@@ -41,7 +43,7 @@ services:
     <<: *counterseal
     command: [web, --host, 0.0.0.0, --port, "8000"]
     ports: ["127.0.0.1:8000:8000"]
-    stop_grace_period: 30s
+    stop_grace_period: 45s
     healthcheck:
       <<: *checks
       test:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -76,6 +76,7 @@ class _Pool:
     def __init__(self) -> None:
         self.kept: dict[Key, Kept] = {}
         self.retiring: dict[Kept, asyncio.Task[None]] = {}
+        self.closed_with_it: list[Callable[[], Awaitable[None]]] = []
         self.sweeper = asyncio.get_running_loop().call_later(IDLE_SECONDS / 4, self.sweep)
 
     def add(self, key: Key, endpoint: Endpoint) -> Kept:
@@ -107,18 +108,28 @@ class _Pool:
 _pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
 
 
-def connector(endpoint: Endpoint) -> Kept:
-    """The target's connector on the running loop. Ask again for each call; do not close it."""
-    loop, key = asyncio.get_running_loop(), (endpoint.workspace, endpoint.name, endpoint.requester)
+def _current() -> _Pool:
+    loop = asyncio.get_running_loop()
     if (pool := _pools.get(loop)) is None:
         for closed in [other for other in list(_pools) if other.is_closed()]:
             _pools.pop(closed, None)
         pool = _pools[loop] = _Pool()
+    return pool
+
+
+def connector(endpoint: Endpoint) -> Kept:
+    """The target's connector on the running loop. Ask again for each call; do not close it."""
+    pool, key = _current(), (endpoint.workspace, endpoint.name, endpoint.requester)
     kept = pool.kept.get(key)
     if kept and (kept.endpoint is endpoint or _essence(kept.endpoint) == _essence(endpoint)):
         kept.endpoint = endpoint
         return kept
     return pool.add(key, endpoint)
+
+
+def on_close(close: Callable[[], Awaitable[None]]) -> None:
+    """Have `close_all` on this loop await it."""
+    _current().closed_with_it.append(close)
 
 
 async def close_all() -> None:
@@ -128,7 +139,10 @@ async def close_all() -> None:
         pool.sweeper.cancel()
         for task in pool.retiring.values():
             task.cancel()
-        await asyncio.gather(*(kept.close() for kept in [*pool.kept.values(), *pool.retiring]))
+        await asyncio.gather(
+            *(kept.close() for kept in [*pool.kept.values(), *pool.retiring]),
+            *(close() for close in pool.closed_with_it),
+        )
 
 
 def _essence(endpoint: Endpoint) -> object:

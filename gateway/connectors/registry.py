@@ -1,6 +1,7 @@
 """The kinds of target, and what the rest of the gateway may know about each."""
 
 import pkgutil
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from approvals.types import Json
@@ -57,7 +58,21 @@ KINDS = {
 }
 
 
+_to_session: Callable[[str], Connector] | None = None
+
+
+def reach_sessions_with(connector: Callable[[str], Connector]) -> None:
+    """A session may be in another process, and finding it is not for this package."""
+    global _to_session
+    _to_session = connector
+
+
 def build(endpoint: Endpoint) -> Connector:
+    requester = endpoint.requester
+    # Without an agent it only reads definitions, under somebody's account.
+    if requester and (requester.session or (endpoint.settings.stateful and requester.agent)):
+        assert _to_session
+        return _to_session(requester.session)
     connector: Connector = pkgutil.resolve_name(KINDS[endpoint.settings.kind].connector)(endpoint)
     return connector
 

@@ -1,9 +1,11 @@
 from celery import shared_task
 
+from .accounts import ending
 from .execution import sweep, worker
 from .process import dispatch
 from .process.periodic import every
 from .upstream import pinning
+from .upstream.sessions import reaping
 
 
 @shared_task(name=dispatch.TASK)
@@ -15,6 +17,16 @@ def work(operation_id: str) -> None:
 @every(1, in_scheduler=True)
 def sweep_operations() -> None:
     sweep.run()
+
+
+@every(10)
+def reap_sessions() -> None:
+    reaping.run()
+
+
+@every(60)
+def revoke_ended_connections() -> None:
+    ending.revoke_all()
 
 
 @every(300)

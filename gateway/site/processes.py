@@ -62,6 +62,7 @@ def worker() -> None:
         from celery.exceptions import SecurityWarning
         from celery.signals import worker_ready, worker_shutting_down
 
+        from gateway.connectors import runtime
         from gateway.operations.execution import late_answers
         from gateway.operations.execution.worker import stopping
 
@@ -81,6 +82,7 @@ def worker() -> None:
         quiet=True,
     ).start()
     late_answers.wait_for_all()
+    runtime.shutdown()  # Now, while the end of its sessions can still be recorded.
     with suppress(*database.UNAVAILABLE), database.kept_connection():
         heartbeats.stop()
 

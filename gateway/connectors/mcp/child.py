@@ -10,6 +10,8 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
+from gateway.config import placeholders
+
 from ..access import Access
 from ..base import NotSent
 
@@ -43,16 +45,24 @@ class Child(asyncio.SubprocessProtocol):
         settings = self._access.endpoint.settings
         assert settings.command
         environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
+
+        def filled(text: str) -> str:
+            return placeholders.fill(text, settings.placeholders, self._access.reveal)
+
         for name, value in (settings.env | (settings.read_env if read_only else {})).items():
-            environment[name] = value if isinstance(value, str) else self._access.reveal(value)
+            environment[name] = (
+                filled(value) if isinstance(value, str) else self._access.reveal(value)
+            )
+        command = [filled(word) for word in settings.command]
         try:
             self._process, _ = await asyncio.get_running_loop().subprocess_exec(
-                lambda: self, *settings.command, env=environment, start_new_session=True
+                lambda: self, *command, env=environment, cwd=settings.cwd, start_new_session=True
             )
             self._watchdog = _watch(self._process.get_pid())
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
-            message = f"Cannot start {settings.command[0]}: {reason}."
+            where = f" in {settings.cwd}" if settings.cwd else ""
+            message = f"Cannot start {settings.command[0]}{where}: {reason}."
             raise NotSent(self._access.mask.message(message)) from None
 
     def write(self, line: bytes) -> None:

@@ -16,6 +16,7 @@ from ..base import (
     ToolCall,
     new_generation,
 )
+from ..masking import Masker
 from . import results
 from .link import Link
 from .lists import Lister
@@ -40,6 +41,14 @@ class McpConnector:
         if endpoint.settings.read_auth or endpoint.settings.read_env:
             # A session is bound to the identity that opened it, and a process to its environment.
             self._reader = Link(self._access, self._changed, read_only=True)
+
+    @property
+    def lost(self) -> bool:
+        """Whether it served one session of a stateful target, which has ended."""
+        return self._writer.lost
+
+    def also_mask(self, mask: Masker) -> None:
+        self._access.mask.add(mask)
 
     async def connect(self) -> int:
         await self._writer.ready()

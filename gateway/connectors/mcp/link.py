@@ -4,7 +4,15 @@ import asyncio
 from collections.abc import Callable
 
 from ..access import Access
-from ..base import ON_LIST_CHANGED, NotSent, TargetError, Throttled
+from ..base import (
+    ON_LIST_CHANGED,
+    NoToken,
+    NotSent,
+    SessionLost,
+    TargetError,
+    Throttled,
+    Unauthorized,
+)
 from .session import Session
 from .stdio import StdioTransport
 from .streamable import HttpTransport
@@ -28,9 +36,25 @@ class Link:
         self._next_start = 0.0
         self._ending: set[asyncio.Task[None]] = set()
         self._closed = False
+        # The child or the HTTP session that has a requester's state. It gets no successor.
+        self._only: Transport | None = None
+
+    @property
+    def lost(self) -> bool:
+        if self._only is None or self._closed:
+            return False
+        if isinstance(self._only, HttpTransport):
+            return self._only.session is None
+        return not self._only.alive
 
     async def ready(self) -> Session:
         """Raises NotSent: no call can have left before the session exists."""
+        if self.lost:
+            raise SessionLost("The session with the target has ended.")
+        if isinstance(self._only, HttpTransport) and not (self._only.alive or self._closed):
+            # The server was out of reach for a while. It will say so if it has forgotten us.
+            self._only.alive = True
+            self._changed()
         if self.session and self.session.transport.alive:
             return self.session
         if self._closed:
@@ -45,7 +69,7 @@ class Link:
         return opening.result()
 
     def drop(self) -> None:
-        if self.session:
+        if self.session and (self._only is None or self._closed):
             self._end(self.session.transport)
             self.session = None
 
@@ -66,7 +90,7 @@ class Link:
         try:
             async with asyncio.timeout(timeout):
                 self.session = await self._negotiate(timeout)
-        except Throttled:
+        except (Throttled, Unauthorized, NoToken):
             raise
         except (TargetError, TimeoutError) as error:
             self._next_start = loop.time() + RESTART_PAUSE
@@ -74,10 +98,22 @@ class Link:
             if self._read_only and self._settings.command:
                 message = f"With read_env: {message}"
             raise NotSent(self._access.mask.message(message)) from None
+        transport, requester = self.session.transport, self._access.endpoint.requester
+        has_state = not isinstance(transport, HttpTransport) or transport.session
+        if has_state and requester and requester.session:
+            self._only = transport
         self._changed()
         return self.session
 
     async def _negotiate(self, timeout: float) -> Session:
+        if self._settings.stateful and self._settings.url and self._protocol == "auto":
+            # Only the revisions with a handshake have sessions, and many servers speak both.
+            try:
+                return await self._attempt("handshake", timeout)
+            except (Throttled, Unauthorized, NoToken):
+                raise
+            except TargetError:
+                pass
         try:
             return await self._attempt(self._protocol, timeout)
         except _DiedWhenProbed:

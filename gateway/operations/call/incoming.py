@@ -43,6 +43,7 @@ class Call:
     defaulted: list[str] = field(default_factory=list)
     converted: list[Json] = field(default_factory=list)  # what was read otherwise than it came
     account: Json | None = None  # the connected account under which it would run
+    session: str = ""  # with a stateful target
     resources: grants.Resources = grants.NOTHING
     klass: str = ""
     amount: Json | None = None
@@ -73,9 +74,9 @@ class Call:
         """A person's undo of their own operation belongs in the session in which that ran."""
         undone, caller = self.undo_of, self.caller
         own = undone and caller.in_browser and undone.operator_id == caller.user_id
-        return (
-            stored_requester(undone) if undone and own else Requester(caller.user_id, caller.agent)
-        )
+        agent = stored_requester(undone).agent if undone and own else caller.agent
+        account = self.account["id"] if self.account else ""
+        return Requester(caller.user_id, agent, self.session, account)
 
     @property
     def scope(self) -> Scope:
@@ -122,7 +123,9 @@ class Call:
 
 def stored_requester(operation: Operation) -> Requester:
     request = operation.payload.request or {}
-    return Requester(operation.operator_id, request.get("in_session_of", operation.agent))
+    agent = request.get("in_session_of", operation.agent)
+    account = request.get("account", {}).get("id", "")
+    return Requester(operation.operator_id, agent, request.get("session", ""), account)
 
 
 def variables(

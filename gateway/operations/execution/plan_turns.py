@@ -28,7 +28,7 @@ from gateway.policy.refusals import Code, Refusal
 
 from . import backoff, leases, plan_states
 
-_WORTH_WAITING = (Code.TARGET_UNAVAILABLE, Code.TARGET_SUSPENDED)
+_WORTH_WAITING = (Code.TARGET_UNAVAILABLE, Code.TARGET_SUSPENDED, Code.NOT_CONNECTED)
 
 
 def admit(step: Operation) -> None:
@@ -88,6 +88,7 @@ def _as_it_will_run(step: Operation, plan: Operation, book: Rulebook) -> tuple[C
         raise Refusal(Code.REVOKED, "The operator's or the agent's access has ended.")
     call = Call(requester, book, step.tool, {}, id=step.pk, undo_of=step.undo_of, step=seen)
     call.tool = book.targets[step.target].tools[step.tool]
+    call.session = frozen.requester.session
     if undoing:
         undone = next(each for each in ran if each.operation.position == -(step.position or 0))
         call.undo_of = undone.operation

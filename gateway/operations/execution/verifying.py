@@ -59,6 +59,9 @@ def verify(operation: Operation) -> None:
     incomplete, if_not_found = shown.get("incomplete"), shown.get("if_not_found", NOT_AS_EXPECTED)
     try:
         reading = reading_back.read(call, how)
+    except observing.SessionGone as error:
+        reason = f"The result could not be read back. {error}"
+        return _unverified(operation, reason, Code.SESSION_LOST)
     except observing.Unreadable as error:
         if incomplete:
             audit = {"verdict": "not_read"}
@@ -144,6 +147,8 @@ def settle(operation: Operation) -> None:
         return _leave_unknown(operation, None)
     try:
         reading = reading_back.read(call, observe)
+    except observing.SessionGone as error:
+        return _leave_unknown(operation, None, f"No reading can tell whether it ran. {error}")
     except observing.Unreadable as error:
         wait = backoff.heeding(error, operation.reads, longest=longest)
     else:

@@ -11,9 +11,9 @@ from approvals.models import Operation
 from approvals.states import Status
 from gateway.config.expressions import ExpressionError
 from gateway.connectors.rehearsals import PROGRESS
-from gateway.operations.call.incoming import Call
+from gateway.operations.call.incoming import Call, stored_requester
 from gateway.operations.call.stored import Unmasked
-from gateway.operations.checks import revalidation
+from gateway.operations.checks import lost_sessions, revalidation
 from gateway.operations.process import database
 from gateway.operations.records import recording
 from gateway.operations.upstream import observing
@@ -83,10 +83,22 @@ def match(call: Call, overwritten: str = "") -> Earlier:
     if latest is None:
         undone = call.undo_of and call.undo_of.undos.exclude(status__in=states.NOT_RUN).first()
         return Earlier(twin=undone if undone and undone.id != overwritten else None)
-    if latest.agent != caller.agent:
+    account = (latest.payload.readable("request") or {}).get("account", {}).get("id", "")
+    other_account = call.account and account != call.account["id"]
+    if latest.agent != caller.agent or other_account or _ran_in_a_lost_session(call, latest):
         return Earlier(twin=latest)
     blind = latest.status in states.RAN and latest.preview == "none" and latest.klass != "read"
     return Earlier(Filed(latest, replayed=True, unconfirmed=blind))
+
+
+def _ran_in_a_lost_session(call: Call, operation: Operation) -> bool:
+    """Its effect may have gone with that session, so "done" might be untrue."""
+    if operation.status not in states.RAN:
+        return False
+    every = plans.steps(operation) if operation.is_plan else [operation]
+    parts = [part for part in every if part.payload.readable("request")]
+    sessions = {stored_requester(part).session for part in parts} - {""}
+    return any(lost_sessions.loss(session, call.book) for session in sessions)
 
 
 def _may_join(call: Call, operation: Operation) -> bool:
@@ -164,9 +176,13 @@ async def _overwritten(call: Call, operation: Operation) -> bool:
     removed = observing.meets(observing.ABSENT, frozen.state("observed"))
     if (how := confirm or frozen.contract.observe) is None or (confirm and not removed):
         return False
+    # Any new session shows another state. That is no reason to spend, send or destroy again.
+    if frozen.requester.session != call.session and operation.klass != "write":
+        return False
+    requester = call.requester if call.session else frozen.requester
     try:
         now = await observing.read_promptly(
-            call.book, operation.target, how, frozen.scope(), requester=frozen.requester
+            call.book, operation.target, how, frozen.scope(), requester=requester
         )
     except (observing.Unreadable, ExpressionError):
         return False

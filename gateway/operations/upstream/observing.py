@@ -7,11 +7,13 @@ from typing import Any, Literal
 
 from approvals.types import Json
 from audit import canonical
+from gateway.catalog import conversion
 from gateway.catalog.rulebook import Rulebook
+from gateway.config import integers
 from gateway.config.contracts import Confirm, Observe
 from gateway.config.expressions import ExpressionError, Scope
 from gateway.connectors import masking
-from gateway.connectors.base import Requester, Result, TargetError, Throttled
+from gateway.connectors.base import Requester, Result, SessionLost, TargetError, Throttled
 from gateway.connectors.masking import Masker
 from gateway.connectors.rehearsals import RunsGuarded
 from gateway.operations.call import defaults
@@ -20,6 +22,7 @@ from gateway.operations.call.stored import Frozen, Unmasked, as_variable
 from gateway.policy.refusals import Code, Refusal
 
 from . import calling, remedies
+from .sessions import joining
 
 # While an agent waits for its answer.
 PATIENCE_SECONDS = 10
@@ -32,6 +35,10 @@ class Unreadable(Exception):
     def __init__(self, *args: object, retry_after: float | None = None) -> None:
         super().__init__(*args)
         self.retry_after = retry_after  # as in Result
+
+
+class SessionGone(Unreadable):
+    """It can never be read: another session would show another state."""
 
 
 @dataclass(frozen=True)
@@ -67,10 +74,14 @@ async def take(
             tool, who, _mapping(scope.render(how.args)) | (also or {})
         )
         sent = defaults.with_injections(tool, who, asked)
+        if not tool.disabled:
+            sent = conversion.with_long_integers(tool.sent_checker, sent)
         result = await calling.read(book, tool, sent, requester=requester)
         return _reading(result, how, scope, masking.of(book.targets[target].endpoint))
     except ExpressionError as error:
         raise Unreadable(f"The answer to {how.tool} does not fit the contract.") from error
+    except SessionLost as error:
+        raise SessionGone(str(error)) from None
     except (Refusal, TargetError) as error:
         wait = getattr(error, "retry_after", None)
         raise Unreadable(remedies.for_pages(error), retry_after=wait) from None
@@ -104,7 +115,7 @@ def interpret(result: Result, how: Observe | Confirm, scope: Scope) -> Reading:
     """The state that a read's answer shows. Raises Unreadable or ExpressionError."""
     if result.retry_after is not None:  # before `absent`, which may match any error
         raise Unreadable(str(Throttled(0)), retry_after=result.retry_after)
-    scope = scope.plus({"result": as_variable(result)})
+    scope = scope.plus({"result": as_variable(result, scope.variables.get("args"))})
     if how.absent and scope.holds(how.absent):
         return Reading(dict(ABSENT), None)
     if result.is_error:
@@ -152,9 +163,11 @@ async def state_to_classify(call: Call) -> Json:
     if observe is None:
         raise ExpressionError("`before` needs `observe`")
     calling.require_open(call.book, call.tool.target, writing=False)
+    await joining.join(call)
     try:
         return await note_before(call, observe)
     except Unreadable as error:
+        await joining.refuse_if_lost(call)
         reason = f"What this call does depends on the target's state, which is unreadable. {error}"
         raise Refusal(Code.TARGET_UNAVAILABLE, reason) from None
 
@@ -194,8 +207,11 @@ def meets(expected: Json | None, state: Json | None) -> bool:
     """An empty expectation proves nothing. Compared as JSON, in which `true` is not 1."""
     if not expected or state is None:
         return False
+    # A long integer from an answer is text, unless the call's own arguments hold it.
     return all(
-        key in state and canonical.dumps(value) == canonical.dumps(state[key])
+        key in state
+        and canonical.dumps(integers.as_text(value))
+        == canonical.dumps(integers.as_text(state[key]))
         for key, value in expected.items()
     )
 
