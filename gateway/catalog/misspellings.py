@@ -43,7 +43,15 @@ def _in_contract(path: Path, served: Served, tool: Tool) -> Found:
         if (part := getattr(contract, key)) and "${{" not in part.tool:
             yield from _unknown((*path, key), [part.tool], served.tools, "the target has no tool")
     if isinstance(schema, dict) and isinstance(fields := schema.get("properties"), dict):
-        for key in ("defaults", "inject", "pin", "restrict", "editable", "sensitive"):
+        for key in (
+            "defaults",
+            "inject",
+            "pin",
+            "restrict",
+            "editable",
+            "sensitive",
+            "long_integers",
+        ):
             if key == "sensitive" and tool.rehearsed:
                 continue  # It may name columns too.
             names = [n if n in fields else n.partition(".")[0] for n in getattr(contract, key)]

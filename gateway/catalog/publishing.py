@@ -1,19 +1,25 @@
 """A pinned definition as agents see it."""
 
-import copy
 import hashlib
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from approvals.places import Place
 from approvals.types import Json
+from gateway.config.contracts import PORTABLE_TOOL_NAME
 from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING
 from gateway.connectors.rehearsals import ADDRESS, ASKS
 
+from . import composition, id_texts, reshaping
+
 BUILT_IN = ("get_operation", "list_operations", "cancel_operation", "execute_operation")
+PLAN = "submit_plan"
 # Clients add a prefix of their own, and some stop at 60 characters.
 MAX_NAME = 48
+# One argument with another name makes Anthropic's API refuse every tool.
+_PORTABLE_ARGUMENT = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _NOT_FOR_AGENTS = (DERIVED_CONTRACT, HTTP_BINDING, ASKS, ADDRESS)
 OUR_ARGUMENTS: dict[str, Json] = {
     "counterseal_key": {
@@ -31,34 +37,72 @@ OUR_ARGUMENTS: dict[str, Json] = {
 
 
 def name(prefix: str, tool: str) -> str:
-    """The same name every time, whatever other tools there are."""
+    """A prompt's name, and the one that the first releases gave a tool."""
     whole = prefix + tool
     plain = re.sub(r"[^A-Za-z0-9_.-]", "_", whole)
     if plain == whole and 0 < len(whole) <= MAX_NAME:
         return whole
-    return f"{plain[: MAX_NAME - 9]}_{hashlib.sha256(ascii(whole).encode()).hexdigest()[:8]}"
+    return f"{plain[: MAX_NAME - 9]}_{_mark(whole)}"
+
+
+def tool_name(prefix: str, tool: str) -> str:
+    """The same name every time, whatever other tools there are."""
+    whole = prefix + tool
+    if PORTABLE_TOOL_NAME.fullmatch(whole):
+        return whole
+    plain = re.sub(r"^(?=[0-9-])|[^A-Za-z0-9_-]", "_", whole)
+    return f"{plain[: MAX_NAME - 9]}_{_mark(whole)}"
+
+
+def _mark(whole: str) -> str:
+    return hashlib.sha256(ascii(whole).encode()).hexdigest()[:8]
+
+
+def argument_names(schema: Json) -> dict[str, str]:
+    """For each argument whose name a client would refuse, the one that is published."""
+    declared = composition.field_names(schema)
+    plain = {own: _plain(own) for own in declared if not _PORTABLE_ARGUMENT.fullmatch(own)}
+    taken = Counter([*declared, *OUR_ARGUMENTS, *plain.values()])
+    # Where any field is allowed, the plain name may already mean another one.
+    is_open = bool(plain) and any(
+        part.get(keyword, False) is not False
+        for part in composition.in_place(schema, schema)
+        for keyword in ("additionalProperties", "unevaluatedProperties", "patternProperties")
+    )
+    return {
+        own: new
+        if taken[new] == 1 and _PORTABLE_ARGUMENT.fullmatch(new) and not is_open
+        else f"{new[:55]}_{_mark(own)}"
+        for own, new in plain.items()
+    }
+
+
+def _plain(argument: str) -> str:
+    # APIs such as Twilio's tell `DateSent<` from `DateSent>`.
+    for sign, word in (("<=", "_lte_"), (">=", "_gte_"), ("<", "_lt_"), (">", "_gt_")):
+        argument = argument.replace(sign, word)
+    return "_".join(re.findall("[A-Za-z0-9]+", argument))
 
 
 def asked_schema(schema: Json, *, optional: Iterable[Place], hidden: Iterable[Place]) -> Json:
     """What an agent may send: defaults make a field optional, injection takes it away."""
     changes = [(place, False) for place in optional] + [(place, True) for place in hidden]
-    schema = copy.deepcopy(schema) if changes else schema
-    for (*parents, field), hide in changes:
-        holder = schema
-        for parent in parents:
-            inner = holder.get("properties", {}).get(parent)
-            holder = inner if isinstance(inner, dict) else {}
-        if field in holder.get("required", ()):
-            holder["required"].remove(field)
-        if hide:
-            holder.get("properties", {}).pop(field, None)
-    return schema
+    return reshaping.without_need_for(schema, changes) if changes else schema
 
 
-def definition(pinned: Json, published: str, schema: Json, *, can_write: bool) -> Json:
-    schema = {**_without_header_hints(schema), "type": "object"}
-    if can_write:
-        schema["properties"] = {**schema.get("properties", {}), **OUR_ARGUMENTS}
+def definition(
+    pinned: Json,
+    published: str,
+    schema: Json,
+    *,
+    can_write: bool,
+    renamed: Mapping[str, str] | None = None,
+    long: Iterable[Place] = (),
+) -> Json:
+    """`renamed` is from `argument_names`; `long` are integers that an admin says have 64 bits."""
+    schema = id_texts.accepted(_without_header_hints(schema), long)
+    schema = reshaping.with_names(schema, renamed or {}, OUR_ARGUMENTS if can_write else {})
+    schema = {**schema, "type": "object"}
     shown = {**pinned, "name": published, "inputSchema": schema}
     # One output schema whose root is no object makes older clients drop the whole list.
     if not isinstance(out := shown.get("outputSchema"), dict) or out.get("type") != "object":

@@ -61,11 +61,31 @@ class Rulebook:
     @cached_property
     def collisions(self) -> list[str]:
         names = Counter([*publishing.BUILT_IN, *(tool.published_name for tool in self._exposed)])
+        # A tool that has this name by itself keeps it, and plans are then not offered.
+        names.update(
+            publishing.PLAN for t in self._exposed if t.contract.publish_as == publishing.PLAN
+        )
         return sorted(name for name, count in names.items() if count > 1)
+
+    def called(self, name: str) -> Tool | None:
+        """By its published name, or by one that it had before."""
+        return self.tools.get(name) or self._by_earlier_name.get(name)
 
     def tool(self, target: str, name: str) -> Tool | None:
         """Any pinned tool, exposed or not."""
         return self.targets[target].tools.get(name) if target in self.targets else None
+
+    @cached_property
+    def droppable(self) -> frozenset[str]:
+        """For our own tools: a framework that adds an argument adds it to every tool."""
+        targets = self.document.targets.values()
+        return frozenset(name for target in targets for name in target.drop_arguments)
+
+    @cached_property
+    def _by_earlier_name(self) -> dict[str, Tool]:
+        claims = [(name, tool) for tool in self._exposed for name in tool.earlier_names]
+        counts = Counter([*self.collisions, *(name for name, _ in claims)])
+        return {name: tool for name, tool in claims if counts[name] == 1}
 
     @cached_property
     def _exposed(self) -> list[Tool]:

@@ -54,33 +54,46 @@ class Checker:
         except jsonschema_rs.ValidationError as error:
             raise values.invalid(tuple(error.instance_path), error.message[:500]) from None
 
-    def about(self, place: Place) -> list[Json]:
-        """Every schema that speaks of the value there."""
+    def errors(self, arguments: Json) -> Iterator[jsonschema_rs.ValidationError]:
+        """By JSON Schema alone. Call `ration_keys` first, and this within `patterns.rationed`."""
+        return self._validator.iter_errors(arguments)
+
+    def ration_keys(self, arguments: Json) -> None:
+        with patterns.rationed():
+            self._refuse_undeclared(arguments, [self.schema], (), refusing=False)
+
+    def about(self, place: Place, *, others: bool = False) -> list[Json]:
+        """Every schema that speaks of the value there. `others`: also as the value of a map."""
         parts = list(self._parts([self.schema]))
         for key in place:
-            inner = (
+            inner = list(
                 _item_schemas(parts, key) if isinstance(key, int) else _field_schemas(parts, key)
             )
-            parts = list(self._parts(list(inner)))
+            if others and not inner:
+                inner = [part.get("additionalProperties") for part in parts]
+            parts = list(self._parts(inner))
         return parts
 
-    def _refuse_undeclared(self, value: Any, schemas: list[Any], place: Place) -> None:
+    def _refuse_undeclared(
+        self, value: Any, schemas: list[Any], place: Place, *, refusing: bool = True
+    ) -> None:
         """A target drops a misspelt field in silence, and then does something else."""
         parts = list(self._parts(schemas))
         if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
             for index, item in enumerate(value):
-                self._refuse_undeclared(item, list(_item_schemas(parts, index)), (*place, index))
+                inner = list(_item_schemas(parts, index))
+                self._refuse_undeclared(item, inner, (*place, index), refusing=refusing)
         elif isinstance(value, dict):
             # Below the top, `properties: {}` is how generators write "any object".
             listing = [p for p in parts if p.get("properties") or (not place and "properties" in p)]
-            closed = listing and not any(map(_allows_others, parts))
+            closed = refusing and listing and not any(map(_allows_others, parts))
             for key, item in value.items():
                 declared = list(_field_schemas(parts, key))
                 if closed and not declared:
                     raise values.invalid((*place, key), "is not a field of this tool")
                 if isinstance(item, dict | list):
                     inner = declared or [part.get("additionalProperties") for part in parts]
-                    self._refuse_undeclared(item, inner, (*place, key))
+                    self._refuse_undeclared(item, inner, (*place, key), refusing=refusing)
 
     def _parts(self, schemas: list[Any]) -> Iterator[Json]:
         """Every schema that speaks about one value, through references and combinations."""
@@ -92,19 +105,21 @@ class Checker:
             seen.add(id(schema))
             yield schema
             if isinstance(schema.get("$ref"), str):
-                waiting.append(self._resolve(schema["$ref"]))
+                waiting.append(resolve(self.schema, schema["$ref"]))
             for keyword in ("allOf", "anyOf", "oneOf"):
                 waiting += schema.get(keyword, ())
             waiting += [schema.get("then"), schema.get("else")]
             waiting += schema.get("dependentSchemas", {}).values()
 
-    def _resolve(self, reference: str) -> Any:
-        if reference != "#" and not reference.startswith("#/"):
-            return next(_anchored(self.schema, reference), None)
-        try:
-            return pointers.resolve(self.schema, reference)
-        except LookupError:
-            return None
+
+def resolve(root: Json, reference: str) -> Any:
+    """None if it leads nowhere."""
+    if reference != "#" and not reference.startswith("#/"):
+        return next(_anchored(root, reference), None)
+    try:
+        return pointers.resolve(root, reference)
+    except LookupError:
+        return None
 
 
 def _is_about(error: jsonschema_rs.ValidationError, place: Place) -> bool:

@@ -16,8 +16,11 @@ from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING, TOOLS_CALL
 from gateway.connectors.registry import KINDS
 from gateway.connectors.rehearsals import ASKS
 
-from . import contract_hash, pins, publishing
+from . import composition, contract_hash, pins, publishing
 from .schemas import Checker, Unenforceable
+
+# They change no call, so writing them voids no waiting request.
+_ONLY_FOR_THE_LIST = {"publish_as", "long_integers"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,19 @@ class Tool:
 
     @cached_property
     def published_name(self) -> str:
+        prefix = self.settings.prefix_for(self.target)
+        return self.contract.publish_as or publishing.tool_name(prefix, self.name)
+
+    @property
+    def first_name(self) -> str:
+        """As the first releases published it."""
         return publishing.name(self.settings.prefix_for(self.target), self.name)
+
+    @property
+    def earlier_names(self) -> set[str]:
+        """What it was called before it was renamed, by an admin or by an upgrade."""
+        usual = publishing.tool_name(self.settings.prefix_for(self.target), self.name)
+        return {self.first_name, usual} - {self.published_name}
 
     @cached_property
     def contract(self) -> Contract:
@@ -49,7 +64,13 @@ class Tool:
     @cached_property
     def contract_hash(self) -> str:
         """It covers the address too: the same call to another server is another call."""
-        return contract_hash.of(self.contract, self.settings)
+        contract = self.contract
+        if _ONLY_FOR_THE_LIST & contract.model_fields_set:
+            declared = contract.declared().items()
+            contract = Contract.model_validate(
+                {k: v for k, v in declared if k not in _ONLY_FOR_THE_LIST}
+            )
+        return contract_hash.of(contract, self.settings)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -145,12 +166,24 @@ class Tool:
         return ""
 
     @cached_property
+    def argument_names(self) -> dict[str, str]:
+        """From the target's own name to the published one, where they differ."""
+        return publishing.argument_names(self.sent_checker.schema)
+
+    @cached_property
+    def fields(self) -> frozenset[str]:
+        """The arguments that its schema declares, in any of its parts."""
+        return frozenset(composition.field_names(self.sent_checker.schema))
+
+    @cached_property
     def published(self) -> Json:
         return publishing.definition(
             self.definition,
             self.published_name,
             self.asked_checker.schema,
             can_write=self.can_write,
+            renamed=self.argument_names,
+            long=[named(name, self.fields) for name in self.contract.long_integers],
         )
 
     @property
@@ -161,8 +194,7 @@ class Tool:
 
     def _places(self, values: Json, *, deep: bool) -> Iterator[tuple[Place, Any]]:
         for key, value in values.items():
-            fields = self.sent_checker.schema.get("properties", {})
-            place = named(key, fields)
+            place = named(key, self.fields)
             if deep or (key == "body" and self.settings.kind == "http"):
                 yield from leaves({place[-1]: value}, place[:-1])
             else:

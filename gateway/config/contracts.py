@@ -1,5 +1,6 @@
 """What an admin declares about one tool."""
 
+import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +9,8 @@ from pydantic import Field, field_validator, model_validator
 from .fields import CLASSES, Duration, Period, Section, condition, template
 
 Fields = dict[str, Any] | str
+# OpenAI and Anthropic take no dot, and Gemini no digit or dash at the start.
+PORTABLE_TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,47}")
 
 
 class Observe(Section):
@@ -103,12 +106,23 @@ class Contract(Section):
     expose: bool = True
     # Its answer shows what the resource holds, so calling it needs `read` as well.
     also_reads: bool = False
+    # The whole name by which agents call it, in place of the prefix and its own.
+    publish_as: str | None = None
+    # Arguments of 64 bits, where the schema does not say so: clients are told that text will do.
+    long_integers: list[str] = []
 
     @field_validator("class_")
     @classmethod
     def _known_class(cls, value: str) -> str:
         if value not in CLASSES and "${{" not in value:
             raise ValueError(f"{value!r} is not one of {', '.join(CLASSES)}, or an expression")
+        return value
+
+    @field_validator("publish_as")
+    @classmethod
+    def _portable_name(cls, value: str | None) -> str | None:
+        if value is not None and not PORTABLE_TOOL_NAME.fullmatch(value):
+            raise ValueError("give at most 48 letters, digits, _ and -, with a letter or _ first")
         return value
 
     @property

@@ -10,7 +10,7 @@ from typing import Any
 
 from cel_expr_python import cel
 
-from . import pack_calls
+from . import integers, pack_calls
 from .cel_environments import EXTENSIONS, environment, named_in
 from .pack_calls import Offered
 
@@ -214,20 +214,23 @@ def _require_json(value: Any, source: str) -> None:
         for item in value:
             _require_json(item, source)
     elif isinstance(value, int | float):
-        if not math.isfinite(value) or (isinstance(value, int) and abs(value) >= 2**53):
+        if not math.isfinite(value):  # CEL's integers have 64 bits, and are kept exactly.
             raise ExpressionError(f"`{source}` gave a number that JSON cannot hold")
     elif not (value is None or isinstance(value, str)):
         raise ExpressionError(f"`{source}` gave a value that JSON cannot hold")
 
 
-def representable(value: Any) -> Any:
-    """A target's JSON, made safe for CEL, which cuts text at NUL and refuses huge numbers."""
+def representable(value: Any, kept: Set[int] = frozenset()) -> Any:
+    """A target's JSON, made safe for CEL, which cuts text at NUL and refuses huge numbers.
+
+    Long integers become text, as stored states and contracts expect, apart from those `kept`.
+    """
     if isinstance(value, str):
         return value.replace("\0", "\u2400").encode(errors="replace").decode()
     if isinstance(value, dict):
-        return {representable(key): representable(item) for key, item in value.items()}
+        return {representable(key): representable(item, kept) for key, item in value.items()}
     if isinstance(value, list):
-        return [representable(item) for item in value]
+        return [representable(item, kept) for item in value]
     if isinstance(value, int | float) and not abs(value) < 2**53:
-        return str(value)
+        return value if integers.is_long(value) and value in kept else str(value)
     return value

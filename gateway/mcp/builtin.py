@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from approvals.states import Status
 from approvals.types import Json
+from gateway.catalog import conversion
 from gateway.catalog.schemas import Checker
 from gateway.operations.actions import release
 from gateway.operations.call.incoming import asked_by
@@ -83,14 +84,17 @@ CHECKERS = {tool["name"]: Checker(tool["inputSchema"]) for tool in DEFINITIONS}
 
 async def call(exchange: Exchange, name: str, given: Json) -> Json:
     caller = exchange.caller
-    limits = (await gate.book_for(caller)).document.limits
+    book = await gate.book_for(caller)
+    limits, checker = book.document.limits, CHECKERS[name]
+    dropped = book.droppable - checker.schema["properties"].keys()
     # Some clients send null for what they leave out.
-    given = {key: value for key, value in given.items() if value is not None}
+    given = {key: value for key, value in given.items() if value is not None and key not in dropped}
     described = {**asked_by(caller), "what": name}
     try:
         rate_limit.count(caller, limits.calls_per_minute)
         values.check(given, limits.depth)
-        CHECKERS[name].check(given)
+        given = conversion.convert(checker, given).arguments
+        checker.check(given)
         described |= recording.named(given.get("operation_id"))
         answer = await _HANDLERS[name](exchange, given)
     except Refusal as refusal:

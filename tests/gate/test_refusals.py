@@ -129,7 +129,7 @@ def test_a_tool_that_is_not_exposed_is_unknown(configure, agent, assert_refused)
     [
         ({"memo": "x"}, "memo"),
         ({"reference": "mine"}, "reference"),
-        ({"cents": "100"}, "cents"),
+        ({"cents": "1,00"}, "cents"),
         ({"cents": True}, "cents"),
         ({"cents": 2**53}, "cents"),
         ({"cents": float("nan")}, "cents"),

@@ -24,6 +24,8 @@ class Row:
     defaulted: bool = False
     injected: bool = False
     sensitive: bool = False
+    converted: bool = False
+    left_out: str = ""  # why, in place of a value
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,8 @@ def arguments(review: Review) -> list[Shown]:
     if remaining:
         name = _("(%(n)d more arguments)") % {"n": len(remaining)}
         shown.append(Shown(name, [Row(name, values.indented(remaining))], folded=False))
+    if left_out := [Row(each["argument"], "", left_out=each["why"]) for each in review.left_out]:
+        shown.append(Shown(_("(left out)"), left_out, folded=False))
     # A long one must not push a short one out of sight.
     return sorted(shown, key=lambda each: each.folded or _size(each) > _BRIEF_CHARACTERS)
 
@@ -157,6 +161,9 @@ def _rows(argument: Argument) -> list[Row]:
             defaulted=bool(argument.defaulted) if whole else among(path, argument.defaulted),
             injected=bool(argument.injected) if whole else among(path, argument.injected),
             sensitive=argument.sensitive and whole,
+            # A row may be part of what was converted, or hold it.
+            converted=among(path, argument.converted)
+            or any(among(each, [path]) for each in argument.converted),
         )
         for path, text in rows
     ]

@@ -127,7 +127,9 @@ def _behind_another(operation: Operation) -> bool:
 
 
 def _shown(operation: Operation) -> str:
-    return f"{operation.digest}.{operation.preview}"
+    # A page that was opened before that lacks the warning.
+    reused = review_context.tokens_reused([operation]).get(operation.token_id)
+    return f"{operation.digest}.{operation.preview}{'.reused' if reused else ''}"
 
 
 def _version(operation: Operation) -> str:

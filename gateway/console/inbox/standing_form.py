@@ -15,6 +15,7 @@ from approvals import bounds
 from approvals.models import Operation
 from approvals.preview import values
 from approvals.types import Json
+from gateway.config import integers
 from gateway.operations.call.masking import MASK
 from gateway.operations.call.stored import Frozen
 from gateway.operations.reports.date_fields import DayField, end_of
@@ -91,7 +92,8 @@ class StandingForm(forms.Form):
     def _limit(self, key: str, name: str, value: Any) -> Limit:
         inputs: dict[str, forms.Field] = {}
         modes = [_SAME, _ANY]
-        if type(value) in (int, float):
+        # A long integer is an id, and a range that ends at it would admit all the earlier ones.
+        if type(value) in (int, float) and not integers.is_long(value):
             modes.insert(1, _RANGE)
             number = forms.IntegerField if isinstance(value, int) else forms.FloatField
             for end, label, initial in (("min", _("From"), min), ("max", _("To"), max)):

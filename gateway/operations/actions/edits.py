@@ -31,6 +31,7 @@ from gateway.operations.intake import (
     masked_values,
     repeats,
 )
+from gateway.operations.intake.arguments import Again
 from gateway.operations.records import recording
 from gateway.operations.upstream import calling, observing
 from gateway.policy import rules
@@ -108,7 +109,10 @@ def _as_the_requester(operation: Operation, changes: Json, remove: Sequence[str]
     book, request = rulebook.current(operation.workspace), Frozen(operation).request
     given = defaults.without_defaults(request, changes)
     kept = {name: value for name, value in given.items() if name in changes or name not in remove}
-    call = Call(requester, book, operation.tool, kept, id=operation.id)
+    call = Again(requester, book, operation.tool, kept, id=operation.id)
+    call.session = Frozen(operation).requester.session
+    edited = {*changes, *remove}
+    call.converted = [n for n in request.get("converted", ()) if n["place"][0] not in edited]
     call.tool = book.targets[operation.target].tools[operation.tool]
     return call
 

@@ -11,6 +11,7 @@ from approvals.models import Operation
 from approvals.states import Status
 from approvals.types import Json
 from audit import digests
+from gateway.config import integers
 from gateway.config.contracts import Contract
 from gateway.config.expressions import ExpressionError, Scope, representable
 from gateway.connectors.base import Requester, Result
@@ -22,9 +23,11 @@ from .masking import Mask
 from .references import Reference
 
 
-def as_variable(result: Result) -> Any:
+def as_variable(result: Result, arguments: Json | None = None) -> Any:
+    """A long integer that `arguments` hold stays one, or the two would never be equal."""
+    kept = set(filter(integers.is_long, integers.scalars(arguments)))
     try:
-        return representable(result.variables())
+        return representable(result.variables(), kept)
     except RecursionError:
         raise ExpressionError("the answer is nested too deeply") from None
 
@@ -134,7 +137,7 @@ class Frozen:
         )
         # Left out, not null, so that an expression which needs a missing reply fails.
         if reply:
-            variables["reply"] = as_variable(reply)
+            variables["reply"] = as_variable(reply, self.arguments)
         return Scope({**variables, "effect": self.rehearsal.get("measure"), **more})
 
 

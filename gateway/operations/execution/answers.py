@@ -58,7 +58,7 @@ def holds(call: Unmasked, condition: str | None, reply: Result) -> bool:
     if condition is None:
         return False
     try:
-        answer = as_variable(reply)
+        answer = as_variable(reply, call.arguments)
         return call.scope(reply=answer, result=answer).holds(condition)
     except ExpressionError:
         return False  # Not known to have failed: reading back decides.

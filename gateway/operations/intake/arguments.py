@@ -1,12 +1,15 @@
 """From the arguments that came to the arguments that will be sent."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.conf import settings
 
 from approvals.types import Json
 from gateway import packs
+from gateway.catalog import conversion
 from gateway.catalog.publishing import OUR_ARGUMENTS
+from gateway.catalog.rulebook import Rulebook
 from gateway.catalog.tools import Tool
 from gateway.operations.call import defaults, references
 from gateway.operations.call.incoming import Call
@@ -15,16 +18,89 @@ from gateway.policy.refusals import Code, Refusal, forbidden
 
 from . import raw_requests
 
+# Past this many changes, only the arguments that hold them are noted.
+MOST_NOTES = 200
+
+
+class Again(Call):
+    """A stored call, perhaps edited, on another pass. Its long integers are numbers by now."""
+
 
 def check(call: Call) -> None:
     if not isinstance(call.given, dict):
         raise values.invalid((), "must be an object")
-    values.check(call.given, call.book.document.limits.depth)
-    given = dict(call.given)
+    given = under_own_names(call.tool, call.given)
+    if not _is_ours(call):
+        kept = without_additions(call.book, call.tool, given)
+        _note(call, "dropped", [(name,) for name in given if name not in kept])
+        given = kept
+    exact = isinstance(call, Again) or _is_ours(call) or call.caller.in_browser
+    values.check(given, call.book.document.limits.depth, exact=exact)
     if call.tool.can_write:
         call.key, call.reason = (_ours(given, name) for name in OUR_ARGUMENTS)
-    # A raw request becomes the typed tool's call here, and is that call from now on.
-    given = raw_requests.follow(call, given)
+    if call.tool.is_raw:
+        # A raw request becomes the typed tool's call here, and is that call from now on.
+        given = _converting_if_refused(call, given, raw_requests.resolve)
+    call.asked = _converting_if_refused(call, given, _admitted)
+
+
+def under_own_names(tool: Tool, given: Json) -> Json:
+    """A copy, with the target's own name for each argument that is published under another."""
+    given = dict(given)
+    for own, published in tool.argument_names.items():
+        if published in given:
+            if own in given:
+                raise values.invalid((published,), "is given twice, under both of its names")
+            given[own] = given.pop(published)
+    return given
+
+
+def without_additions(book: Rulebook, tool: Tool, given: Json) -> Json:
+    """Without what an admin has said to drop, unless this tool takes an argument of that name."""
+    named = tool.settings.drop_arguments if tool.target else book.droppable
+    dropped = {name for name in named if name not in tool.fields or (name,) in tool.hidden}
+    dropped -= OUR_ARGUMENTS.keys() if tool.can_write else set()
+    return {name: value for name, value in given.items() if name not in dropped}
+
+
+def _is_ours(call: Call) -> bool:
+    """An undo, or a step at its turn: its values come from a target, and not from a model."""
+    return bool(call.undo_of or call.restoring or call.step)
+
+
+def _converting_if_refused(call: Call, given: Json, step: Callable[[Call, Json], Json]) -> Json:
+    """As they came first, since a pack may accept spellings that the schema does not."""
+    tool = call.tool
+    try:
+        return step(call, given)
+    except Refusal:
+        converted = conversion.convert(
+            tool.asked_checker,
+            given,
+            unknown=[each.path for each in call.references],
+            # To leave out a null from a target would run a wider call than the one approved.
+            omitting=not _is_ours(call),
+        )
+        if converted.arguments is given:
+            raise
+    values.check(converted.arguments, call.book.document.limits.depth, exact=True)
+    _note(call, "text", converted.texts)
+    _note(call, "not_given", converted.not_given)
+    call.tool, call.unprepared = tool, False
+    return step(call, converted.arguments)
+
+
+def _note(call: Call, how: str, places: Sequence[tuple[str | int, ...]]) -> None:
+    """Never the value, which may be sensitive."""
+    if len(places) > MOST_NOTES:
+        inside = dict.fromkeys(place[:1] for place in places if len(place) > 1)
+        call.converted += [{"place": list(place), "how": "text"} for place in inside]
+        places = [place for place in places if len(place) == 1]
+    call.converted += [{"place": list(place), "how": how} for place in places]
+
+
+def _admitted(call: Call, given: Json) -> Json:
+    raw_requests.check(call, given)
     given = _prepared(call, given)
     for place in call.tool.hidden:
         if place[-1] in defaults.holder_of(given, place):
@@ -37,7 +113,7 @@ def check(call: Call) -> None:
     ]
     given = defaults.without(given, omitted)
     call.tool.asked_checker.check(given, [each.path for each in call.references])
-    call.asked = given
+    return given
 
 
 def complete(call: Call) -> None:
@@ -46,11 +122,13 @@ def complete(call: Call) -> None:
     call.asked, omitted = defaults.with_defaults(tool, call.who, checked)
     # A default made from the operation's id would make every retry look like a new call.
     anonymous = {**call.who, "operation": {"id": ""}}
-    call.identity = defaults.with_defaults(tool, anonymous, checked)[0] if omitted else checked
+    identity = defaults.with_defaults(tool, anonymous, checked)[0] if omitted else checked
+    call.identity = _canonical(identity)
     call.defaulted = [".".join(place) for place in omitted]
     call.arguments = defaults.with_injections(tool, call.who, call.asked)
-    if call.arguments is not checked:
-        values.check(call.arguments, call.book.document.limits.depth)
+    if call.arguments is not checked or tool.asked_checker is not tool.sent_checker:
+        call.arguments = conversion.with_long_integers(tool.sent_checker, call.arguments)
+        values.check(call.arguments, call.book.document.limits.depth, exact=True)
         tool.sent_checker.check(call.arguments, [each.path for each in call.references])
     call.arguments = _canonical(call.arguments)
     restrict.check(tool.contract.restrict, call.arguments)

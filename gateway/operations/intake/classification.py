@@ -56,6 +56,8 @@ def _amount(minor: Any, currency: Any) -> dict[str, Any]:
         raise Refusal(
             Code.INVALID_ARGUMENTS, "The amount must be a whole number, and not negative."
         )
+    if minor >= 2**53:  # The audit and the budgets hold no more.
+        raise Refusal(Code.INVALID_ARGUMENTS, "The amount must be below 2^53.")
     if not (isinstance(currency, str) and re.fullmatch("[A-Za-z]{3}", currency)):
         raise Refusal(Code.INVALID_ARGUMENTS, "The currency must be a code such as EUR.")
     return {"minor": int(minor), "currency": currency.upper()}

@@ -95,7 +95,7 @@ def _holds(call: Call, condition: str | None, reply: Result) -> bool:
     if condition is None:
         return False
     try:
-        answer = as_variable(reply.unmasked or reply)
+        answer = as_variable(reply.unmasked or reply, call.arguments)
         return call.scope.plus({"reply": answer, "result": answer}).holds(condition)
     except ExpressionError:
         return False

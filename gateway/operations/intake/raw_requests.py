@@ -4,6 +4,9 @@ After this step there is no raw path for a known operation. It has that tool's c
 defaults, schema and rules because it is a call of that tool.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from approvals.types import Json
 from gateway.connectors.http import requests, routing
 from gateway.connectors.http.paths import BadRequest
@@ -14,15 +17,28 @@ from gateway.policy.refusals import Code, Refusal, forbidden
 
 def follow(call: Call, arguments: Json) -> Json:
     """Also refuses the arguments of a typed tool that would make it another request."""
-    if not call.tool.binding:
-        return arguments
+    arguments = resolve(call, arguments)
+    check(call, arguments)
+    return arguments
+
+
+def resolve(call: Call, arguments: Json) -> Json:
+    with _refusing():
+        return _become_known(call, arguments) if call.tool.is_raw else arguments
+
+
+def check(call: Call, arguments: Json) -> None:
+    if call.tool.binding:
+        with _refusing():
+            requests.check(call.tool.binding, arguments)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
     try:
-        if call.tool.is_raw:
-            arguments = _become_known(call, arguments)
-        requests.check(call.tool.binding, arguments)
+        yield
     except BadRequest as error:
         raise Refusal(Code.INVALID_ARGUMENTS, f"{error}.") from None
-    return arguments
 
 
 def _become_known(call: Call, arguments: Json) -> Json:

@@ -22,8 +22,10 @@ def folded(text: str) -> str:
 
 def published(book: Rulebook, target: str, tool: str) -> str:
     """What agents call a tool. A target that was removed is taken to have had the usual prefix."""
+    if pinned := book.tool(target, tool):
+        return pinned.published_name
     settings = book.document.targets.get(target)
-    return publishing.name(settings.prefix_for(target) if settings else f"{target}_", tool)
+    return publishing.tool_name(settings.prefix_for(target) if settings else f"{target}_", tool)
 
 
 def tools_called(book: Rulebook, typed: str) -> list[tuple[str, str]]:
@@ -33,7 +35,7 @@ def tools_called(book: Rulebook, typed: str) -> list[tuple[str, str]]:
         (target, tool.name)
         for target, served in book.targets.items()
         for tool in served.tools.values()
-        if wanted in (folded(tool.name), folded(tool.published_name))
+        if wanted in map(folded, (tool.name, tool.published_name, *tool.earlier_names))
     ]
     if pinned:
         return pinned

@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import reduce
 from typing import Any
 
-from approvals import plans, quorum, states, transitions, undos
+from approvals import quorum, transitions, undos
 from approvals.models import Decision, Operation
 from approvals.places import named
+from approvals.preview import values
 from approvals.quorum import Electorate
 from approvals.states import Status
 from approvals.types import Json
 from gateway.catalog import rulebook
 from gateway.identity.callers import Caller
 from gateway.identity.models import User
-from gateway.operations.actions import recheck, settle, standing, undo
 from gateway.operations.call import defaults
 from gateway.operations.call.incoming import asked_by
 from gateway.operations.call.masking import Mask
@@ -24,6 +25,8 @@ from gateway.operations.records import recording
 from gateway.policy.refusals import Code, Refusal
 
 from . import effects, envelope, obstacles, review_context
+from .offers import Actions as Actions
+from .offers import actions as actions
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Argument:
     injected: list[str]
     sensitive: bool
     editable: bool
+    # It, or the fields inside it, that came as text and were converted.
+    converted: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -107,6 +112,8 @@ class Review:
     dry_run: str | None = None
     # The connected account under which it runs.
     account: Json | None = None
+    # What the agent sent and is not passed on: {argument, why}; why is not_given or dropped.
+    left_out: list[Json] = field(default_factory=list)
 
     @property
     def has_masked_values(self) -> bool:
@@ -115,21 +122,6 @@ class Review:
     def as_json(self) -> Json:
         fields = asdict(self)
         return {"class": fields.pop("klass"), **fields}
-
-
-@dataclass(frozen=True)
-class Actions:
-    """What to offer. Each action checks for itself when it is taken."""
-
-    decide: bool
-    voted: bool
-    reveal: bool
-    stand: bool
-    run: bool
-    cancel: bool
-    settle: bool
-    undo: bool
-    recheck: bool = False
 
 
 def of(caller: Caller, operation: Operation, *, revealed: bool = False) -> Review:
@@ -172,10 +164,12 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
     sees_state = visibility.sees_state(caller, operation, gathered.book)
     arguments, shown = [], dict.fromkeys(("before", "expected", "observed"))
     first_asked = now_asked = None
+    left_out: list[Json] = []
     if request:
         frozen = Frozen(operation)
         mask = frozen.mask(revealed=revealed)
         arguments = _arguments(frozen, mask, sees_state)
+        left_out = _left_out(frozen, mask)
         first_asked, now_asked = _first_and_now(request, mask)
         if sees_state:
             shown = {part: mask.over_state(getattr(payload, part)) for part in shown}
@@ -221,6 +215,7 @@ def _review(caller: Caller, operation: Operation, gathered: _Gathered, *, reveal
         pinned=bool(request and request["contract"].get("pin")),
         dry_run=request.get("dry_run", "skipped") if _has_dry_run(request) else None,
         account=request.get("account"),
+        left_out=left_out,
     )
 
 
@@ -251,31 +246,8 @@ def _full_summary(operation: Operation) -> str:
     )
 
 
-def actions(caller: Caller, operation: Operation) -> Actions:
-    owner, eligible = visibility.is_owner(caller, operation), visibility.eligible(caller, operation)
-    voted = any(vote.approver_id == caller.user_id for vote in voters.approvals(operation))
-    request = operation.payload.request
-    return Actions(
-        decide=eligible and operation.status == Status.PENDING,
-        voted=voted,
-        reveal=eligible and bool(request) and _hides_something(Frozen(operation)),
-        stand=eligible and standing.available(operation),
-        run=owner and operation.status == Status.APPROVED,
-        cancel=owner and not operation.plan_id and _can_be_cancelled(operation),
-        settle=settle.may_settle(caller, operation),
-        undo=undo.may_undo(caller, operation) and not undos.done_or_under_way(operation),
-        recheck=recheck.may_recheck(caller, operation),
-    )
-
-
 def _has_dry_run(request: Json) -> bool:
     return bool(request and request["contract"].get("rehearse"))
-
-
-def _can_be_cancelled(operation: Operation) -> bool:
-    if operation.is_plan and operation.status in plans.RUNNING:
-        return operation.steps.filter(status=Status.PLANNED, position__gt=0).exists()
-    return operation.status in states.WAITING and not operation.maybe_sent
 
 
 def _step(frozen: Frozen, sees_state: bool) -> Json:
@@ -293,11 +265,6 @@ def _step(frozen: Frozen, sees_state: bool) -> Json:
         "unread": seen["unread"] if waits else None,
         "today": seen.get("today") if waits and sees_state else None,
     }
-
-
-def _hides_something(frozen: Frozen) -> bool:
-    tables = frozen.effect.get("tables", ()) if frozen.rehearsal else ()
-    return frozen.mask().hides or any(table["sensitive"] for table in tables)
 
 
 def _if_visible(caller: Caller, operation_id: str | None) -> str | None:
@@ -322,6 +289,7 @@ def _arguments(frozen: Frozen, mask: Mask, sees_state: bool) -> list[Argument]:
     places = {name: named(name, arguments) for name in (frozen.contract.pin if pinned else ())}
     given = {n for n, at in places.items() if at[-1] in defaults.holder_of(frozen.arguments, at)}
     injected = [*frozen.request["injected"], *(name for name in places if name not in given)]
+    converted = [(first, path) for how, first, path in _conversions(frozen, mask) if how == "text"]
     return [
         Argument(
             name=name,
@@ -330,9 +298,28 @@ def _arguments(frozen: Frozen, mask: Mask, sees_state: bool) -> list[Argument]:
             injected=within(name, injected),
             sensitive=bool(within(name, frozen.contract.sensitive)) or value != arguments[name],
             editable=bool(within(name, frozen.contract.editable)),
+            converted=[path for first, path in converted if first == name],
         )
         for name, value in mask.over_arguments(arguments).items()
     ]
+
+
+def _left_out(frozen: Frozen, mask: Mask) -> list[Json]:
+    notes = _conversions(frozen, mask)
+    return [{"argument": path, "why": how} for how, _, path in notes if how != "text"]
+
+
+def _conversions(frozen: Frozen, mask: Mask) -> list[tuple[str, str, str]]:
+    """How, in which argument, and where. The keys inside a sensitive value are part of it."""
+    hidden = [named(name, frozen.arguments) for name in mask.contract.sensitive]
+    found = []
+    for note in frozen.request.get("converted", ()):
+        how, place = note["how"], note["place"]
+        keys = tuple(key for key in place if isinstance(key, str))
+        if any(len(each) < len(keys) and keys[: len(each)] == each for each in hidden):
+            how, place = "text", place[:1]
+        found.append((how, place[0], mask.over(reduce(values.within, place, ""))))
+    return list(dict.fromkeys(found))
 
 
 def _first_and_now(request: Json, mask: Mask) -> tuple[Json | None, Json | None]:

@@ -21,9 +21,9 @@ from gateway.connectors.rehearsals import Inspection
 from gateway.identity.callers import Caller
 from gateway.identity.models import Workspace
 from gateway.operations.call import defaults
-from gateway.operations.call.incoming import Call
 from gateway.operations.call.masking import Mask
 from gateway.operations.intake import budgets
+from gateway.operations.intake.arguments import Again
 from gateway.policy import rules
 from gateway.policy.refusals import Code
 
@@ -102,7 +102,7 @@ class _Replay:
         if (request := operation.payload.request) is None or operation.is_plan or operation.plan_id:
             return None
         given = defaults.without_defaults(request, {})  # so that the new ones apply
-        call = Call(_asker(operation), self.book, operation.tool, given, operation.id)
+        call = Again(_asker(operation), self.book, operation.tool, given, operation.id)
         accounts = {each.name: _account(operation, each) for each in self.book.document.budgets}
         needs, destructive = request.get("needs"), operation.klass == "destructive"
         try:

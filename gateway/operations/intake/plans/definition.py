@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from functools import cache
 
 from approvals.types import Json
+from gateway.catalog import publishing
 from gateway.catalog.tools import Tool
 from gateway.config.targets import Target
 from gateway.identity.callers import Caller
 
-NAME = "submit_plan"
+NAME = publishing.PLAN
 MOST_STEPS = 50
 
 DEFINITION: Json = {

@@ -133,6 +133,8 @@ def _row(plan: Operation, step: Step, demands: list[Demand], twin: str | None) -
 def freeze_step(row: Operation, call: Call, plan: Operation) -> None:
     """On its plan's terms. Nothing is saved."""
     assert call.verdict
+    # At its turn, the arguments are those that were converted when the plan was filed.
+    call.converted = [*(row.payload.request or {}).get("converted", ()), *call.converted]
     times = row.expires_at, row.due_at
     freezing.freeze(row, call, call.verdict, quorum.load(plan.demands))
     row.release, row.handle_ttl, row.escalates_at = plan.release, plan.handle_ttl, None
@@ -183,6 +185,7 @@ def _set_content(
         "who": call.who,
         "salt": secrets.token_hex(16),
         "edits": [],
+        **({"key": call.key} if call.key else {}),
     }
     plan.payload.card = {
         "summary": f"Plan of {len(forward)} step{'s' * (len(forward) > 1)}: \u201c{title}\u201d",

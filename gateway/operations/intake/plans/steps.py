@@ -16,7 +16,7 @@ from gateway.policy import values
 from gateway.policy.refusals import Code, Refusal
 from gateway.policy.rules import Verdict
 
-from .. import dry_runs, effects, gate, repeats
+from .. import arguments, dry_runs, effects, gate, repeats
 from . import previews
 from .previews import Foreseen
 
@@ -59,6 +59,7 @@ async def examine(
     try:
         with named(step):
             gate.find_tool(call, lookup)
+            call.given = arguments.under_own_names(call.tool, call.given)
             _set_stand_ins(call, _written(call, earlier) if found is None else found)
             writes = [
                 (each.id, each.call, each.seen) for each in earlier if each.call.klass != "read"
@@ -93,7 +94,7 @@ def label(call: Call) -> None:
 
 
 def _written(call: Call, earlier: Sequence[Step]) -> list[Reference]:
-    if "counterseal_key" in call.given:
+    if call.given.get("counterseal_key") not in (None, ""):
         raise values.invalid(("counterseal_key",), "belongs to the plan, not to a step")
     found = list(references.find(call.given))
     for reference in found:

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 
 from approvals.models import Operation
 from approvals.types import Json
+from gateway.catalog import conversion
+from gateway.catalog.publishing import OUR_ARGUMENTS
+from gateway.catalog.rulebook import Rulebook
 from gateway.identity.callers import Caller
+from gateway.operations.call import references
 from gateway.operations.call.incoming import Call
 from gateway.operations.checks import permissions
 from gateway.operations.process import database
@@ -80,10 +84,28 @@ def _check(call: Call, undoing: Sequence[Undoing]) -> None:
     call.asked = {"on_failure": "stop", **call.asked, "steps": asked}
     # Without the title, which a model words anew for each retry.
     call.identity = {
-        "steps": asked,
+        "steps": asked if undoing else [_as_it_is_read(call.book, step) for step in asked],
         "on_failure": call.asked["on_failure"],
         "undoes": [each.operation.pk for each in undoing],
     }
+
+
+def _as_it_is_read(book: Rulebook, step: Json) -> Json:
+    """So that a retry which spells a step otherwise is the same plan."""
+    tool = book.called(step["tool"])
+    if tool is None or tool.disabled:
+        return step
+    try:
+        given = arguments.under_own_names(tool, step["arguments"])
+        given = arguments.without_additions(book, tool, given)
+        given = {k: v for k, v in given.items() if v or k not in OUR_ARGUMENTS}
+        unknown = [each.path for each in references.find(given)]
+        given = conversion.convert(tool.asked_checker, given, unknown=unknown).arguments
+    except Refusal:
+        return step  # The gate says why, if the caller may know.
+    # By the name that it always had, which the fingerprints of waiting plans hold.
+    name = tool.first_name if book.called(tool.first_name) is tool else step["tool"]
+    return {**step, "tool": name, "arguments": given}
 
 
 async def _examine(plan: Call, undoing: Sequence[Undoing]) -> list[Step]:
