@@ -9,6 +9,8 @@ from django.utils.http import urlsafe_base64_encode
 
 from gateway.identity.errors import Mistake
 from gateway.identity.models import User
+from gateway.operations.checks import passkeys
+from gateway.operations.control.administration import HOST
 
 from . import account_events, company_accounts, sessions
 
@@ -27,6 +29,11 @@ def password_link(user: User, *, actor: str) -> str:
 
 
 def remove_second_factors(user: User, *, actor: str) -> None:
+    if actor != HOST and passkeys.signs_always(user.id):
+        raise Mistake(
+            f"{user.username} signs every approval, which no sign-in may undo. "
+            "Run `counterseal recover second-factor` on the host."
+        )
     with transaction.atomic():
         factors = Authenticator.objects.filter(user=user)
         if not factors.exists():

@@ -189,4 +189,10 @@ class World:
 
     def guesses(self):
         """For addresses that are themselves the secret."""
-        return {"uidb64": "AAAA", "token": "guess", "secret": "guess", "pk": 1}
+        return {
+            "uidb64": "AAAA",
+            "token": "guess",
+            "secret": "guess",
+            "pk": 1,
+            "device_id": "guess",
+        }

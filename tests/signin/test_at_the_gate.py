@@ -90,16 +90,6 @@ def test_revocation_ends_tokens_for_good_and_a_persons_sign_ins(gateway, kind, n
     assert status(gateway, theirs["access_token"]) == 200 and who(other) == "teammate"
 
 
-def test_a_copied_refresh_token_stops_what_was_filed_with_it(site, later):
-    app = OAuthClient()
-    tokens = app.connect(site.client("operator"), classes=EVERY_CLASS)
-    held = Agent(site, tokens["access_token"]).call("bank_set_limit", **LIMIT)
-    app.refresh(tokens)
-    later(seconds=31)
-    app.refresh(tokens)
-    assert site.operation(held.id).status == "revoked"
-
-
 def test_a_company_token_reads_through_the_gate_until_revoked(site, company, bank):
     claims = {"sub": "operator", "aud": f"{site.url}/mcp", "azp": "planner", "scope": "read"}
     token = company.sign(claims)

@@ -13,11 +13,11 @@ from .helpers import CALLBACK, OAuthClient, audited, person, query_of, register,
 pytestmark = pytest.mark.django_db
 
 
-def test_the_page_names_client_and_host_and_ticks_only_read(olivia):
+def test_the_page_names_client_and_host_and_leaves_the_choice_to_the_person(olivia):
     app = OAuthClient(register(client_name="<b>Bank</b>").json()["client_id"])
     page = olivia.get(app.url(scope="read write operate destructive offline_access")).text
     assert "&lt;b&gt;Bank&lt;/b&gt;" in page and "127.0.0.1:7777" in page
-    assert re.findall(r'value="(\w+)" checked', page) == ["read"]
+    assert not re.search(r'name="access"[^>]* checked|"destructive" checked', page)
     assert not Token.objects.exists()
 
 
@@ -157,6 +157,44 @@ def test_a_client_can_be_named_by_its_document_which_is_kept(olivia, publisher):
     assert f"client.test:{publisher.server_port}" in olivia.get(app.url()).text
     assert authenticate(app.connect(olivia)["access_token"]).agent == "desk"
     assert publisher.requests == ["/client.json"]
+
+
+@pytest.mark.parametrize(
+    ("supported", "accepted"),
+    [
+        (["none", "private_key_jwt"], True),
+        (["private_key_jwt"], False),
+        ("none", False),
+        (None, False),
+    ],
+)
+def test_a_document_like_chatgpts_is_taken_if_it_lists_none(olivia, publisher, supported, accepted):
+    publisher.metadata |= {
+        "grant_types": ["authorization_code", "refresh_token"],
+        "token_endpoint_auth_method": "private_key_jwt",
+        "token_endpoint_auth_methods_supported": supported,
+        "token_endpoint_auth_signing_alg": "RS256",
+        "jwks_uri": "https://client.test/jwks.json",
+    }
+    app = OAuthClient(publisher.client_id)
+    if accepted:
+        assert authenticate(app.refresh(app.connect(olivia)).json()["access_token"])
+    else:
+        assert (
+            "token_endpoint_auth_method" in app.consent(olivia).text and not Token.objects.exists()
+        )
+
+
+def test_a_client_that_uses_the_addresses_at_the_root_connects(olivia):
+    metadata = {"redirect_uris": [CALLBACK], "token_endpoint_auth_method": "none"}
+    registered = Client(enforce_csrf_checks=True).post("/register", metadata, "application/json")
+    app = OAuthClient(registered.json()["client_id"])
+    address = app.url().removeprefix("/oauth")
+    assert Client().get(address)["Location"].startswith("/accounts/login/?next=/authorize")
+    back = query_of(olivia.post(address, {"agent": "hosted", "access": "read"})["Location"])
+    fields = {"code": back["code"], "code_verifier": app.verifier, "redirect_uri": CALLBACK}
+    tokens = app.post("/token", grant_type="authorization_code", **fields).json()
+    assert authenticate(tokens["access_token"]).agent == "hosted"
 
 
 def test_an_expired_document_is_read_again(olivia, publisher, later):

@@ -175,6 +175,8 @@ def _decide(request: HttpRequest, caller: Caller) -> HttpResponse:
     if not chosen:
         messages.warning(request, _("Tick at least one request."))
         return _show(request, caller, emptied=True)
+    if decision == "approve" and (asking := guards.sign_together(request, caller, chosen)):
+        return asking
     refused: dict[str, Refusal] = {}
     for operation_id, digest in chosen.items():
         try:

@@ -8,6 +8,8 @@ from allauth.mfa.webauthn import views as passkeys
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from gateway.console.passkey_changes import signed
+
 from . import sso, views
 
 security = RedirectView.as_view(pattern_name="mfa_index")
@@ -25,14 +27,18 @@ second_factors = [
         name="mfa_generate_recovery_codes",
     ),
     path("webauthn/", security, name="mfa_list_webauthn"),
-    path("webauthn/add/", passkeys.add_webauthn, name="mfa_add_webauthn"),
+    path("webauthn/add/", signed(passkeys.add_webauthn), name="mfa_add_webauthn"),
     path("webauthn/login/", passkeys.login_webauthn, name="mfa_login_webauthn"),
     path(
         "webauthn/reauthenticate/",
         passkeys.reauthenticate_webauthn,
         name="mfa_reauthenticate_webauthn",
     ),
-    path("webauthn/keys/<int:pk>/remove/", passkeys.remove_webauthn, name="mfa_remove_webauthn"),
+    path(
+        "webauthn/keys/<int:pk>/remove/",
+        signed(passkeys.remove_webauthn),
+        name="mfa_remove_webauthn",
+    ),
 ]
 
 accounts = [

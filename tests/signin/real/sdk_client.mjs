@@ -50,6 +50,10 @@ for (const call of calls) {
     kept.tokens.access_token = "cso_expired";
     continue;
   }
+  if (call === "pause") {
+    await lines.next();
+    continue;
+  }
   const result = await authorized(() => client.callTool(call));
   say({ text: result.content[0].text, refresh_token: kept.tokens.refresh_token });
 }

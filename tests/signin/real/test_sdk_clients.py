@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 
 from tests.signin.helpers import PASSWORD, query_of
 from tests.support import programs
+from tests.support.browser import assert_accessible
 
 pytestmark = pytest.mark.extended
 
@@ -51,6 +52,7 @@ def sign_in_and_name(page, url, agent):
     page.fill("[name=password]", PASSWORD)
     page.press("[name=password]", "Enter")
     page.get_by_label("Agent name").fill(agent)
+    page.get_by_label("Read only").check()
 
 
 def allow(page, client, callback):
@@ -90,7 +92,7 @@ def test_a_client_connects_refreshes_and_steps_up(site, page, callback, sdk, pat
         assert {"read", "write"} <= set(query_of(second)["scope"].split())
         page.goto(second)
         expect(page.get_by_label("Agent name")).to_have_value(f"{sdk}-agent")
-        page.check("[value=write]")
+        page.get_by_label("Read, and ask for changes").check()
         allow(page, app, callback)
         assert json.loads(heard(app)["text"])["status"] == "pending"
     assert not site.bank.effects()
@@ -102,9 +104,32 @@ def test_the_older_typescript_sdk_gets_its_classes_at_the_first_consent(site, pa
     calls = [READ, "expire", note]
     with running("sdk", url=f"{site.url}/mcp/", redirect=callback, calls=calls) as app:
         sign_in_and_name(page, heard(app)["authorize"], "older-agent")
-        page.check("[value=write]")
+        page.get_by_label("Read, and ask for changes").check()
         allow(page, app, callback)
         read, held = heard(app), heard(app)
     assert json.loads(read["text"])["limit"] == site.bank.limit("acme-1")
     assert json.loads(held["text"])["status"] == "pending"
     assert read["refresh_token"] != held["refresh_token"]
+
+
+def test_a_client_that_cannot_step_up_writes_once_it_is_widened_under_my_agents(
+    site, page, callback
+):
+    note = {"name": "bank_create_note", "arguments": {"account": "acme-1", "text": "widened"}}
+    calls = [READ, "pause", note, "expire", note]
+    with running("sdk", url=f"{site.url}/mcp", redirect=callback, calls=calls) as app:
+        sign_in_and_name(page, heard(app)["authorize"], "reader")
+        allow(page, app, callback)
+        before = heard(app)
+
+        page.goto(f"{site.url}/agents/")
+        page.get_by_role("link", name="Change reader").click()
+        page.get_by_label("Read, and ask for changes").check()
+        assert_accessible(page)
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_text("Saved.")).to_be_visible()
+        print(file=app.stdin)
+
+        held, after_refresh = heard(app), heard(app)
+    assert before["refresh_token"] == held["refresh_token"] != after_refresh["refresh_token"]
+    assert {json.loads(each["text"])["status"] for each in (held, after_refresh)} == {"pending"}
