@@ -136,6 +136,7 @@ def test_an_input_can_be_answered(imported):
     ("text", "message"),
     [
         ("", ":1: this file is empty"),
+        ("```json\n{}\n```", "remove the code fence"),
         ("[]", "must be a JSON object"),
         ('{"theme": "dark", "mcpServers": {}}', "lists no MCP server"),
         ('{"mcpServers": {\n"a": {"env": {"KEY": hunter2}}}}', ":2: not valid JSON at column 22"),

@@ -100,12 +100,14 @@ def test_an_ordinary_value_is_not_taken_for_a_secret(name, value):
     ("written", "auth", "stored"),
     [
         (f"bearer {PLAIN}", {"bearer": {"secret": "a-token"}}, PLAIN),
+        (f"Bearer\N{NO-BREAK SPACE}{PLAIN}", {"bearer": {"secret": "a-token"}}, PLAIN),
         (f"Token {PLAIN}", {"header": {"prefix": "Token "}}, PLAIN),
         (PLAIN, {"header": {}}, PLAIN),
     ],
 )
 def test_authorization_goes_under_auth(imported, written, auth, stored):
     headers = {"authorization": written, "X-Key": RANDOM, "X-Team": "a", "Accept": "*/*"}
+    headers["X-Gone"] = None
     if "header" in auth:
         auth["header"] |= {"name": "Authorization", "value": {"secret": "a-token"}}
 

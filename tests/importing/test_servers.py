@@ -111,8 +111,10 @@ def test_a_server_that_wants_a_sign_in_gets_an_account_for_each_operator(importe
         "open": {"url": "https://b.example/mcp"},
     }
 
-    auth = {name: target.get("auth") for name, target in imported(servers).targets.items()}
+    done = imported(servers)
 
+    auth = {name: target.get("auth") for name, target in done.targets.items()}
+    assert "/connections/known/\n" in done.notes
     oauth = {"oauth": {"per": "operator"}}
     assert auth == {"known": oauth, "declared": oauth, "keyed": None, "open": None}
 

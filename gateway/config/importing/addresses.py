@@ -27,7 +27,8 @@ def is_legacy(server: Server) -> bool:
 
 def settings(server: Server, values: Values, notes: list[str], our_url: str) -> dict[str, Any]:
     """`server.url` and its headers are not expanded yet."""
-    if any(map(_OUR_TOKEN.fullmatch, server.headers.values())):
+    written = {name: value for name, value in server.headers.items() if value}
+    if any(map(_OUR_TOKEN.fullmatch, written.values())):
         raise LeftOut(POINTS_AT_US)
     parts = _split(values.expand(server.url).strip(), values)
     if _place(parts) == _place(urlsplit(our_url)):
@@ -37,7 +38,7 @@ def settings(server: Server, values: Values, notes: list[str], our_url: str) -> 
             "it uses the legacy HTTP+SSE transport, which Counterseal does not speak. Give it the "
             "server's streamable HTTP address, often /mcp in place of /sse, and the type http"
         )
-    headers = {name: values.expand(value).strip() for name, value in server.headers.items()}
+    headers = {name: values.expand(value).strip() for name, value in written.items()}
     found: dict[str, Any] = {"kind": "mcp", "url": ""}
     found |= _credentials(headers, parts, values)
     found["url"] = _without_secrets(parts, values)
@@ -95,7 +96,7 @@ def _credentials(headers: dict[str, str], parts: SplitResult, values: Values) ->
 def _authorization(value: str, values: Values) -> dict[str, Any]:
     if MARK.fullmatch(value):
         value = values.hidden[value].value or value
-    found = re.fullmatch(r"([A-Za-z-]{1,20}) +(.+)", value)
+    found = re.fullmatch(r"([A-Za-z-]{1,20})\s+(.+)", value)
     scheme, credential = found.groups() if found else ("", value)
     if value.lower() == "bearer":
         raise LeftOut("its Authorization header holds no token")

@@ -115,6 +115,8 @@ def _parse(source: str) -> Any:
     except ValueError as error:
         if _OUR_VERSION.search(source):
             raise text.Unreadable("this is for `config apply`, not a client's file") from None
+        if source.lstrip().startswith("```"):
+            raise text.Unreadable("not valid JSON: remove the code fence") from None
         place = re.search(r":(\d+) .* column (\d+)", str(error), re.DOTALL)
         line, column = map(int, place.groups()) if place else (1, 1)
         problem = f"not valid JSON at column {column}; comments and trailing commas are allowed"

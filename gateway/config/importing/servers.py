@@ -34,7 +34,7 @@ class Server(BaseModel):
     env_file: str = Field(default="", alias="envFile")
     cwd: str = ""
     url: str = Field(default="", validation_alias=AliasChoices("url", "serverUrl"))
-    headers: dict[str, Text] = {}
+    headers: dict[str, Text | None] = {}
     oauth: Any = Field(default=None, validation_alias=AliasChoices("oauth", "auth"))
     disabled: bool = False
     enabled: bool = True

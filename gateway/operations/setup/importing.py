@@ -135,9 +135,9 @@ class _Merge:
 
     def source(self, imported: list[str], grant_to: Sequence[str]) -> str:
         source = configuration.source(self._workspace)
-        changes = {("targets", name): _styled(each) for name, each in self._added.items()}
         steps: list[yaml_edits.Changes] = [
-            {**yaml_edits.anchored_files(self._workspace, source), **changes}
+            yaml_edits.anchored_files(self._workspace, source),
+            {("targets", name): _styled(each) for name, each in self._added.items()},
         ]
         granted = {(grant.to, grant.target) for grant in self._in_force.grants}
         for to, name in itertools.product(dict.fromkeys(grant_to), imported):

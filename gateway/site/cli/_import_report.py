@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from django.conf import settings
+
 from gateway import packs
 from gateway.catalog.scanner import visible
 from gateway.config.fields import CLASSES
@@ -67,19 +69,18 @@ def _steps(
     granted = [grant.to.removeprefix("user:") for grant in grants if grant.to.startswith("user:")]
     alone = operators if len(operators) == 1 else []
     operator = next(iter(granted + alone), "NAME")
-    if not any(each.user.username == operator for each in members) and not (
-        operators and operator == "NAME"
-    ):
+    if not operators or (granted and all(each.user.username != operator for each in members)):
+        has_admin = any("admin" in each.roles for each in members)
+        more = "" if has_admin else " --role approver --role admin"
         yield [
             "Add the person for whom the agent acts. The password is read from standard input.",
-            command(f"user add {shlex.quote(operator)} --role operator --role admin")
-            + " --password-stdin",
+            command(f"user add {shlex.quote(operator)} --role operator{more} --password-stdin"),
         ]
     approvers = [each.user.username for each in members if "approver" in each.roles]
     if not set(approvers) - (set() if document.self_approval else {operator}):
         yield [
             "Add someone else who approves, or later choose “I work alone” on the Set-up page.",
-            command("user add APPROVER --role approver") + " --password-stdin",
+            command("user add APPROVER --role approver --password-stdin"),
         ]
     if lacking := [name for name in targets if all(grant.target != name for grant in grants)]:
         yield [
@@ -88,14 +89,20 @@ def _steps(
         ]
     if unset := [name for each in gated for name in each.unset]:
         yield ["Give the missing secrets.", *(command(f"secret set {name}") for name in unset)]
-    settings = document.targets.values()
-    own = [str(t.pack) for t in settings if isinstance(t.pack, packs.Applied) and t.pack.from_file]
+    used = [target.pack for target in document.targets.values()]
+    own = [pack.name for pack in used if isinstance(pack, packs.Applied) and pack.from_file]
     yield [
         "Save the output as counterseal.yaml"
         + (f", in the folder from which {', '.join(own)} is found" if own else "")
         + ". Read it, since applying it starts its commands.",
         command("config apply counterseal.yaml"),
     ]
+    if signed_in := [name for name in targets if document.targets[name].per_operator]:
+        yield [
+            "Run `counterseal serve`, and connect an account as an admin, so that the tools can be "
+            "read. Each operator connects their own on the same page.",
+            *(f"{settings.PUBLIC_URL}/connections/{name}/" for name in signed_in),
+        ]
     yield ["Review and pin the tools.", *(command(f"tools approve {name}") for name in targets)]
     if unclassed := [name for name in targets if not document.targets[name].pack]:
         yield [
