@@ -28,7 +28,7 @@ _ASKING = {
     "escalated": gettext_lazy("Escalated, approval needed"),
     "reminder": gettext_lazy("Still waiting for approval"),
 }
-_ALARMS = ("mismatch", "unknown", "suspended")
+_ALARMS = ("mismatch", "unknown", "suspended", "passkey")
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,8 @@ def of(message: Message, *, for_people: bool) -> Content:
     for notice in notices:
         if notice.event == "test":
             items.append(_test(notice))
+        elif notice.event == "passkey":
+            items.append(_new_passkey(notice))
         elif notice.event == "suspended":
             items += [_suspended(notice)] if reader is None or "admin" in reader.roles else []
         elif (operation := operations.get(notice.subject)) and (
@@ -165,6 +167,12 @@ def _suspended(notice: Notice) -> Item:
         url=f"{settings.PUBLIC_URL}/targets/{notice.subject}/",
         data={"target": notice.subject},
     )
+
+
+def _new_passkey(notice: Notice) -> Item:
+    summary = _("It can sign approvals in your name. If you did not add it, remove it now")
+    url = f"{settings.PUBLIC_URL}/accounts/2fa/"
+    return Item(notice.event, notice.created_at, _("New passkey"), summary, url)
 
 
 def _test(notice: Notice) -> Item:
