@@ -23,9 +23,13 @@ class Demand:
     escalate_after: float | None = None
     escalate_to: Sequence[str] = ()
     escalated: bool = False
+    signature: bool = False
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        stored = asdict(self)
+        if not self.signature:  # So that it equals the same demand as an earlier release stored it.
+            del stored["signature"]
+        return stored
 
     @property
     def open_to(self) -> set[str] | None:
@@ -43,6 +47,7 @@ class Demand:
             and self.quorum >= other.quorum
             and self.self_approval <= other.self_approval
             and self.second_factor >= other.second_factor
+            and self.signature >= other.signature
         )
 
     def _with(self, more: Iterable[str]) -> set[str] | None:
@@ -73,6 +78,8 @@ class Ballot(Protocol):
     def on_behalf_of_id(self) -> str | None: ...
     @property
     def second_factor(self) -> bool: ...
+    @property
+    def signature_id(self) -> int | None: ...
 
 
 @dataclass(frozen=True)
@@ -111,7 +118,8 @@ class Electorate:
         seats = (
             self.seat(ballot.approver_id, ballot.on_behalf_of_id, demand)
             for ballot in ballots
-            if ballot.second_factor or not demand.second_factor
+            if (ballot.second_factor or not demand.second_factor)
+            and (not demand.signature or ballot.signature_id)
         )
         return {seat for seat in seats if seat}
 

@@ -2,11 +2,13 @@
 
 import json
 from base64 import b64decode
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from audit import canonical, commitments, lines, merkle, notes
+from audit import canonical, commitments, lines, merkle, notes, signed_votes
+from audit.approver_keys import ApproverKey
 from audit.errors import Invalid
 
 FORMAT = "counterseal-receipt"
@@ -24,6 +26,7 @@ class Report:
     withheld: list[str]
     erased: bool
     key: notes.PublicKey
+    signers: Sequence[signed_votes.Signer] = ()
 
 
 def signed_text(receipt: dict[str, Any]) -> str:
@@ -32,20 +35,27 @@ def signed_text(receipt: dict[str, Any]) -> str:
     return f"{FORMAT}/{VERSION}\n{sha256(canonical.dumps(body)).hexdigest()}\n"
 
 
-def verify(text: str, key: notes.PublicKey | None = None) -> Report:
-    """Without a key, the one in the receipt is used, which shows only that it is whole."""
+def verify(
+    text: str, key: notes.PublicKey | None = None, approver_keys: Sequence[ApproverKey] = ()
+) -> Report:
+    """Without a key, the one in the receipt is used, which shows only that it is whole.
+
+    With approvers' keys, every approver must have signed with one of them.
+    """
     try:
         receipt = json.loads(text, object_pairs_hook=lines.without_repeats)
         if not isinstance(receipt, dict) or receipt.get("format") != FORMAT:
             raise Invalid("The file is not a Counterseal receipt.")
         if receipt["v"] != VERSION:
             raise Invalid(f"The receipt is not in format {VERSION}, the only one known here.")
-        return _verify(receipt, key or notes.PublicKey.parse(receipt["key"]))
+        return _verify(receipt, key or notes.PublicKey.parse(receipt["key"]), approver_keys)
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise Invalid("The file is not a well-formed receipt.") from None
 
 
-def _verify(receipt: dict[str, Any], key: notes.PublicKey) -> Report:
+def _verify(
+    receipt: dict[str, Any], key: notes.PublicKey, approver_keys: Sequence[ApproverKey] = ()
+) -> Report:
     (head,) = notes.open_checkpoints(receipt["checkpoint"], key)
     events = [_proven(entry, receipt["operation"], head) for entry in receipt["events"]]
     numbers = [event["seq"] for event in events]
@@ -55,21 +65,27 @@ def _verify(receipt: dict[str, Any], key: notes.PublicKey) -> Report:
         if receipt[name] != recorded(events, name):
             raise Invalid(f"The receipt's {name} is not the one that its events record.")
     withheld = _check_request(receipt)
+    signers = signed_votes.verify(receipt, events, lambda entry: _included(entry, head))
     # Last, so that a change to a part that is proven by itself is named as such.
     if notes.open_notes(receipt["signature"], key, "receipt") != [signed_text(receipt)]:
         raise Invalid("The receipt was changed after it was signed.")
+    approvers = {
+        person: str(receipt["people"].get(person, person))
+        for person in recorded(events, "approvers") or ()
+    }
+    names = list(approvers.values())
+    if approver_keys:
+        names = signed_votes.require_known(approvers, signers, approver_keys)
     return Report(
         operation=receipt["operation"],
         status=receipt["status"],
         digest=receipt["digest"],
         events=len(events),
-        approvers=[
-            str(receipt["people"].get(person, person))
-            for person in recorded(events, "approvers") or ()
-        ],
+        approvers=names,
         withheld=withheld,
         erased=receipt["request"] is None,
         key=key,
+        signers=[signer for signer in signers if signer.person in approvers],
     )
 
 
@@ -80,6 +96,13 @@ def recorded(events: list[dict[str, Any]], name: str) -> Any:
 
 
 def _proven(entry: dict[str, Any], operation: str, head: notes.TreeHead) -> dict[str, Any]:
+    event = _included(entry, head)
+    if event.get("operation") != operation:
+        raise Invalid(f"Event {event['seq']} is about another operation.")
+    return event
+
+
+def _included(entry: dict[str, Any], head: notes.TreeHead) -> dict[str, Any]:
     event: dict[str, Any] = entry["event"]
     seq = int(event["seq"])
     try:
@@ -89,8 +112,6 @@ def _proven(entry: dict[str, Any], operation: str, head: notes.TreeHead) -> dict
     proof = [b64decode(step, validate=True) for step in entry["proof"]]
     if not merkle.includes(head.root, head.size, seq - 1, bytes.fromhex(event["hash"]), proof):
         raise Invalid(f"Event {seq} is not in the tree that the checkpoint signed.")
-    if event.get("operation") != operation:
-        raise Invalid(f"Event {seq} is about another operation.")
     return event
 
 

@@ -1,5 +1,6 @@
 from .decisions import Decision, Delegation, Handle
 from .operations import Operation, Payload, Reservation, Touch
+from .signatures import Signature, SigningKey
 from .standing import StandingApproval, StandingVote
 
 __all__ = [
@@ -9,6 +10,8 @@ __all__ = [
     "Operation",
     "Payload",
     "Reservation",
+    "Signature",
+    "SigningKey",
     "StandingApproval",
     "StandingVote",
     "Touch",

@@ -6,6 +6,7 @@ from approvals import ids
 from approvals.sealed import Sealed
 
 from .operations import Operation
+from .signatures import Signature
 
 
 class Vote(models.Model):
@@ -16,6 +17,7 @@ class Vote(models.Model):
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
     )
     second_factor = models.BooleanField(default=False)
+    signature = models.ForeignKey(Signature, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     # Set on revocation, so that restoring a person does not bring old votes back.
     voided_at = models.DateTimeField(null=True)

@@ -7,6 +7,7 @@ from rest_framework.response import Response
 
 from gateway.identity.errors import Mistake
 from gateway.operations.actions import decisions
+from gateway.operations.checks.signatures import Unsigned
 from gateway.policy.refusals import Code, Refusal
 
 _STATUS = {
@@ -19,9 +20,15 @@ _STATUS = {
 class Problem(serializers.Serializer[Any]):
     code = serializers.CharField()
     reason = serializers.CharField()
+    signing = serializers.JSONField(
+        required=False, help_text="What a passkey must sign for the request to be taken."
+    )
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Unsigned):
+        signing = error.wanted.challenge()
+        return Response({"code": error.code, "reason": error.reason, "signing": signing}, 403)
     if isinstance(error, Refusal):
         return Response({"code": error.code, "reason": error.reason}, _STATUS.get(error.code, 403))
     if isinstance(error, Mistake):

@@ -1,5 +1,7 @@
 """Reading operations, and deciding them."""
 
+import json
+
 from django.urls import path
 from django.views.decorators.cache import never_cache
 from drf_spectacular.utils import extend_schema
@@ -11,7 +13,7 @@ from approvals.models import Operation
 from approvals.types import Json
 from gateway.identity.callers import Caller
 from gateway.operations.actions import decisions
-from gateway.operations.checks import visibility
+from gateway.operations.checks import signatures, visibility
 from gateway.operations.records import recording
 from gateway.operations.reports import envelope, listing, plans
 from gateway.policy.refusals import Refusal
@@ -68,7 +70,9 @@ class Decisions(APIView):
         """Approve or reject the digest that was shown. Needs a browser sign-in and a CSRF token."""
         caller = caller_for(request, operation_id)
         (body := shapes.Decision(data=request.data)).is_valid(raise_exception=True)
-        operation = decisions.decide(caller, operation_id, **body.validated_data)
+        signature = body.validated_data.pop("signature", None)
+        with signatures.offering("" if signature is None else json.dumps(signature)):
+            operation = decisions.decide(caller, operation_id, **body.validated_data)
         return Response(_shown(caller, operation), 201)
 
 

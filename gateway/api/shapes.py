@@ -30,6 +30,9 @@ class Decision(Strict):
     step = serializers.CharField(
         required=False, max_length=64, help_text="The step of a plan that a rejection is about."
     )
+    signature = serializers.JSONField(
+        required=False, help_text="`{ticket, credential}`: the answer to a refusal's `signing`."
+    )
 
 
 class Envelope(serializers.Serializer[Any]):

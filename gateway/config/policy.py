@@ -43,6 +43,7 @@ class Rule(Section):
     release: Literal["automatic", "requester"] = "automatic"
     self_approval: bool | None = None
     second_factor: bool = False
+    signature: bool = False
     remind: Period | None = None
     escalate: Escalation | None = None
     notify: list[Name] = []

@@ -19,7 +19,7 @@ from gateway.identity.callers import Caller
 from gateway.identity.models import User
 from gateway.oauth import sessions
 
-from . import workspaces
+from . import signing, workspaces
 
 View = Callable[..., HttpResponseBase]
 MemberView = Callable[Concatenate[HttpRequest, Caller, ...], HttpResponseBase]
@@ -58,7 +58,7 @@ def member(*roles: str) -> Callable[[MemberView], View]:
                 needed = _(" or ").join(roles)
                 raise PermissionDenied(_("This needs the role %(role)s.") % {"role": needed})
             with timezone.override(_zone(request)):
-                return view(request, caller, *args, **kwargs)
+                return signing.answer(request, lambda: view(request, caller, *args, **kwargs))
 
         @wraps(view)
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:

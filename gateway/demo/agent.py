@@ -38,6 +38,8 @@ Please supply and fit seal kit MS-65. The pump is on standby and can be isolated
 VALVE = "Valve V3 sticks half open.\n\nFree the stem and grease it.\n"
 VALVE_REVISED = "Valve V3 sticks half open.\n\nWork it by hand until the new actuator is fitted.\n"
 ACTUATOR = "The actuator of valve V3 stalls at half travel. Please supply a new one.\n"
+IMPELLER = "The impeller of pump P1 is worn through. Please supply and fit a new one.\n"
+SIGNED_SUPPLIER = "urgent@pumpworks.example"
 
 
 class Setback(Exception):
@@ -60,6 +62,15 @@ async def file_requests(url: str, token: str) -> list[str]:
         listed = await client.call_tool("list_operations", {"status": "pending"})
         waiting = _data(listed)["operations"] or await _shift(client)
     return [envelope["approval_url"] for envelope in waiting]
+
+
+async def file_an_order_to_sign(url: str, token: str) -> str:
+    async with connect(url, token) as client:
+        ticket = await _draft(client, "Pump P1: supply a new impeller", IMPELLER)
+        reason = "The impeller is worn through, and P1 is the only pump on standby."
+        order = {"to": SIGNED_SUPPLIER, "cost_limit_cents": 460_000}
+        waiting = await _ask(client, "send_ticket", reason, ticket=ticket, **order)
+    return str(waiting["approval_url"])
 
 
 async def _shift(client: Client) -> list[dict[str, Any]]:

@@ -62,7 +62,7 @@ def apply(document: Document, klass: str, scope: Scope) -> Verdict:
     said = {rule.then for rule in matched}
     if "deny" in said:
         return Verdict("deny", document.rules, matched, [], budgets)
-    demands = [_demand(document, rule) for rule in matched if rule.then == "approve"]
+    demands = [demand(document, rule) for rule in matched if rule.then == "approve"]
     # `allow` frees a write and nothing more: `operate` and `destructive` always wait.
     if not demands and (klass == "read" or (klass == "write" and "allow" in said)):
         return Verdict("allow", document.rules, matched, [], budgets)
@@ -84,17 +84,21 @@ def default_demand(document: Document) -> Demand:
     return Demand(rule="", self_approval=document.self_approval)
 
 
-def _demand(document: Document, rule: Rule) -> Demand:
+def demand(document: Document, rule: Rule) -> Demand:
     return Demand(
         rule=rule.name,
         groups=rule.approvers,
         quorum=rule.quorum,
         self_approval=document.self_approval if rule.self_approval is None else rule.self_approval,
         second_factor=rule.second_factor,
+        signature=rule.signature,
         remind=rule.remind.total_seconds() if rule.remind else None,
         escalate_after=rule.escalate.after.total_seconds() if rule.escalate else None,
         escalate_to=rule.escalate.to if rule.escalate else [],
     )
+
+
+_demand = demand  # its released name
 
 
 def _matching(kind: str, items: list[Item], scope: Scope) -> list[Item]:

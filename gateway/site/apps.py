@@ -21,4 +21,16 @@ class SiteConfig(AppConfig):
     name = "gateway.site"
 
     def ready(self) -> None:
+        from allauth.mfa.models import Authenticator
+        from allauth.mfa.signals import authenticator_added
+        from django.db.models.signals import post_delete, post_save
+
+        from gateway.identity.models import Membership
+        from gateway.notifications import new_passkeys
+        from gateway.operations.control import enrolment
+
         connection_created.connect(limit_idle_transactions)
+        authenticator_added.connect(enrolment.passkey_added)
+        enrolment.added.connect(new_passkeys.added)
+        post_delete.connect(enrolment.passkey_deleted, Authenticator)
+        post_save.connect(enrolment.membership_saved, Membership)

@@ -5,8 +5,12 @@ import io
 import json
 import secrets
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
 from django.conf import settings
@@ -20,8 +24,9 @@ from gateway.demo import agent
 from gateway.identity import credentials, people, tokens
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership
+from gateway.operations.checks import passkeys
 from gateway.operations.control.administration import HOST
-from gateway.operations.setup import configuration
+from gateway.operations.setup import configuration, yaml_edits
 from gateway.operations.upstream import pinning
 
 WORKSPACE, TARGET = "default", "desk"
@@ -31,6 +36,12 @@ PEOPLE = {
     "approver": (["approver"], [], "decides requests: start here"),
     "operator": (["operator"], ["maintenance"], "the agents act for this person"),
     "admin": (["admin", "auditor", "approver"], [], "targets, rules, people and the audit"),
+}
+SIGNED_RULE = {
+    "name": "urgent-orders-are-signed",
+    "when": f'tool == "send_ticket" && args.to == "{agent.SIGNED_SUPPLIER}"',
+    "then": "approve",
+    "signature": True,
 }
 
 
@@ -60,14 +71,42 @@ def seed() -> Seeded:
 def announce_and_file(seeded: Seeded, url: str) -> None:
     """`url` is where this machine reaches the gateway, which is ready."""
     click.echo(_welcome(seeded))
-    try:
+    with _setbacks_told():
         links = asyncio.run(agent.file_requests(url, seeded.tokens[SCRIPTED_AGENT]))
+        click.echo("\n  ".join(["Waiting for your decision:", *links]))
+
+
+def offer_signing(seeded: Seeded, url: str) -> None:
+    """Runs for good. A passkey signs only what is asked for later, so each gets a new request."""
+    seen = 0
+    while passkeys.origin():
+        with _setbacks_told():
+            if newest := passkeys.live().filter(pk__gt=seen).last():
+                seen = newest.pk
+                _ensure_signed_rule()
+                link = asyncio.run(agent.file_an_order_to_sign(url, seeded.tokens[SCRIPTED_AGENT]))
+                click.echo(
+                    f"Waiting for your signature:\n  {passkeys.origin()}{urlsplit(link).path}"
+                )
+        time.sleep(1)
+
+
+@contextmanager
+def _setbacks_told() -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # Its access or its tools may have been taken away, to see.
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         click.echo(f"The scripted agent could not file its requests: {error}", err=True)
-    else:
-        click.echo("\n  ".join(["Waiting for your decision:", *links]))
+
+
+def _ensure_signed_rule() -> None:
+    """Not from the start: with it, adding or changing a target takes an admin's passkey."""
+    if all(rule.name != SIGNED_RULE["name"] for rule in rulebook.current(WORKSPACE).document.rules):
+        source = configuration.source(WORKSPACE)
+        amended = yaml_edits.amended(source, {("rules", yaml_edits.APPEND): SIGNED_RULE})
+        configuration.apply(WORKSPACE, configuration.parse_edited(WORKSPACE, amended), actor=HOST)
 
 
 def _recall(path: Path) -> Seeded:
@@ -129,11 +168,16 @@ def _welcome(seeded: Seeded) -> str:
         f"  {login:<10}{seeded.passwords[login]:<14}{purpose}"
         for login, (_, _, purpose) in PEOPLE.items()
     ]
+    signing = (
+        f"\nTo sign an approval, sign in at {passkeys.origin()}/accounts/2fa/ and add a passkey.\n"
+        "The demo then adds a rule with `signature: true`, and its agent asks for an urgent order."
+    )
     return "\n".join(
         [
             f"\nThe Counterseal demo is at {click.style(settings.PUBLIC_URL, bold=True)}\n",
             f"  {'Login':<10}Password",
             *sign_ins,
+            *([signing] if passkeys.origin() else []),
             f"\nTo connect an agent of your own, and ask it about the project {agent.PROJECT}:\n",
             json.dumps({"mcpServers": {"counterseal": server}}, indent=2),
             f"\nCtrl-C stops the demo. To start afresh, delete {settings.DATA_DIR}\n",

@@ -15,6 +15,7 @@ from gateway import __version__
 from gateway.catalog.models import PolicyVersion
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Workspace
+from gateway.operations.control import enrolment
 from gateway.vault import keyring
 
 from . import schema
@@ -44,6 +45,8 @@ def prepare(*, upgrade: bool = False, restoring: bool = False) -> None:
             call_command("migrate", verbosity=0, interactive=False)
         _ensure_keys()
         Workspace.objects.get_or_create(name="default")
+        if not fresh and (behind or upgrade):
+            enrolment.enrol_earlier_passkeys()
 
 
 def check() -> None:

@@ -10,11 +10,14 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from approvals import ids
+from gateway.console import signing
 from gateway.console.access import View, caller_in, member
 from gateway.identity.callers import Caller
 from gateway.identity.models import User
 from gateway.oauth import sessions
-from gateway.operations.checks import visibility
+from gateway.operations.actions import decisions
+from gateway.operations.checks import signatures, visibility
+from gateway.operations.checks.signatures import Unsigned
 from gateway.policy.refusals import Code, Refusal
 from gateway.vault.keyring import Damaged
 
@@ -63,10 +66,12 @@ def action(view: OperationView) -> View:
 
 
 def needs_step_up(refusal: Refusal) -> bool:
-    return refusal.code in (Code.REAUTHENTICATE, Code.SECOND_FACTOR)
+    return refusal.code in signing.STEP_UPS or isinstance(refusal, Unsigned)
 
 
 def turned_down(request: HttpRequest, refusal: Refusal, back: str) -> HttpResponse:
+    if isinstance(refusal, Unsigned):
+        return signing.ask(request, refusal, back=back)
     if refusal.code == Code.SECOND_FACTOR and _has_only_a_password(request):
         advice = _("%(why)s You have none yet: add one here, then go back to the inbox.")
         messages.warning(request, advice % {"why": refusal.reason})
@@ -76,6 +81,18 @@ def turned_down(request: HttpRequest, refusal: Refusal, back: str) -> HttpRespon
         return redirect(sessions.step_up_url(request, back))
     messages.error(request, refusal.reason)
     return redirect(back)
+
+
+def sign_together(
+    request: HttpRequest, caller: Caller, chosen: dict[str, str]
+) -> HttpResponse | None:
+    """The page that asks for one signature over a batch, unless it needs none or has it."""
+    wanted = None if signatures.is_offered() else decisions.signature_for_all(caller, chosen)
+    if wanted is None:
+        return None
+    why = _("One touch signs all of these.")
+    refusal = Unsigned(Code.SIGNATURE_REQUIRED, why, wanted)
+    return signing.ask(request, refusal, back=request.get_full_path())
 
 
 def _has_only_a_password(request: HttpRequest) -> bool:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import actions, batch, delegation, edit, lists, page, part, rows, standing
+from . import actions, batch, delegation, edit, lists, page, part, rows, signing_keys, standing
 
 urlpatterns = [
     path("", lists.inbox),
@@ -9,6 +9,8 @@ urlpatterns = [
     path("counts/", lists.counts),
     path("next/", lists.next_request),
     path("batch/", batch.batch),
+    path("signing/", signing_keys.overview, name="signing"),
+    path("signing/keys/", signing_keys.download, name="signing-keys"),
     path("workspace/", actions.switch_workspace),
     path("operations/<str:operation_id>/", page.review_page),
     path("operations/<str:operation_id>/live/", page.live),

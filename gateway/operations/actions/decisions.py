@@ -1,14 +1,18 @@
 """A person approves or rejects one digest."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from django.utils import timezone
 
-from approvals import handles, plans, transitions
+from approvals import handles, ids, plans, transitions
 from approvals.models import Decision, Operation
 from approvals.states import Status
 from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import asked_by
 from gateway.operations.call.stored import Frozen
-from gateway.operations.checks import revalidation, visibility, voters
+from gateway.operations.checks import revalidation, signatures, visibility, voters
+from gateway.operations.checks.statements import Wanted
 from gateway.operations.records import metrics, recording
 from gateway.policy import values
 from gateway.policy.refusals import Code, Refusal
@@ -28,10 +32,11 @@ def decide(
         check_words(comment)
         operation = visibility.find(caller, operation_id)
         require_open(operation, digest)
-        seat = voters.seat_for(caller, operation, approving=decision == "approve")
         cast = voters.approvals(operation)
         if decision == "approve" and any(vote.approver_id == caller.user_id for vote in cast):
+            voters.seat_for(caller, operation, approving=False)
             raise Refusal(Code.ALREADY_DECIDED, "You have already approved it.")
+        seat = voters.seat_for(caller, operation, approving=decision == "approve")
         faulted = _step_of(operation, step) if step and decision == "reject" else None
         _record(caller, operation, decision, seat, comment)
         if decision == "reject":
@@ -52,6 +57,20 @@ def decide(
             handles.approve(operation, actor=caller.user_id, approvers=approvers)
     metrics.DECISIONS.labels(caller.workspace, decision).inc()
     return operation
+
+
+def signature_for_all(caller: Caller, digests: Mapping[str, str]) -> Wanted | None:
+    """One signature for a batch, if any of it needs one. `digests` is by the operation's id."""
+    found = visibility.visible(caller).filter(pk__in=list(filter(ids.is_operation, digests)))
+    shown = [
+        each for each in found.filter(status=Status.PENDING) if each.digest == digests[each.pk]
+    ]
+    asked = [voters.signing(caller, each) for each in sorted(shown, key=lambda o: o.created_at)]
+    signable = [wanted for _, wanted in filter(None, asked) if wanted.keys]
+    if not signable:
+        return None
+    # A key that may sign the oldest may sign the rest.
+    return replace(signable[0], subjects=[each.subjects[0] for each in signable])
 
 
 def was_made(caller: Caller, operation_id: str, decision: str, digest: str) -> bool:
@@ -90,6 +109,15 @@ def _step_of(plan: Operation, named: str) -> Operation:
 def _record(
     caller: Caller, operation: Operation, decision: str, seat: voters.Seat, comment: str
 ) -> None:
+    transitions.record(
+        operation,
+        "operation.decided",
+        decision=decision,
+        on_behalf_of=seat.on_behalf_of,
+        hash=signatures.hash_of(seat.signature),
+        **asked_by(caller),
+    )
+    signatures.spend_on_vote(seat.signature)
     row = Decision(
         workspace=caller.workspace,
         operation=operation,
@@ -98,15 +126,9 @@ def _record(
         digest=operation.digest,
         decision=decision,
         second_factor=seat.second_factor,
+        signature=seat.signature,
         authentication=list(caller.authentication.methods) if caller.authentication else [],
     )
     row.comment = comment or None
     row.save(force_insert=True)
     transitions.update(operation)  # so that a page which follows it sees the vote
-    transitions.record(
-        operation,
-        "operation.decided",
-        decision=decision,
-        on_behalf_of=seat.on_behalf_of,
-        **asked_by(caller),
-    )

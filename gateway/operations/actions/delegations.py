@@ -1,6 +1,6 @@
 """An approver on leave lends their seat to another."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -10,6 +10,8 @@ from audit import events
 from gateway.identity import callers
 from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import asked_by
+from gateway.operations.checks import passkeys, signatures
+from gateway.operations.checks.statements import Wanted
 from gateway.operations.records import recording
 from gateway.policy.refusals import Code, Refusal
 
@@ -61,6 +63,8 @@ def delegate(caller: Caller, to: str, *, starts_at: datetime, ends_at: datetime)
         )
         if first := covering.first():
             return first
+        if passkeys.signs_always(caller.user_id):
+            _sign(caller, to, ends_at)
         events.record(caller.workspace, "delegation.given", subject=to, **asked_by(caller))
         return Delegation.objects.create(
             workspace=caller.workspace,
@@ -81,3 +85,14 @@ def end(caller: Caller, delegation_id: int) -> None:
         found.save(update_fields=["ends_at"])
         subject = found.delegate_id
         events.record(caller.workspace, "delegation.ended", subject=subject, **asked_by(caller))
+
+
+def _sign(caller: Caller, to: str, ends_at: datetime) -> None:
+    """Or their sign-in alone could have someone else approve in their seat."""
+    subject = {"delegate_to": to, "until": ends_at.astimezone(UTC).isoformat()}
+    keys = passkeys.of(caller.workspace, caller.user_id)
+    signatures.spend_on_change(
+        Wanted(caller.workspace, caller.user_id, [subject], keys),
+        "You sign always, so lending your seat takes your passkey.",
+        [f"Let {candidates(caller)[to]} approve in your place."],
+    )

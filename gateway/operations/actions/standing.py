@@ -1,5 +1,6 @@
 """Standing approvals: a decision made beforehand, within bounds, for a while."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
@@ -12,7 +13,7 @@ from audit import canonical
 from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import asked_by
 from gateway.operations.call.stored import Frozen
-from gateway.operations.checks import revalidation, visibility, voters
+from gateway.operations.checks import revalidation, signatures, statements, visibility, voters
 from gateway.operations.records import recording
 from gateway.policy.refusals import Code, Refusal, not_found
 
@@ -30,16 +31,18 @@ def propose(
     max_uses: int,
     max_amount_minor: int | None,
     until: datetime,
+    with_the_request: bool = False,
 ) -> StandingApproval:
     """It is active once it has the quorum of the operation itself, the proposer's vote counted.
 
     `within` bounds arguments (see approvals.bounds); one that it leaves out must stay the same.
     The same terms again make no second one, which would double the limits: they give the first,
-    and endorse it if it lacks this person's vote.
+    and endorse it if it lacks this person's vote. With `with_the_request`, a signature that is
+    asked for covers the operation itself too.
     """
     with recording.acting(caller, "standing.propose", operation_id) as caller:
         origin = visibility.find(caller, operation_id)
-        seat = voters.seat_for(caller, origin, approving=True)
+        voters.seat_for(caller, origin, approving=False)
         if origin.digest != digest:
             raise voters.wrong_digest()
         if not available(origin):
@@ -60,10 +63,12 @@ def propose(
             until=until,
         )
         standing.terms = {"resources": frozen.resources, "bounds": checked}
+        also = [statements.of_operation(origin)] if with_the_request else []
         if first := _given_before(standing):
             if wants_vote(caller, first):
-                _vote(caller, first, voters.seat_for(caller, first.origin, approving=True))
+                _vote(caller, first, _seat(caller, first, also))
             return first
+        seat = _seat(caller, standing, also)
         standing.save(force_insert=True)
         standing_status.record(standing, "standing.proposed", **asked_by(caller))
         _vote(caller, standing, seat)
@@ -73,12 +78,12 @@ def propose(
 def endorse(caller: Caller, standing_id: str) -> StandingApproval:
     with recording.acting(caller, "standing.endorse") as caller:
         standing = _find(caller, standing_id)
-        seat = voters.seat_for(caller, standing.origin, approving=True)
+        voters.seat_for(caller, standing.origin, approving=False)
         if not open_to_votes(standing):
             raise Refusal(Code.CLOSED, "This proposal is no longer open.")
         if standing.votes.filter(approver=caller.user_id, voided_at=None).exists():
             raise Refusal(Code.ALREADY_DECIDED, "You have already endorsed it.")
-        _vote(caller, standing, seat)
+        _vote(caller, standing, _seat(caller, standing))
     return standing
 
 
@@ -180,16 +185,27 @@ def _find(caller: Caller, standing_id: str) -> StandingApproval:
     return standing
 
 
+def _seat(caller: Caller, standing: StandingApproval, also: Sequence[Json] = ()) -> voters.Seat:
+    subjects = [statements.of_standing(standing), *also]
+    return voters.seat_for(caller, standing.origin, approving=True, subjects=subjects)
+
+
 def _vote(caller: Caller, standing: StandingApproval, seat: voters.Seat) -> None:
+    standing_status.record(
+        standing,
+        "standing.endorsed",
+        on_behalf_of=seat.on_behalf_of,
+        hash=signatures.hash_of(seat.signature),
+        **asked_by(caller),
+    )
+    signatures.spend_on_vote(seat.signature)
     StandingVote.objects.create(
         standing=standing,
         workspace=caller.workspace,
         approver_id=caller.user_id,
         on_behalf_of_id=seat.on_behalf_of,
         second_factor=seat.second_factor,
-    )
-    standing_status.record(
-        standing, "standing.endorsed", on_behalf_of=seat.on_behalf_of, **asked_by(caller)
+        signature=seat.signature,
     )
     if voters.endorsed(standing):
         approvers = standing.votes.filter(voided_at=None).values_list("approver", flat=True)

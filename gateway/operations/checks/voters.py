@@ -1,22 +1,45 @@
 """Who may vote on an operation, and whose votes count, at this moment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from django.utils import timezone
 
 from approvals import quorum
-from approvals.models import Decision, Delegation, Operation, StandingApproval
+from approvals.models import (
+    Decision,
+    Delegation,
+    Operation,
+    Signature,
+    StandingApproval,
+    StandingVote,
+)
 from approvals.quorum import Demand, Electorate
+from approvals.types import Json
 from gateway.identity import callers
 from gateway.identity.callers import Authentication, Caller
 from gateway.policy.refusals import Code, Refusal
+
+from . import passkeys, signatures, statements
+from .statements import Wanted
+
+Cast = TypeVar("Cast", Decision, StandingVote)
 
 
 @dataclass(frozen=True)
 class Seat:
     on_behalf_of: str | None
     second_factor: bool
+    signature: Signature | None = None  # not yet saved
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What an approval needs beyond the person's sign-in as it is."""
+
+    code: Code
+    reason: str
 
 
 def electorate(operation: Operation) -> Electorate:
@@ -56,11 +79,13 @@ def approved(operation: Operation) -> bool:
     """Whether the people who approved it are, at this moment, enough."""
     if operation.standing:
         return operation.standing.status in ("active", "ended") and endorsed(operation.standing)
-    return electorate(operation).satisfied(quorum.load(operation.demands), approvals(operation))
+    votes = _genuine(approvals(operation), operation, lambda: statements.of_operation(operation))
+    return electorate(operation).satisfied(quorum.load(operation.demands), votes)
 
 
 def endorsed(standing: StandingApproval) -> bool:
-    votes = list(standing.votes.filter(voided_at=None))
+    cast = list(standing.votes.filter(voided_at=None))
+    votes = _genuine(cast, standing.origin, lambda: statements.of_standing(standing))
     return electorate(standing.origin).satisfied(quorum.load(standing.origin.demands), votes)
 
 
@@ -81,8 +106,84 @@ def wrong_digest() -> Refusal:
     )
 
 
-def seat_for(caller: Caller, operation: Operation, *, approving: bool) -> Seat:
-    """Raises Refusal unless this person, signed in this way, may vote on the operation."""
+def seat_for(
+    caller: Caller, operation: Operation, *, approving: bool, subjects: Sequence[Json] = ()
+) -> Seat:
+    """Raises Refusal unless this person, signed in this way, may vote on the operation.
+
+    A signature must be over the first of `subjects`, or else over the operation's digest.
+    """
+    principal, mine = _place(caller, operation)
+    signed_in = caller.authentication or Authentication()
+    proof = _proof(caller, operation, mine) if approving else None
+    if not (proof or (approving and signatures.is_offered())):
+        return Seat(principal, signed_in.second_factor)
+    wanted = _wanted(caller, operation, subjects)
+    if proof is None:  # It is not needed, but one that is offered is checked and kept.
+        return Seat(principal, True, signatures.require(wanted, ""))
+    if not wanted.keys:
+        demanded = proof.code == Code.SIGNATURE_REQUIRED
+        raise Refusal(
+            proof.code, f"{proof.reason} {why_no_key(caller)}" if demanded else proof.reason
+        )
+    return Seat(principal, True, signatures.require(wanted, proof.reason, proof.code))
+
+
+def signing(caller: Caller, operation: Operation) -> tuple[Proof, Wanted] | None:
+    """The signature that `seat_for` would ask for. Its keys may be none."""
+    try:
+        proof = _proof(caller, operation, _place(caller, operation)[1])
+    except Refusal:
+        return None
+    return (proof, _wanted(caller, operation)) if proof else None
+
+
+def why_no_key(caller: Caller) -> str:
+    if not passkeys.origin():
+        return "Passkeys do not work at this site's address. Tell an admin."
+    if passkeys.of(caller.workspace, caller.user_id):
+        return (
+            "Your passkey was added after this was asked for, so it cannot sign it. "
+            "Reject it, and have the agent ask again."
+        )
+    return "Add one under Security. It can sign what is asked for from then on."
+
+
+def _wanted(caller: Caller, operation: Operation, subjects: Sequence[Json] = ()) -> Wanted:
+    keys = passkeys.of(operation.workspace, caller.user_id, before=operation.created_at)
+    subjects = subjects or [statements.of_operation(operation)]
+    return Wanted(operation.workspace, caller.user_id, subjects, keys if passkeys.origin() else [])
+
+
+def _proof(caller: Caller, operation: Operation, mine: list[Demand]) -> Proof | None:
+    """A signature is a second factor and a recent sign-in too."""
+    signed_in = caller.authentication or Authentication()
+    if any(demand.signature for demand in mine):
+        return Proof(Code.SIGNATURE_REQUIRED, "Approving this takes a signature with a passkey.")
+    if passkeys.signs_always(caller.user_id):
+        return Proof(Code.SIGNATURE_REQUIRED, "You chose to sign every approval with a passkey.")
+    if any(demand.second_factor for demand in mine) and not signed_in.second_factor:
+        return Proof(Code.SECOND_FACTOR, "Approving this needs a second factor.")
+    if operation.klass == "destructive" and not signed_in.recent:
+        return Proof(Code.REAUTHENTICATE, "Approving this needs a recent sign-in.")
+    return None
+
+
+def _genuine(votes: list[Cast], operation: Operation, subject: Callable[[], Json]) -> list[Cast]:
+    """A row is not believed: its signature is verified, and one that lacks its own is left out."""
+
+    def counts(vote: Cast) -> bool:
+        person = vote.approver_id
+        if vote.signature is None:
+            chosen = passkeys.live().filter(person=person, always_since__lt=vote.created_at)
+            return not chosen.exists()
+        return signatures.holds(vote.signature, person, subject(), filed_at=operation.created_at)
+
+    return list(filter(counts, votes))
+
+
+def _place(caller: Caller, operation: Operation) -> tuple[str | None, list[Demand]]:
+    """For whom the person would vote, and on which demands."""
     if not caller.in_browser:
         raise Refusal(Code.FORBIDDEN, "Only a person in the browser can decide.")
     if "approver" not in caller.roles:
@@ -96,11 +197,4 @@ def seat_for(caller: Caller, operation: Operation, *, approving: bool) -> Seat:
 
     usable = [p for p in people.principals(me) if any(people.seat(me, p, d) for d in demands)]
     principal = max(usable, key=lambda each: people.seats_left(me, [each], demands, cast))
-    signed_in = caller.authentication or Authentication()
-    if approving:
-        mine = [demand for demand in demands if people.seat(me, principal, demand)]
-        if any(demand.second_factor for demand in mine) and not signed_in.second_factor:
-            raise Refusal(Code.SECOND_FACTOR, "Approving this needs a second factor.")
-        if operation.klass == "destructive" and not signed_in.recent:
-            raise Refusal(Code.REAUTHENTICATE, "Approving this needs a recent sign-in.")
-    return Seat(principal, signed_in.second_factor)
+    return principal, [demand for demand in demands if people.seat(me, principal, demand)]

@@ -15,6 +15,8 @@ from gateway.identity.callers import Caller
 from gateway.operations.control import administration, revocation
 from gateway.operations.upstream import moves
 
+from . import loosening
+
 
 @dataclass(frozen=True)
 class Consequences:
@@ -37,7 +39,7 @@ def preview(admin: Caller, change: Callable[[], object]) -> Consequences:
     standing = standing_status.live(workspace).filter(until__gt=timezone.now())
     with administration.as_a("admin", admin, "config.applied"):
         before = rulebook.current(workspace)
-        with transaction.atomic():
+        with transaction.atomic(), loosening.previewing():
             change()
             after = rulebook.current(workspace)
             left = [n for n in before.targets if moves.has_moved(after, n, since=before.version)]

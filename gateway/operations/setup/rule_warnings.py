@@ -15,7 +15,7 @@ from gateway.config.policy import Budget, Rule
 from gateway.config.safeyaml import Path
 from gateway.policy import rules
 
-from . import references
+from . import references, signing_warnings
 from .references import nearest, no_table
 
 # What grants and rules call the requests that a target's `relay` passes on.
@@ -32,6 +32,7 @@ def in_(book: Rulebook) -> Iterator[tuple[Path, str]]:
         for index, item in enumerate(getattr(book.document, section)):
             for message in calls.problems(item):
                 yield (section, index, "when"), message
+    yield from signing_warnings.in_(book)
 
 
 def relayed(served: Served) -> list[str]:

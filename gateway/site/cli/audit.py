@@ -1,14 +1,24 @@
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 import click
 from django.db import connection
 from tqdm import tqdm
 
-from audit import checkpoints, export, files, notes, receipts, stored, triggers, verify
+from audit import (
+    approver_keys,
+    checkpoints,
+    export,
+    files,
+    notes,
+    receipts,
+    stored,
+    triggers,
+    verify,
+)
 from audit.errors import Invalid
 from audit.models import Checkpoint
 from gateway.vault.keyring import KeysMissing
@@ -16,6 +26,7 @@ from gateway.vault.keyring import KeysMissing
 from ._shared import open_workspace, reading_workspace, warn, workspace_option
 
 KEY_BYTES = 4096
+APPROVER_KEYS_BYTES = 1024 * 1024
 CHECKPOINTS_BYTES = 64 * 1024 * 1024
 
 
@@ -64,6 +75,20 @@ def public_key(workspace: str) -> None:
         click.echo(checkpoints.signer(workspace).public)
 
 
+@command.command("approver-key")
+@click.argument("name")
+@workspace_option
+def approver_key(name: str, workspace: str) -> None:
+    """Print the public keys with which NAME signs approvals."""
+    from gateway.identity import people
+    from gateway.operations.control import enrolment
+
+    with reading_workspace(workspace):
+        if not (keys := enrolment.public_keys(workspace, people.find(workspace, name).user_id)):
+            raise click.ClickException(f"{name} has no passkey.")
+    click.echo(keys, nl=False)
+
+
 @command.command("verify")
 @click.option("--file", type=click.File("rb"), metavar="EXPORT", help="Instead of the database.")
 @click.option("--checkpoint", type=click.File("rb"), help="One or more earlier checkpoints.")
@@ -98,10 +123,24 @@ def verify_(
 @command.command("verify-receipt")
 @click.argument("file", type=click.File("rb"))
 @click.option("--key", type=click.File("rb"), help="The public key of the server that issued it.")
-def verify_receipt(file: BinaryIO, key: BinaryIO | None) -> None:
+@click.option(
+    "--approver-key",
+    "approver_files",
+    type=click.File("rb"),
+    multiple=True,
+    help="An approver's public keys. Every approver must have signed with one that is given.",
+)
+def verify_receipt(
+    file: BinaryIO, key: BinaryIO | None, approver_files: Sequence[BinaryIO] = ()
+) -> None:
     """Check one operation's receipt, without a database."""
     text = files.read_text(file, receipts.MAX_BYTES, "receipt")
-    report = receipts.verify(text, _read_key(key) if key else None)
+    known = [
+        each
+        for given in approver_files
+        for each in approver_keys.parse(files.read_text(given, APPROVER_KEYS_BYTES, "key"))
+    ]
+    report = receipts.verify(text, _read_key(key) if key else None, known)
     said = [
         f"OK: operation {report.operation} is {report.status}.",
         f"Its {report.events} events are in the signed checkpoint.",
@@ -109,6 +148,7 @@ def verify_receipt(file: BinaryIO, key: BinaryIO | None) -> None:
         if report.erased
         else f"Its request matches the digest {report.digest}.",
         f"Approved by: {', '.join(report.approvers) or 'nobody'}.",
+        *_signatures(report, known),
     ]
     if report.withheld:
         said.append(f"Withheld: {', '.join(report.withheld)}.")
@@ -117,6 +157,19 @@ def verify_receipt(file: BinaryIO, key: BinaryIO | None) -> None:
     for line in said:
         # A stranger's receipt must not steer the terminal.
         click.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+
+
+def _signatures(report: receipts.Report, known: list[approver_keys.ApproverKey]) -> Iterator[str]:
+    names = {(key.person, key.public_key): key.name for key in known}
+    for signer in report.signers:
+        given = names.get((signer.person, signer.public_key))
+        what = "a standing approval for this agent and tool" if signer.standing else "this digest"
+        key = "the key that you gave" if given else f"a passkey enrolled at {signer.enrolled_at}"
+        yield f"{given or signer.name} signed {what} at {signer.origin}, with {key}."
+    if any(signer.standing for signer in report.signers):
+        yield "That this call is within the standing approval's bounds is the server's word."
+    if report.signers and not known:
+        yield "Whose the passkeys are is the server's word: give --approver-key."
 
 
 def _read_key(file: BinaryIO) -> notes.PublicKey:

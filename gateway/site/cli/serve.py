@@ -33,6 +33,7 @@ def command(host: str, port: int, as_demo: bool) -> None:
             time.sleep(0.2)
         if seeded:
             demo.announce_and_file(seeded, local_url(host, port))
+            demo.offer_signing(seeded, local_url(host, port))
             return
         click.echo(f"Counterseal is at {settings.PUBLIC_URL}; agents use {settings.PUBLIC_URL}/mcp")
         if link:
