@@ -63,6 +63,8 @@ class Target(Api, Cluster, Database):
     # How many such sessions the target may have at once, and when an unused one is ended.
     max_sessions: int = Field(default=20, ge=1, le=1000)
     session_idle: Period = timedelta(minutes=30)
+    # Each write carries a signed token that says who asked for it and who approved it.
+    attest: bool = False
     # Arguments that a framework adds, and that are left out instead of refused.
     drop_arguments: list[str] = []
 
