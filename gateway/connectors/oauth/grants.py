@@ -3,7 +3,7 @@
 import base64
 import re
 from dataclasses import dataclass, field
-from urllib.parse import quote_plus, urlencode
+from urllib.parse import quote, urlencode
 
 from gateway.outbound.client import Response
 
@@ -87,7 +87,7 @@ def post(
 ) -> Response:
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
     if client.secret and client.method == "client_secret_basic":
-        pair = f"{quote_plus(client.id)}:{quote_plus(client.secret)}"
+        pair = ":".join(quote(part, safe="") for part in (client.id, client.secret))
         headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
     else:
         form = form | {"client_id": client.id}

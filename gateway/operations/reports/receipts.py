@@ -20,7 +20,7 @@ from gateway.operations.call.incoming import asked_by
 from gateway.operations.checks import visibility
 from gateway.operations.records import recording
 
-from . import envelope, plans, review
+from . import envelope, plans, receipt_signatures, review
 from .review import Review
 
 
@@ -73,6 +73,7 @@ def issue(caller: Caller, operation_id: str, *, form: str) -> Receipt:
         },
         "people": names([{"actor": caller.user_id}, *(export.readable(x) for _, x in history)]),
         "events": proven,
+        **receipt_signatures.of(operation, history, checkpoint.size),
         "checkpoint": checkpoint.note,
         "key": str(signer.public),
     }

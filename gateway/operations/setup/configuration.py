@@ -14,6 +14,8 @@ from gateway.operations.checks import revalidation
 from gateway.operations.control.administration import HOST
 from gateway.operations.upstream import moves, pinning
 
+from . import loosening
+
 EMPTY = "version: 1\n"
 
 
@@ -51,6 +53,8 @@ def apply(workspace: str, parsed: Parsed, *, actor: str, based_on: int | None = 
         if based_on not in (None, number):
             raise Mistake("Someone else changed the configuration meanwhile. Start from theirs.")
         check(workspace, parsed, actor=actor)
+        if actor != HOST:
+            loosening.require_signature(workspace, parsed.document, actor=actor)
         document = parsed.document.model_dump_json(by_alias=True, exclude_unset=True)
         pinning.suspend_what_it_exposes(workspace, parsed.document)
         applied = PolicyVersion.objects.create(
