@@ -8,6 +8,7 @@ from typing import Any
 
 from approvals.types import Json
 
+from .. import attestation
 from ..base import TOOLS_CALL, Ambiguous, NotSent, Progress, Throttled
 from . import wire
 from .streamable import HttpTransport
@@ -110,11 +111,15 @@ class Session:
         headers: Mapping[str, str] | None = None,
         on_progress: Progress | None = None,
         linger: float = 0,
+        attested: Json | None = None,
     ) -> Reply:
         number = next(self._ids)
         meta: Json = _ENVELOPE if self.stateless else {}
         if on_progress:
             meta = meta | {"progressToken": number}
+        if attested:
+            token = attestation.for_tool_call(attested, params["name"], params["arguments"])
+            meta = meta | {attestation.META_KEY: token}
         if meta:
             params = params | {"_meta": meta}
         request = Request(number, method, params, timeout, max_bytes, repeatable, headers or {})
