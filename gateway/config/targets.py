@@ -103,6 +103,8 @@ class Target(Api, Cluster, Database):
             raise ValueError(f"{idle[0]} has no meaning without stateful: true")
         if self.read_auth and (self.read_auth.oauth or (self.auth and self.auth.oauth)):
             raise ValueError("read_auth cannot go with oauth: reads use the account that writes")
+        if self.attest and "counterseal-attestation" in map(str.lower, self.headers):
+            raise ValueError("headers: Counterseal-Attestation is set by Counterseal")
         if self.tls and not (self.url or "").lower().startswith("https:"):
             raise ValueError("tls needs a url that starts with https://")
         if self.pack and self.kind not in _kinds_for(self.pack):

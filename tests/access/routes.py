@@ -229,6 +229,7 @@ SERVICE = {
     "oauth/revoke": PUBLIC,
     "manifest.webmanifest": PUBLIC,
     "service-worker.js": PUBLIC,
+    ".well-known/jwks.json": PUBLIC,
     "healthz": PUBLIC,
     "readyz": PUBLIC,
     "metrics": Route(),  # It has a token of its own.
