@@ -130,3 +130,7 @@ def test_oauth_signs_in_steps_up_remembers_and_signs_out(gateway, bank, configur
     assert through(gateway.url, environment, pay)["operation_id"] == held["operation_id"]
     assert (len(opened.read_text().split()), paid(bank)) == (2, [])
     assert command(gateway.url, "--sign-out", **environment).stdout == "Signed out.\n"
+
+    with ThreadPoolExecutor(1) as person:
+        person.submit(consent, 2, ["read"])
+        assert command(gateway.url, "--sign-in", **environment).stdout.endswith("/mcp.\n")

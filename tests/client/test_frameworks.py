@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import make_dataclass
 from importlib import import_module
 
 import pytest
@@ -257,6 +258,33 @@ def test_an_image_reaches_the_model_as_an_image(configure, run, monkeypatch):
     [seen] = run(READ)
 
     assert not isinstance(seen, str) and "image/png" in json.dumps(seen)
+
+
+def test_a_streamed_run_with_a_dataclass_as_its_context(gateway, bank, configure):
+    from agents import Agent, Runner, RunState
+
+    from counterseal_client.openai_agents import CountersealTools
+
+    from .agents.openai_agents import scripted
+
+    async def streamed(agent, given, **options):
+        result = Runner.run_streamed(agent, given, **options)
+        async for _ in result.stream_events():
+            pass
+        return result
+
+    configure(HOLD)
+    tools = CountersealTools(AsyncClient(gateway.url, gateway.agent().token))
+    agent = Agent("agent", model=scripted(ONE_PAYMENT), tools=asyncio.run(tools.tools()))
+    context = make_dataclass("Context", ["run_id"])("run-1")
+    stored = asyncio.run(streamed(agent, "Go", context=context)).to_state().to_string()
+    state = asyncio.run(RunState.from_string(agent, stored, context_override=context))
+    assert [each.id for each in asyncio.run(tools.held(state))] == [pending()]
+    gateway.approve(pending())
+
+    assert asyncio.run(tools.ready(state, timeout=60))
+    seen = json.loads(asyncio.run(streamed(agent, state)).final_output)
+    assert (statuses(seen), paid(bank)) == (["verified"], [100])
 
 
 def test_the_sdk_needs_an_id_for_the_run(gateway, configure):
