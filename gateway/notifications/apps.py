@@ -5,7 +5,10 @@ class NotificationsConfig(AppConfig):
     name = "gateway.notifications"
 
     def ready(self) -> None:
+        from django.contrib.auth.signals import user_logged_out
+
         from approvals.signals import amended, transitioned
+        from gateway.identity.signals import access_revoked
         from gateway.operations.upstream.suspensions import target_suspended
 
         from . import receivers
@@ -13,3 +16,5 @@ class NotificationsConfig(AppConfig):
         transitioned.connect(receivers.transitioned)
         amended.connect(receivers.amended)
         target_suspended.connect(receivers.suspended)
+        user_logged_out.connect(receivers.signed_out)
+        access_revoked.connect(receivers.revoked)

@@ -1,4 +1,4 @@
-"""The people whom an e-mail is for, by id."""
+"""The people whom an e-mail or a push is for, by id."""
 
 from approvals import quorum
 from approvals.models import Operation

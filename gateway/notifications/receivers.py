@@ -1,13 +1,19 @@
-"""What is worth telling. These run inside the change's transaction, and only write rows."""
+"""What is worth telling, and what ends push.
+
+These run inside the change's transaction, and only write rows.
+"""
 
 from dataclasses import replace
 from typing import Any
+
+from django.http import HttpRequest
 
 from approvals import quorum, states
 from approvals.models import Operation
 from approvals.states import Status
 
 from . import audience, reminders, routing
+from .push import devices
 
 
 def transitioned(operation: Operation, **_: Any) -> None:
@@ -45,3 +51,13 @@ def amended(operation: Operation, why: str, **_: Any) -> None:
 
 def suspended(workspace: str, target: str, **_: Any) -> None:
     routing.about_target(workspace, target, lambda: audience.admins(workspace))
+
+
+def signed_out(request: HttpRequest, **_: Any) -> None:
+    devices.unpaused().filter(session_key=request.session.session_key or "").delete()
+
+
+def revoked(user_id: str | None = None, **_: Any) -> None:
+    """Like their sign-ins, which end in every workspace."""
+    if user_id:
+        devices.of(user_id).delete()

@@ -9,8 +9,10 @@ from gateway.catalog import rulebook
 from gateway.config.notifications import Channel, Topic
 
 from .models import Notice
+from .push import channels as push_channels
+from .push import devices
 
-# Called only if there is an e-mail channel, since it costs queries under the write lock.
+# Called only for an e-mail channel or a device, since it costs queries under the write lock.
 People = Callable[[], set[str]]
 
 TOPICS: dict[str, Topic] = {
@@ -37,12 +39,32 @@ def about(operation: Operation, event: str, people: People) -> None:
         for name, channel in document.notifications.items()
         if name in named or (general and channel.takes_all)
     }
+    people = cache(people)
     _write(operation.workspace, channels, event, people, operation.id, str(operation.status))
+    if TOPICS[event] in ("request", "reminder"):
+        _write_for_devices(operation, event, people)
 
 
 def about_target(workspace: str, target: str, people: People) -> None:
     channels = rulebook.current(workspace).document.notifications
     _write(workspace, channels, "suspended", people, target)
+
+
+def _write_for_devices(operation: Operation, event: str, people: People) -> None:
+    """Push needs no channel in the configuration: each person turns it on for themselves."""
+    here = devices.unpaused().filter(user__memberships__workspace=operation.workspace)
+    Notice.objects.bulk_create(
+        Notice(
+            workspace=operation.workspace,
+            channel=push_channels.name(device_id),
+            recipient=user_id,
+            event=event,
+            subject=operation.id,
+            status=str(operation.status),
+        )
+        for device_id, user_id in here.values_list("pk", "user")
+        if user_id in people()
+    )
 
 
 def _write(

@@ -11,6 +11,7 @@ from gateway.operations.process import database, dispatch
 from gateway.operations.process.periodic import every
 
 from . import audit_delivery, delivery, outbox, reminders
+from .push import devices, notes
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +39,16 @@ def send_reminders() -> None:
 @every(600)
 def forget_old_messages() -> None:
     outbox.forget_old()
+
+
+@every(300)
+def warn_of_ending_sign_ins() -> None:
+    notes.warn_of_ending_sign_ins()
+
+
+@every(3600)
+def forget_old_devices() -> None:
+    devices.forget_old()
 
 
 @every(5)

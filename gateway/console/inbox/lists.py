@@ -58,6 +58,7 @@ def inbox(request: HttpRequest, caller: Caller) -> HttpResponse:
     grouped = {card.operation.pk for group in groups for card in group.cards}
     context.update(
         mine=mine,
+        decides="approver" in caller.roles,
         seen=seen,
         alerts=alerts,
         is_admin="admin" in caller.roles,

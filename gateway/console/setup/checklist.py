@@ -19,6 +19,7 @@ from gateway.identity import callers, credentials, tokens
 from gateway.identity.callers import BROWSER, Caller
 from gateway.identity.models import User
 from gateway.notifications.models import Message
+from gateway.notifications.push import devices
 from gateway.operations.checks import permissions
 from gateway.operations.setup import first_write
 from gateway.policy import rules
@@ -196,8 +197,14 @@ class Checklist:
         title, channels = _("Set up notifications"), self._book.document.notifications
         page = [(_("Notifications"), reverse("channels"))]
         if not channels:
+            links = [
+                (_("Add a channel"), reverse("channels")),
+                (_("Turn on push"), reverse("devices")),
+            ]
+            if self._someone_takes_push():
+                return Step(title, True, _("Approvers who turned on push hear of requests."), links)
             says = _("Nobody hears of a request until they open the inbox.")
-            return Step(title, False, says, [(_("Add a channel"), reverse("channels"))])
+            return Step(title, False, says, links)
         tried = Message.objects.filter(
             workspace=self.caller.workspace, status__in=("sent", "retrying", "failed")
         ).order_by("created_at")
@@ -205,6 +212,12 @@ class Checklist:
         if working := [name for name, last in latest.items() if last and last.status == "sent"]:
             return Step(title, True, _("Took their latest message: %s.") % _listed(working), page)
         return Step(title, False, _("No channel is known to work. Send a test."), page)
+
+    def _someone_takes_push(self) -> bool:
+        members = callers.members(self.caller.workspace)
+        approvers = [member.user_id for member in members if "approver" in member.roles]
+        theirs = devices.unpaused().filter(user__in=approvers).select_related("user")
+        return any(map(devices.signed_in_until, theirs))
 
     def _second_factor(self) -> Step:
         title, page = _("Add a second factor"), reverse("mfa_index")

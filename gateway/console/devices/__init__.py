@@ -1,0 +1,1 @@
+"""The installable site, and the devices on which a person takes push."""
