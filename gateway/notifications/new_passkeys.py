@@ -2,27 +2,27 @@
 
 from typing import Any
 
+from allauth.mfa.models import Authenticator
+
 from approvals.models import SigningKey
 from gateway.catalog import rulebook
 
 from .models import Notice
-from .push import channels as push_channels
-from .push import devices
-
-EVENT = "passkey"
+from .push import notes
 
 
-def added(key: SigningKey, **_: Any) -> None:
-    configured = rulebook.current(key.workspace).document.notifications
-    by_mail = [name for name, channel in configured.items() if channel.kind == "email"]
-    theirs = devices.unpaused().filter(user=key.person_id).values_list("pk", flat=True)
-    Notice.objects.bulk_create(
-        Notice(
+def tell_by_push(authenticator: Authenticator, **_: Any) -> None:
+    if authenticator.type == Authenticator.Type.WEBAUTHN:
+        notes.tell(authenticator.user_id, "passkey_added")
+
+
+def tell_by_mail(key: SigningKey, **_: Any) -> None:
+    channels = rulebook.current(key.workspace).document.notifications
+    if mail := next((name for name, each in channels.items() if each.kind == "email"), None):
+        Notice.objects.create(
             workspace=key.workspace,
-            channel=channel,
+            channel=mail,
             recipient=key.person_id,
-            event=EVENT,
+            event="passkey",
             subject=str(key.pk),
         )
-        for channel in [*by_mail[:1], *map(push_channels.name, theirs)]
-    )

@@ -31,6 +31,7 @@ class SiteConfig(AppConfig):
 
         connection_created.connect(limit_idle_transactions)
         authenticator_added.connect(enrolment.passkey_added)
-        enrolment.added.connect(new_passkeys.added)
+        authenticator_added.connect(new_passkeys.tell_by_push)
+        enrolment.added.connect(new_passkeys.tell_by_mail)
         post_delete.connect(enrolment.passkey_deleted, Authenticator)
         post_save.connect(enrolment.membership_saved, Membership)

@@ -1,6 +1,9 @@
 """Chromium's own authenticator signs. Tampering is done in the page, as a hostile script would."""
 
 import json
+import os
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 from playwright.sync_api import expect
@@ -10,7 +13,6 @@ from audit import receipts
 from gateway.operations.reports.receipts import issue
 from tests.support.browser import DESKTOP, PHONE, assert_accessible, sign_in
 from tests.support.passkeys import add_in_browser
-from tests.support.screenshots import keep
 
 from .conftest import SIGNED, paid
 
@@ -51,7 +53,9 @@ def signed(page, challenge, **changes):
 def look_at(page, name):
     for size in (DESKTOP, PHONE):
         page.set_viewport_size(size)
-        keep(page, f"{name}-{size['width']}")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        if folder := os.environ.get("COUNTERSEAL_TEST_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/signing-{name}-{size['width']}.png")
     assert_accessible(page)
 
 
@@ -169,9 +173,6 @@ def test_signing_always_and_loosening_a_rule(gateway, bank, configure, url, pers
 
 @pytest.fixture
 def other_site():
-    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-    from threading import Thread
-
     class Blank(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(200)

@@ -135,7 +135,9 @@ def test_one_signature_gives_a_standing_approval_and_approves_its_request(
     held, client = pay(), browser_of("approver")
     form = Page(client.get(f"/operations/{held.id}/standing/")).form("max_uses")
 
-    assert key.answer(client, form.send(client, approve="on")).status_code == 302
+    limits = {name: "same" for name, value in form.fields.items() if not value}
+    asked = form.send(client, approve="on", total="10", **limits)
+    assert key.answer(client, asked).status_code == 302
 
     known = approver_keys.parse(keys_of("approver"))
     (direct,) = receipts.verify(json.dumps(receipt(held)), None, known).signers
