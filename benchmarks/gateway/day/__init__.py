@@ -1,0 +1,1 @@
+"""What a day of 40 writes costs its approver."""
