@@ -37,7 +37,9 @@ class Access:
                 self._secrets[name] = secret.reveal()
             except ImproperlyConfigured as error:
                 self._unreadable[name] = str(error)
-        self.mask = Masker(self._secrets.values(), strip_escapes=settings.strip_escapes)
+        self.mask = Masker(
+            self._secrets.values(), strip_escapes=settings.strip_escapes, attested=settings.attest
+        )
         self._contexts: dict[bool, ssl.SSLContext] = {}
         setting = f"targets.{endpoint.name}.network.allow"
         self.client = Client(settings.network.allow, setting, self._tls)

@@ -150,6 +150,8 @@ class ToolCall:
     undoes: Json | None = field(default=None, repr=False)
     # A dry run follows no redirect, whose address may lack its switch.
     dry: bool = False
+    # For a write to a target with `attest`: the claims of its token, but for the hash.
+    attested: Json | None = None
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from approvals.preview.invisible import TAGS
 from approvals.types import Json
 from gateway.config import safeyaml
 
+from . import attestation
 from .base import MASKED, Ambiguous, Endpoint, Result
 
 PLACEHOLDER = "[masked]"
@@ -37,7 +38,11 @@ _ESCAPES = re.compile(
 
 
 class Masker:
-    def __init__(self, secrets: Iterable[str], *, strip_escapes: bool = False) -> None:
+    def __init__(
+        self, secrets: Iterable[str], *, strip_escapes: bool = False, attested: bool = False
+    ) -> None:
+        self._signer = attestation.signer() if attested else None
+        secrets = [*secrets, *(self._signer.secrets if self._signer else ())]
         self._secrets = {form for secret in secrets for form in spellings(secret)}
         self._tokens: deque[set[str]] = deque(maxlen=REMEMBERED_TOKENS)
         self._exact: frozenset[str] = frozenset()
@@ -62,6 +67,8 @@ class Masker:
             self._index()
 
     def text(self, text: str) -> str:
+        if self._signer:
+            text = self._signer.whole_token.sub(PLACEHOLDER, text)
         for form in self._forms:
             text = text.replace(form, PLACEHOLDER)
         return text
@@ -158,7 +165,7 @@ def of(endpoint: Endpoint) -> Masker:
         for secret in endpoint.secrets.values():
             with suppress(ImproperlyConfigured):  # The connector cannot send that one either.
                 secrets.append(secret.reveal())
-        _by_endpoint[endpoint] = Masker(secrets)
+        _by_endpoint[endpoint] = Masker(secrets, attested=endpoint.settings.attest)
     if tokens := ACCOUNT_TOKENS.get((endpoint.workspace, endpoint.name)):
         _by_endpoint[endpoint].set_account_tokens(tokens)
     return _by_endpoint[endpoint]

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from approvals.types import Json
 from gateway import packs
 from gateway.config.fields import SecretRef, names_a_url
+from gateway.connectors import attestation
 from gateway.connectors.access import Access
 from gateway.connectors.base import (
     HTTP_BINDING,
@@ -165,6 +166,9 @@ class HttpConnector:
             content = [{"type": "text", "text": f"Not sent: {error}."}]
             return Result({"content": content, "isError": True}, rejected=True)
         url, headers = self.origin + request.target, self._headers(request, call.headers)
+        if call.attested:
+            sent = request.method, request.target, request.media_type or "", request.body or b""
+            headers[attestation.HEADER] = attestation.for_request(call.attested, *sent)
         if call.read_only and request.method == "GET" and self.target.redirect_hosts:
             response = await redirects.get(self.access, url, headers)
         else:

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from approvals.models import Operation
 from approvals.types import Json
 from gateway.catalog import pins
+from gateway.catalog.rulebook import Rulebook
 from gateway.connectors.base import Endpoint, Requester
 from gateway.vault.models import Connection
 
@@ -66,6 +67,16 @@ def has_changed(operation: Operation, connection: Connection, *, sent: bool) -> 
     if sent and not shown.get("identified") and sent_under != connection.pk:
         return True
     return shown.get("id") != connection.account
+
+
+def ran_under_another(operation: Operation, book: Rulebook) -> bool:
+    """Then its outcome says nothing of the account under which a new call would run."""
+    for each in operation.steps.select_related("payload") if operation.is_plan else [operation]:
+        served = book.targets.get(each.target)
+        now = served and served.endpoint.oauth and serving(served.endpoint, each.operator_id)
+        if now and has_changed(each, now, sent=False):
+            return True
+    return False
 
 
 def link(endpoint: Endpoint) -> str:

@@ -8,6 +8,7 @@ from django.utils import timezone
 from approvals import transitions
 from approvals.models import Operation
 from approvals.states import Status
+from approvals.types import Json
 from audit import chain
 from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
@@ -29,7 +30,7 @@ from gateway.operations.upstream import calling, observing, pinning, remedies
 from gateway.operations.upstream.observing import Reading
 from gateway.policy.refusals import Code, Refusal
 
-from . import answers, backoff, guarded, late_answers, leases, staleness
+from . import answers, attesting, backoff, guarded, late_answers, leases, staleness
 
 MAX_SENDS = 5
 
@@ -43,12 +44,12 @@ def run(operation: Operation) -> None:
         reason = f"Waiting for the target. {remedies.for_pages(error)}"
         leases.give_back(operation, retry_in=wait, reason=reason)
         return
-    resent = operation.maybe_sent
+    resent, attested = operation.maybe_sent, attesting.claims(operation, book)
     if staleness.stop_if_stale(call, book, reading) or not _claim(call, book, reading):
         return
     linger = late_answers.patience(book.document.targets[operation.target].timeout)
     try:
-        reply = runtime.run(_send(call, book, reading, linger))
+        reply = runtime.run(_send(call, book, reading, linger, attested))
     except Different as error:
         guarded.stop_as_stale(operation, error)
     except Throttled as error:
@@ -133,7 +134,11 @@ def _claim(call: Unmasked, book: Rulebook, reading: Reading | None) -> bool:
 
 
 async def _send(
-    call: Unmasked, book: Rulebook, reading: Reading | None, linger: timedelta
+    call: Unmasked,
+    book: Rulebook,
+    reading: Reading | None,
+    linger: timedelta,
+    attested: Json | None,
 ) -> Result:
     operation, idempotency = call.operation, call.contract.idempotency
     tool = book.targets[operation.target].tools[operation.tool]
@@ -152,7 +157,13 @@ async def _send(
         if arguments is None:
             raise NotSent("There is no state to which the call could be pinned.")
         reply = await calling.write(
-            book, tool, arguments, headers, linger=seconds, requester=call.requester
+            book,
+            tool,
+            arguments,
+            headers,
+            linger=seconds,
+            requester=call.requester,
+            attested=attested,
         )
         if answers.holds(call, call.contract.retry_when, reply.unmasked or reply):
             raise Busy("It answered that it is not ready, and did nothing.")

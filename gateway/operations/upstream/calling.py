@@ -81,6 +81,7 @@ async def write(
     *,
     linger: float = 0,
     requester: Requester | None = None,
+    attested: Json | None = None,
 ) -> Result:
     """Raises NotSent or Ambiguous. Only the worker that holds the claim calls this.
 
@@ -93,7 +94,7 @@ async def write(
         raise
     except (Refusal, TargetError) as error:
         raise NotSent(str(error)) from None
-    call = ToolCall(tool.definition, arguments, False, headers, linger=linger)
+    call = ToolCall(tool.definition, arguments, False, headers, linger=linger, attested=attested)
     if not linger:
         return await connector.call(call)
     answer, timeout = asyncio.create_task(connector.call(call)), tool.settings.timeout
