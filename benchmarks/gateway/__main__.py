@@ -2,7 +2,17 @@ import aiohttp
 import click
 import uvloop
 
-from . import draining, fairness, figures, large_values, load, plan_pages, rehearsals, throughput
+from . import (
+    draining,
+    fairness,
+    figures,
+    large_values,
+    load,
+    plan_pages,
+    rehearsals,
+    sessions,
+    throughput,
+)
 from .rig import BACKLOG, DATABASES, Rig
 
 PARTS = {
@@ -18,6 +28,7 @@ PARTS = {
         large_values.sizes,
         rehearsals.previews,
         plan_pages.plans,
+        sessions.sessions,
     )
 }
 

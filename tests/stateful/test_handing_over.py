@@ -3,13 +3,15 @@
 import asyncio
 import socket
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from gateway.connectors import pool
 from gateway.connectors.base import NotSent, Throttled, ToolCall
 from gateway.operations.models import TargetSession
-from gateway.operations.upstream.sessions import addresses, holding, messages
+from gateway.operations.upstream.sessions import addresses, holding, messages, reaping
 from gateway.operations.upstream.sessions.connector import SessionConnector
 from gateway.operations.upstream.sessions.handing import Unreachable
 from gateway.vault.keyring import Damaged
@@ -126,3 +128,21 @@ def test_the_listener_can_take_the_hosts_own_name_but_not_every_address(settings
     settings.SESSION_HOST = "0.0.0.0"
     with pytest.raises(OSError, match="one address"):
         addresses.listen()
+
+
+def test_a_lease_that_ran_out_ends_a_session_only_if_its_holder_does_not_answer(gateway, row):
+    """Every lease runs out while the database is down."""
+    address, past = addresses.of_holder(row), timezone.now() - timedelta(minutes=5)
+    held = gateway.agent().call("web_go", url="held-1")
+    TargetSession.objects.update(lease_until=past)
+    elsewhere(SessionConnector(row.pk).ping)
+    reaping.run()
+    assert gateway.operation(held.id).status == "pending"
+
+    orphaned = gateway.agent("teammate").call("web_click", url="held-2")
+    other = TargetSession.objects.get(holder=None)
+    other.holder, other.lease_until = replace(address, machine="another").sealed_for(other), past
+    other.save()
+    reaping.run()
+    assert gateway.operation(orphaned.id).code == "session_lost"
+    assert "that held it is gone" in gateway.agent("teammate").call("web_look").envelope["reason"]

@@ -115,6 +115,7 @@ class McpConnector:
             headers=headers,
             on_progress=self._masked(call.on_progress) if call.on_progress else None,
             linger=call.linger,
+            attested=call.attested,
         )
         result = results.interpret(reply, self._access.mask)
         if call.method == TOOLS_CALL:

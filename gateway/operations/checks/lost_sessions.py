@@ -35,6 +35,8 @@ _BECAUSE: dict[str, str] = {
 }
 _NOT_ABOUT_THE_SESSION = {"tools", "pack", "prefix", "drop_arguments"}
 _NOT_ABOUT_THE_SESSION |= {"max_sessions", "session_idle"}
+# Asked for each call, so plain SQL.
+_BY_ID = "SELECT id, target, made_for, ended FROM operations_targetsession WHERE id = %s"
 
 _digests: WeakKeyDictionary[Endpoint, str] = WeakKeyDictionary()
 
@@ -72,7 +74,7 @@ def outdated(row: TargetSession, book: Rulebook) -> End | None:
 
 def loss(session: str, book: Rulebook) -> str | None:
     """None while it lasts."""
-    if (row := TargetSession.objects.filter(pk=session).first()) is None:
+    if (row := next(iter(TargetSession.objects.raw(_BY_ID, [session])), None)) is None:
         return in_words("")
     why = row.ended or outdated(row, book)
     return in_words(why) if why else None

@@ -13,7 +13,7 @@ from gateway.config.expressions import ExpressionError
 from gateway.connectors.rehearsals import PROGRESS
 from gateway.operations.call.incoming import Call, stored_requester
 from gateway.operations.call.stored import Unmasked
-from gateway.operations.checks import lost_sessions, revalidation
+from gateway.operations.checks import accounts, lost_sessions, revalidation
 from gateway.operations.process import database
 from gateway.operations.records import recording
 from gateway.operations.upstream import observing
@@ -83,8 +83,7 @@ def match(call: Call, overwritten: str = "") -> Earlier:
     if latest is None:
         undone = call.undo_of and call.undo_of.undos.exclude(status__in=states.NOT_RUN).first()
         return Earlier(twin=undone if undone and undone.id != overwritten else None)
-    account = (latest.payload.readable("request") or {}).get("account", {}).get("id", "")
-    other_account = call.account and account != call.account["id"]
+    other_account = accounts.ran_under_another(latest, call.book)
     if latest.agent != caller.agent or other_account or _ran_in_a_lost_session(call, latest):
         return Earlier(twin=latest)
     blind = latest.status in states.RAN and latest.preview == "none" and latest.klass != "read"

@@ -43,6 +43,7 @@ class Address:
 
 
 def of_holder(row: TargetSession) -> Address:
+    assert row.holder
     return Address(**json.loads(settings.KEYRING.open(row.holder, context=_of(row))))
 
 

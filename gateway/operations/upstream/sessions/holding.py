@@ -103,7 +103,7 @@ class Holder:
         with suppress(*database.UNAVAILABLE, RuntimeError):
             with suppress(TimeoutError):
                 async with asyncio.timeout(FINISH_SECONDS):
-                    while every and await database.run(_any_at_work, every):  # noqa: ASYNC110
+                    while await database.run(_any_at_work, every):  # noqa: ASYNC110
                         await asyncio.sleep(0.1)
             for held in every:
                 held.ended = await database.run(rows.end, held.row, End.SHUTDOWN)

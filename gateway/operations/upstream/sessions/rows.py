@@ -25,6 +25,12 @@ from gateway.policy.refusals import Code, Refusal
 
 logger = logging.getLogger(__name__)
 
+# Asked for each call, so plain SQL.
+_WHOSE = """
+    SELECT * FROM operations_targetsession WHERE workspace = %(workspace)s AND target = %(target)s
+    AND operator = %(operator)s AND agent = %(agent)s
+"""
+
 
 def live() -> QuerySet[TargetSession]:
     return TargetSession.objects.filter(ended="")
@@ -40,7 +46,7 @@ def find_or_open(book: Rulebook, target: str, operator: str, agent: str) -> Targ
     if (account := _account(book.targets[target].endpoint, operator)) is None:
         return None
     whose = {"workspace": workspace, "target": target, "operator": operator, "agent": agent}
-    row = TargetSession.objects.filter(**whose).first()
+    row = next(iter(TargetSession.objects.raw(_WHOSE, whose)), None)
     if row and (row.ended or not _unfit(row, book)):
         return row
     with chain.writing(workspace):
