@@ -1,7 +1,7 @@
 """Who may decide, and whether enough of them have. Pure: people come in as snapshots."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from typing import Any, Protocol
 
@@ -64,6 +64,12 @@ def load(stored: Iterable[dict[str, Any]]) -> list[Demand]:
 
 def cover(held: Sequence[Demand], asked: Iterable[Demand]) -> bool:
     return all(any(mine.implies(theirs) for mine in held) for theirs in asked)
+
+
+def keeping_signature(earlier: Iterable[Demand], demands: Sequence[Demand]) -> list[Demand]:
+    """An edit takes no signature, so it must not be able to take a request out of needing one."""
+    signed = any(demand.signature for demand in earlier)
+    return [replace(demand, signature=True) if signed else demand for demand in demands]
 
 
 def audience(demands: Iterable[Demand]) -> str:

@@ -132,6 +132,18 @@ def test_after_an_edit_only_the_edited_digest_can_be_signed(gateway, bank, key, 
     assert bank.limit("acme-1") == 7
 
 
+def test_an_edit_does_not_take_a_request_out_of_the_rule(gateway, bank, configure):
+    configure(when='tool == "set_limit" && args.limit > 100')
+    held = gateway.agent().call("bank_set_limit", account="acme-1", limit=500)
+    caller, digest = gateway.caller("approver"), gateway.operation(held.id).digest
+
+    edited = edits.edit_and_approve(caller, held.id, digest, {"limit": 100})
+
+    assert (edited.status, edited.revision) == ("pending", 2)
+    assert refusal(lambda: gateway.approve(held.id)).code == "signature_required"
+    assert not bank.effects("set_limit")
+
+
 def test_one_steps_rule_holds_the_plan(gateway, bank, key, configure):
     configure()
     payment = {"account": "acme-1", "to": "supplier", "cents": 5}

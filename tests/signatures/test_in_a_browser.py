@@ -67,6 +67,8 @@ def test_one_tap_and_one_touch_approve_a_destructive_request_on_an_old_sign_in(
     settings.RECENT_SIGN_IN_SECONDS = 0
     held = gateway.agent().call("bank_close_account", account="acme-1")
     page.goto(f"{url}/operations/{held.id}/")
+    page.set_viewport_size(DESKTOP)
+    assert page.locator("[name=comment]").bounding_box()["width"] > 400
     look_at(page, "review")
 
     with page.expect_navigation():
@@ -165,7 +167,7 @@ def test_signing_always_and_loosening_a_rule(gateway, bank, configure, url, pers
     page.fill("[name=source]", json.dumps(loose, indent=1))
     page.click("main button.primary")
     page.click("[value=apply]")
-    expect(page.get_by_text("The rule signed asks for less.")).to_be_visible()
+    expect(page.get_by_text("The rule 'signed' asks for less.")).to_be_visible()
     look_at(page, "loosening")
     page.get_by_role("button", name="Sign", exact=True).click()
     expect(page.get_by_text("Version 2 is in force.")).to_be_visible()

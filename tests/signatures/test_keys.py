@@ -16,6 +16,7 @@ from gateway.oauth import recovery
 from gateway.operations.actions import delegations
 from gateway.operations.checks import passkeys, signatures
 from gateway.operations.control import enrolment
+from gateway.site import storage
 from tests.support.pages import Page
 from tests.support.passkeys import SoftwareKey, enrol
 
@@ -126,7 +127,7 @@ def test_an_earlier_key_is_enrolled_once_and_dated_now(gateway, bank, configure,
     configure()
     started = timezone.now()
 
-    enrolment.enrol_earlier_passkeys()
+    storage.prepare(upgrade=True)
     enrolment.enrol_earlier_passkeys()
 
     (event,) = gateway.events(kind="passkey.enrolled")

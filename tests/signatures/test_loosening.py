@@ -1,5 +1,6 @@
 import copy
 import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -55,6 +56,7 @@ def guarded():
         rule(handle_ttl="1h"),
         rule(release="automatic"),
         contract(**{"class": "write"}),
+        contract(undo=None),
         contract(amount={"minor": "${{ 1 }}", "currency": "EUR"}),
         {"targets": {"renamed": TARGET}},
         {"targets": {"bank": TARGET, "twin": TARGET}},
@@ -86,7 +88,7 @@ def test_restoring_an_old_version_takes_a_signature(gateway, browser_of):
 
     review = admin.post("/configuration/versions/1/review/")
     asked = Page(review).form("source").send(admin, step="apply")
-    assert "The rule signed is removed" in asked.text
+    assert "is removed or renamed" in asked.text
     assert key.answer(admin, asked, verified=False).status_code == 403
     assert guarded()
 
@@ -95,6 +97,21 @@ def test_restoring_an_old_version_takes_a_signature(gateway, browser_of):
     (subject,) = challenge_in(asked.text)["statement"]["subjects"]
     assert subject["digest"] == gateway.events(kind="config.applied")[-1]["content_hash"]
     assert gateway.events(kind="refused", code="signature_invalid")
+
+
+def test_a_targets_page_asks_for_it_and_a_harmless_edit_does_not(gateway, configure, browser_of):
+    key, admin = enrol("admin"), browser_of("admin")
+    configure()
+    based_on = rulebook.current("default").version
+    yaml_edits.apply(gateway.caller("admin"), {("limits", "pending"): 5}, based_on=based_on)
+    page = admin.get("/targets/bank/")
+    field = re.search(r'name="(class-\d+)" aria-label="Class of send_payment"', page.text)[1]
+
+    asked = Page(page).form(field).send(admin, **{field: "write"})
+    assert rulebook.current("default").version == based_on + 1
+
+    key.answer(admin, asked)
+    assert set(rulebook.current("default").tool("bank", "send_payment").classes) == {"write"}
 
 
 def test_the_signature_is_over_that_very_change(gateway):

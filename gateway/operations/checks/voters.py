@@ -79,14 +79,21 @@ def approved(operation: Operation) -> bool:
     """Whether the people who approved it are, at this moment, enough."""
     if operation.standing:
         return operation.standing.status in ("active", "ended") and endorsed(operation.standing)
-    votes = _genuine(approvals(operation), operation, lambda: statements.of_operation(operation))
-    return electorate(operation).satisfied(quorum.load(operation.demands), votes)
+    return electorate(operation).satisfied(quorum.load(operation.demands), _for_it(operation))
 
 
 def endorsed(standing: StandingApproval) -> bool:
-    cast = list(standing.votes.filter(voided_at=None))
-    votes = _genuine(cast, standing.origin, lambda: statements.of_standing(standing))
+    votes = _for_standing(standing)
     return electorate(standing.origin).satisfied(quorum.load(standing.origin.demands), votes)
+
+
+def counted(operation: Operation) -> list[Decision | StandingVote]:
+    """The approvals that fill a seat at this moment."""
+    standing = operation.standing
+    asked = standing.origin if standing else operation
+    people, demands = electorate(asked), quorum.load(asked.demands)
+    votes = _for_standing(standing) if standing else _for_it(operation)
+    return [vote for vote in votes if any(people.seats_filled(d, [vote]) for d in demands)]
 
 
 def require_enough(operation: Operation, demands: list[Demand]) -> None:
@@ -167,6 +174,15 @@ def _proof(caller: Caller, operation: Operation, mine: list[Demand]) -> Proof | 
     if operation.klass == "destructive" and not signed_in.recent:
         return Proof(Code.REAUTHENTICATE, "Approving this needs a recent sign-in.")
     return None
+
+
+def _for_it(operation: Operation) -> list[Decision]:
+    return _genuine(approvals(operation), operation, lambda: statements.of_operation(operation))
+
+
+def _for_standing(standing: StandingApproval) -> list[StandingVote]:
+    cast = list(standing.votes.filter(voided_at=None))
+    return _genuine(cast, standing.origin, lambda: statements.of_standing(standing))
 
 
 def _genuine(votes: list[Cast], operation: Operation, subject: Callable[[], Json]) -> list[Cast]:

@@ -13,7 +13,8 @@ from audit.tree import StoredTree
 def of(operation: Operation, history: list[tuple[int, str]], size: int) -> Json:
     """`history` is the events that the receipt shows, and `size` that of its checkpoint."""
     votes = operation.standing.votes if operation.standing else operation.decisions
-    signed = Signature.objects.filter(pk__in=votes.values("signature"), event__lte=history[-1][0])
+    ids = list(votes.exclude(signature=None).values_list("signature", flat=True))
+    signed = Signature.objects.filter(pk__in=ids, event__lte=history[-1][0])
     entries = [
         {
             "statement": json.loads(signature.statement),

@@ -11,6 +11,7 @@ from gateway.catalog import pins, rulebook
 from gateway.catalog.models import PolicyVersion
 from gateway.config.document import Document
 from gateway.config.policy import Rule
+from gateway.config.targets import Target
 from gateway.identity.errors import Mistake
 from gateway.operations.checks import passkeys, signatures
 from gateway.operations.checks.statements import Wanted
@@ -57,17 +58,22 @@ def ways(before: Document, after: Document) -> Iterator[str]:
     kept = {rule.name: rule for rule in after.rules}
     for rule in guarded:
         if (now := kept.get(rule.name)) is None:
-            yield f"The rule {rule.name} is removed or renamed."
+            yield f"The rule {rule.name!r} is removed or renamed."
         elif now.when != rule.when:
-            yield f"The condition of the rule {rule.name} changes."
+            yield f"The condition of the rule {rule.name!r} changes."
         elif not _asks_as_much(after, now, before, rule):
-            yield f"The rule {rule.name} asks for less."
+            yield f"The rule {rule.name!r} asks for less."
     for name, target in after.targets.items() if guarded else ():
         # A second target can be the same system under a name that no rule knows.
         if (was := before.targets.get(name)) is None:
-            yield f"The target {name} is new, and may offer a way round a signed rule."
-        elif was.model_dump_json(exclude=_HARMLESS) != target.model_dump_json(exclude=_HARMLESS):
-            yield f"The target {name} changes, which may take calls out of a signed rule's reach."
+            yield f"The target {name!r} is new, and may offer a way round a signed rule."
+        elif _as_written(was) != _as_written(target):
+            yield f"The target {name!r} changes, which may take calls out of a signed rule's reach."
+
+
+def _as_written(target: Target) -> str:
+    """A setting that is written as null is not one that is left out: it overrides the pack's."""
+    return target.model_dump_json(exclude=_HARMLESS, exclude_unset=True)
 
 
 def _asks_as_much(after: Document, now: Rule, before: Document, was: Rule) -> bool:
