@@ -6,11 +6,12 @@ import json
 import stat
 from collections import deque
 from collections.abc import Awaitable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
 
 from approvals.types import Json
 from gateway import packs
@@ -48,6 +49,16 @@ class _ReadFailed(Exception):
         self.result = result
 
 
+@dataclass(frozen=True, eq=False)
+class _Parsed:
+    listing: Listing
+    made_with: object  # held so that their ids, which are in its key, stay theirs
+
+
+# Each connected account has a connector, and a large document must not be imported for each.
+_parsed: WeakValueDictionary[object, _Parsed] = WeakValueDictionary()
+
+
 class HttpConnector:
     def __init__(self, endpoint: Endpoint) -> None:
         self.target = endpoint.settings
@@ -58,7 +69,7 @@ class HttpConnector:
         self.origin = f"{url.scheme}://{url.netloc}"
         self._pinned_importer, self._pinned = endpoint.importer, endpoint.pinned_tools
         self._generation = new_generation()
-        self._parsed: tuple[bytes, Listing] | None = None
+        self._parsed: _Parsed | None = None
         self._tags: deque[tuple[str, str]] = deque(maxlen=1024)
 
     async def connect(self) -> int:
@@ -68,12 +79,19 @@ class HttpConnector:
         try:
             data = await self._document()
             digest = hashlib.sha256(data or b"").digest()
-            if self._parsed is None or self._parsed[0] != digest:
-                self._parsed = digest, await asyncio.to_thread(self._import, data)
+            # With other secrets, other words would be masked in it.
+            secrets = self.access.endpoint.secrets
+            key = (digest, id(self.target), id(self._pinned), id(secrets), self._pinned_importer)
+            if (parsed := _parsed.get(key)) is None:
+                listing = await asyncio.to_thread(self._import, data)
+                parsed = _parsed.setdefault(
+                    key, _Parsed(listing, (self.target, self._pinned, secrets))
+                )
+            self._parsed = parsed
         except BadDocument as error:
             message = f"The OpenAPI document {self.source} cannot be used: {error}."
             raise NotSent(self.access.mask.text(message)) from None
-        return self._parsed[1]
+        return parsed.listing
 
     async def call(self, call: ToolCall) -> Result:
         binding = call.definition["_meta"][HTTP_BINDING]

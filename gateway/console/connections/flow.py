@@ -35,7 +35,7 @@ def callback(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     state = request.GET.get("state", "")
     attempt = connecting.expected(caller.user_id, name, _sign_in(request), state)
     # The provider's address names no workspace.
-    there = attempt and access.caller_in(request, attempt.workspace)
+    there = access.caller_in(request, attempt.workspace) if attempt else None
     if attempt is None or there is None:
         why = _(
             "This answer from a provider was not asked for in this browser since you signed in, "

@@ -178,7 +178,7 @@ def _blank(caller: Caller, endpoint: Endpoint, details: Json, tokens: Tokens) ->
         **{key: details[key] for key in ("provider", "client", "registration")},
         # For revoking them when the target is no longer configured.
         "reach": endpoint.settings.model_dump(
-            mode="json", include={"url", "network", "tls"}, exclude_unset=True
+            mode="json", include={"url", "placeholders", "network", "tls"}, exclude_unset=True
         ),
     }
     row.about = {

@@ -1,8 +1,10 @@
 """A connected account's token, for each request to its target. The store of `ConnectedAccount`."""
 
 import asyncio
+from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
+from typing import ParamSpec, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
@@ -16,13 +18,16 @@ from gateway.vault.models import Connection
 
 from . import refreshing
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 # How long a call waits for a renewal while the old token is still good.
 PATIENCE_SECONDS = 3.0
 POLL_SECONDS = 0.05
 
 
 async def token(endpoint: Endpoint, timeout: float) -> Token:
-    row, found = await database.run(_read, endpoint)
+    row, found = await _stored(_read, endpoint)
     if not _has_passed(row.renew_at):
         return found
     first, began = found, timezone.now()
@@ -40,7 +45,7 @@ async def token(endpoint: Endpoint, timeout: float) -> Token:
         if not refreshing.is_leased(row):
             refreshing.start(endpoint, row)
         await asyncio.sleep(POLL_SECONDS)
-        row, found = await database.run(_read, endpoint)
+        row, found = await _stored(_read, endpoint)
     return found
 
 
@@ -48,7 +53,7 @@ async def refused(endpoint: Endpoint, token: Token, *, again: bool) -> None:
     """The next request, from any process, renews it first."""
     now, why = timezone.now(), f"{endpoint.name} refuses even a new token of this account."
     trouble = {"error": why} if again else {}
-    await database.run(_note, endpoint, token, renew_at=now, expires_at=now, **trouble)
+    await _stored(_note, endpoint, token, renew_at=now, expires_at=now, **trouble)
     if again:
         raise NotConnected(accounts.advice(endpoint, why))
 
@@ -57,17 +62,25 @@ async def lacks(endpoint: Endpoint, token: Token, scopes: list[str]) -> None:
     """Scopes that an admin has named are a limit, and are never widened."""
     if endpoint.oauth and endpoint.oauth.scopes:
         return
-    row, _ = await database.run(_read, endpoint)
+    row, _ = await _stored(_read, endpoint)
     if missing := set(scopes) - set(row.about["scopes"]):
         wanted = " ".join(sorted(missing.union(row.missing_scopes.split())))
-        await database.run(_note, endpoint, token, missing_scopes=wanted)
+        await _stored(_note, endpoint, token, missing_scopes=wanted)
         why = f"{endpoint.name} asks for more access than this account has given."
         raise NotConnected(accounts.advice(endpoint, why))
 
 
+async def _stored(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Any other error would leave a write that never left as `unknown`."""
+    try:
+        return await database.run(function, *args, **kwargs)
+    except database.UNAVAILABLE:
+        raise NoToken("The account's token cannot be read: our database did not answer.") from None
+
+
 def _read(endpoint: Endpoint) -> tuple[Connection, Token]:
     requester = endpoint.requester
-    row = requester and accounts.serving(endpoint, requester.operator)
+    row = accounts.serving(endpoint, requester.operator) if requester else None
     if requester is None or row is None:
         raise NotConnected(accounts.not_connected(endpoint))
     if row.account != requester.account:

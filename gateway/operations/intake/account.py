@@ -11,7 +11,7 @@ async def find(call: Call) -> None:
     endpoint = call.book.targets[call.tool.target].endpoint
     if endpoint.oauth:
         row = await database.run(accounts.serving, endpoint, call.caller.user_id)
-        call.account = row and accounts.described(row)
+        call.account = accounts.described(row) if row else None
 
 
 async def require(call: Call) -> None:
