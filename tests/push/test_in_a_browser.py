@@ -178,6 +178,9 @@ def test_the_site_can_be_installed(gateway, open_page):
     }"""
     assert {src: page.evaluate(measure, src) for src in icons} == icons
     assert [text for text in complaints if "Content Security Policy" in text] == []
+    page.goto(f"{gateway.url}/healthz")
+    errors = tools.send("Page.getInstallabilityErrors")["installabilityErrors"]
+    assert "no-manifest" in {error["errorId"] for error in errors}
 
 
 def test_a_push_leads_nowhere_but_here_and_a_damaged_one_still_shows(gateway, open_page):
