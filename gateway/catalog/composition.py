@@ -25,8 +25,8 @@ _OF_ALL_FIELDS = (
     "enum",
 )
 _BESIDE_A_REFERENCE = ("$ref", "$schema", "$id", "title", "description", *DEFINITIONS)
-# References can nest so that copying them never ends. Past this many, they are left out.
-MOST_COPIES = 2000
+# References can nest so that copying them never ends. Past either, they are left out.
+MOST_COPIES, DEEPEST = 2000, 32
 
 Change = Callable[[Json], None]
 
@@ -156,7 +156,7 @@ class Editor:
         if not isinstance(target, dict):
             return node
         self._copies += 1
-        if id(target) in within or self._copies > MOST_COPIES:
+        if id(target) in within or self._copies > MOST_COPIES or len(within) > DEEPEST:
             del node["$ref"]
             return node
         new = self.edited(target, change, names, (*within, id(target)))

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from jsonschema_rs import ValidationError, ValidationErrorKind
@@ -22,8 +23,9 @@ from gateway.config.text import Unreadable
 from . import patterns
 from .schemas import Checker, Place
 
-# Past either, the call is refused as it came.
-MOST_ERRORS, MOST_TRIES = 20_000, 50
+# Past any of these, the call is refused as it came. The library builds all its errors at once,
+# so the values are counted first.
+MOST_VALUES, MOST_ERRORS, MOST_TRIES = 5000, 50_000, 50
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,19})(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,3})?")
@@ -109,7 +111,7 @@ class _Search:
         reading: Callable[[str], Any],
     ) -> None:
         self._checker, self._unknown = checker, unknown
-        self._omitting, self._reading = omitting, reading
+        self._omitting, self._reading = omitting, cache(reading)
         self._errors_left, self._tries_left = MOST_ERRORS, MOST_TRIES
 
     def run(self, arguments: Json) -> Converted:
@@ -124,7 +126,15 @@ class _Search:
     def _as_far_as_certain(self, so_far: Converted) -> tuple[Converted, list[list[Changes]]]:
         """Also gives the ways to mend each error that is left. An error may have none."""
         while True:
-            choices = [self._ways(error, so_far.arguments) for error in self._errors(so_far)]
+            self._spend(tries=1)
+            self._checker.ration_keys(so_far.arguments)
+            with patterns.rationed():
+                if self._checker.accepts(so_far.arguments):
+                    return so_far, []
+                if _is_too_large(so_far.arguments):
+                    raise _TooMuch
+                errors = self._checker.errors(so_far.arguments)
+                choices = [self._ways(error, so_far.arguments) for error in errors]
             if not (certain := _merged(ways[0] for ways in choices if len(ways) == 1)):
                 return so_far, [ways for ways in choices if ways != [{}]]
             so_far = so_far.after(certain)
@@ -138,12 +148,6 @@ class _Search:
             self._spend(tries=1)
             if changes := _merged(picked):
                 yield from self._valid(*self._as_far_as_certain(so_far.after(changes)))
-
-    def _errors(self, so_far: Converted) -> list[ValidationError]:
-        self._spend(tries=1)
-        self._checker.ration_keys(so_far.arguments)
-        with patterns.rationed():
-            return list(itertools.islice(self._checker.errors(so_far.arguments), MOST_ERRORS + 1))
 
     def _spend(self, *, errors: int = 0, tries: int = 0) -> None:
         self._errors_left -= errors
@@ -187,8 +191,7 @@ class _Search:
         """Only a named field. In a map or a list, null may well mean "delete this one"."""
         if not (self._omitting and place and isinstance(place[-1], str)):
             return False
-        with patterns.rationed():
-            holders = self._checker.about(place[:-1], others=True)
+        holders = self._checker.about(place[:-1], others=True)
         return any(place[-1] in holder.get("properties", ()) for holder in holders)
 
 
@@ -201,6 +204,16 @@ def _answers(kind: Any, reading: Any) -> bool:
     if isinstance(kind, ValidationErrorKind.Enum):
         return any(same(reading, option) for option in kind.options)
     return isinstance(kind, ValidationErrorKind.Constant) and same(reading, kind.expected_value)
+
+
+def _is_too_large(arguments: Json) -> bool:
+    found: list[Any] = [arguments]
+    for value in found:
+        if isinstance(value, dict | list):
+            found += value.values() if isinstance(value, dict) else value
+        if len(found) > MOST_VALUES:
+            return True
+    return False
 
 
 def _located(value: Any, path: Sequence[str | int]) -> tuple[Place, Any]:

@@ -77,7 +77,7 @@ def _each_value(root: Json) -> Iterator[list[Json]]:
 
 def _of_field(parts: list[Json], name: str | None) -> list[Any]:
     """Every schema that may judge it. None stands for a field that no part declares."""
-    found = []
+    found: list[Any] = []
     for part in parts:
         found += mapping(part, "patternProperties").values()
         if name is not None and name in (fields := mapping(part, "properties")):

@@ -13,6 +13,7 @@ from gateway.connectors.base import DERIVED_CONTRACT, HTTP_BINDING
 from gateway.connectors.rehearsals import ADDRESS, ASKS
 
 from . import composition, id_texts, reshaping
+from .schemas import Unenforceable
 
 BUILT_IN = ("get_operation", "list_operations", "cancel_operation", "execute_operation")
 PLAN = "submit_plan"
@@ -87,7 +88,10 @@ def _plain(argument: str) -> str:
 def asked_schema(schema: Json, *, optional: Iterable[Place], hidden: Iterable[Place]) -> Json:
     """What an agent may send: defaults make a field optional, injection takes it away."""
     changes = [(place, False) for place in optional] + [(place, True) for place in hidden]
-    return reshaping.without_need_for(schema, changes) if changes else schema
+    try:
+        return reshaping.without_need_for(schema, changes) if changes else schema
+    except RecursionError:
+        raise Unenforceable("its input schema is nested too deeply") from None
 
 
 def definition(
@@ -100,8 +104,11 @@ def definition(
     long: Iterable[Place] = (),
 ) -> Json:
     """`renamed` is from `argument_names`; `long` are integers that an admin says have 64 bits."""
-    schema = id_texts.accepted(_without_header_hints(schema), long)
-    schema = reshaping.with_names(schema, renamed or {}, OUR_ARGUMENTS if can_write else {})
+    schema, ours = _without_header_hints(schema), OUR_ARGUMENTS if can_write else {}
+    try:
+        schema = reshaping.with_names(id_texts.accepted(schema, long), renamed or {}, ours)
+    except RecursionError:  # One tool must not fail the whole list.
+        schema = {**schema, "properties": {**schema.get("properties", {}), **ours}}
     schema = {**schema, "type": "object"}
     shown = {**pinned, "name": published, "inputSchema": schema}
     # One output schema whose root is no object makes older clients drop the whole list.

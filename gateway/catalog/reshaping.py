@@ -8,6 +8,7 @@ from typing import Any
 
 from approvals.places import Place
 from approvals.types import Json
+from gateway.policy.refusals import Refusal
 
 from . import composition, patterns
 from .composition import DEPENDENCIES, Change, Editor, mapping
@@ -69,8 +70,7 @@ def _rename(node: Json, renamed: Mapping[str, str], ours: Json) -> None:
     new = [*renamed.values(), *ours]
     if by_pattern := mapping(node, "patternProperties"):
         added |= {name: {} for name in renamed.values()}
-        with patterns.rationed():
-            hit = [p for p in by_pattern if any(patterns.matches(p, name) for name in new)]
+        hit = [pattern for pattern in by_pattern if _may_match(pattern, new)]
         node["patternProperties"] = by_pattern | {pattern: {} for pattern in hit}
     if added:
         fields = mapping(node, "properties")
@@ -83,13 +83,22 @@ def _rename(node: Json, renamed: Mapping[str, str], ours: Json) -> None:
         node.pop(keyword, None)
 
 
+def _may_match(pattern: str, names: list[str]) -> bool:
+    try:
+        with patterns.rationed():
+            return any(patterns.matches(pattern, name) for name in names)
+    except Refusal:  # One costly pattern must not fail the whole list of tools.
+        return True
+
+
 def _respell(node: Json, names: Mapping[str, str | None]) -> None:
     """In the lists of required fields. None takes a name out."""
 
     def respelt(listed: Any) -> Any:
         if not isinstance(listed, list):
             return listed
-        return [new for name in listed if (new := names.get(name, name)) is not None]
+        texts = (name for name in listed if isinstance(name, str))
+        return [new for name in texts if (new := names.get(name, name)) is not None]
 
     if "required" in node:
         node["required"] = respelt(node["required"])

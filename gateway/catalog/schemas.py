@@ -58,6 +58,10 @@ class Checker:
         """By JSON Schema alone. Call `ration_keys` first, and this within `patterns.rationed`."""
         return self._validator.iter_errors(arguments)
 
+    def accepts(self, arguments: Json) -> bool:
+        """Whether it has no `errors`."""
+        return self._validator.is_valid(arguments)
+
     def ration_keys(self, arguments: Json) -> None:
         with patterns.rationed():
             self._refuse_undeclared(arguments, [self.schema], (), refusing=False)

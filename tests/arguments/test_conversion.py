@@ -143,7 +143,7 @@ def test_null_or_a_refused_empty_text_is_not_given(schema, given):
         (fields(["a"], a=INTEGER), {"a": None}),
         ({"additionalProperties": TEXT}, {"label": None}),
         ({"anyOf": [fields(a=INTEGER, b=TEXT), fields(a=TEXT, b=INTEGER)]}, {"a": "1", "b": "2"}),
-        (listed(INTEGER), ["1"] * (conversion.MOST_ERRORS + 1)),
+        (listed(INTEGER), ["1"] * (conversion.MOST_VALUES + 1)),
     ],
     ids=lambda value: str(value)[:30],
 )

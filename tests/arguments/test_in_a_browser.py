@@ -24,7 +24,7 @@ def test_the_page_says_what_was_converted_and_an_edit_keeps_the_id(gateway, note
     look(page, "converted-phone")
 
     page.goto(f"{gateway.url}/operations/{held.id}/edit/")
-    page.get_by_role("textbox", name="id", exact=True).fill(str(ID + 1))
+    page.get_by_role("combobox", name="pinned").select_option("false")
     page.get_by_role("button", name="approve").click()
     gateway.settled(held.id)
-    assert notes.sent_to("tag") == [{"id": ID + 1, "pinned": True, "tags[]": ["a"]}]
+    assert notes.sent_to("tag") == [{"id": ID, "pinned": False, "tags[]": ["a"]}]

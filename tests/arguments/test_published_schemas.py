@@ -239,3 +239,11 @@ def test_real_definitions():
             checked += 1
             assert client_accepts(tool, arguments | OURS), definition["name"]
     assert checked > 0.9 * len(definitions)
+
+
+def test_a_long_chain_of_references_is_published():
+    chain = {f"n{n}": {"$ref": f"#/$defs/n{n + 1}"} for n in range(400)}
+    tool = tool_of(
+        {"$ref": "#/$defs/n0", "$defs": chain | {"n400": ARGUMENTS}}, defaults={"mode": "a"}
+    )
+    assert not tool.disabled and client_accepts(tool, {"text": "a", "tenant": "b", **OURS})

@@ -39,7 +39,10 @@ def propose(request: HttpRequest, caller: Caller, operation_id: str) -> HttpResp
     if form.is_valid():
         digest = guards.typed(request, "digest")
         try:
-            made = standing.propose(caller, operation_id, digest=digest, **form.terms())
+            also = deciding and form.cleaned_data["approve"]
+            made = standing.propose(
+                caller, operation_id, digest=digest, with_the_request=also, **form.terms()
+            )
         except Refusal as refusal:
             if guards.needs_step_up(refusal):
                 return guards.turned_down(request, refusal, request.path)
