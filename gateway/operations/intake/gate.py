@@ -60,9 +60,7 @@ async def call(
     try:
         rate_limit.count(caller, call.book.document.limits.calls_per_minute)
         find_tool(call, lookup)
-        await examine(call)
-        # A tool that only reads has no `counterseal_key`, and a rule may still hold its call.
-        call.key = call.key or key
+        await examine(call, key=key)
         await joining.join(call)
         earlier = await repeats.look(call) if call.klass != "read" else repeats.Earlier()
         if earlier.answer:
@@ -83,13 +81,19 @@ async def call(
 
 
 async def examine(
-    call: Call, observe: Observer = observing.state_to_classify, *, offline: bool = False
+    call: Call,
+    observe: Observer = observing.state_to_classify,
+    *,
+    offline: bool = False,
+    key: str | None = None,
 ) -> None:
     """Check the input, apply defaults, classify, check grants. `offline` needs no account."""
     if not offline:
         await account.find(call)
     with _contract_errors_refuse():
         arguments.check(call)
+        # A tool that only reads has no `counterseal_key`, and a rule may still hold its call.
+        call.key = call.key or key
         arguments.complete(call)
         classification.find_resources(call)
         if call.tool.classified_by_state:
