@@ -110,6 +110,7 @@ _SET_UP = [
     Kind("tools.approved", _("Definitions approved")),
     Kind("target.moved", _("Target's address changed")),
     Kind("target.suspended", _("Target suspended")),
+    Kind("session.ended", _("Session with a target ended")),
     Kind("connection.made", _("Account connected")),
     Kind("connection.lost", _("Account's grant lost")),
     Kind("connection.ended", _("Account disconnected")),
