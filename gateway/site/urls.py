@@ -10,5 +10,6 @@ urlpatterns = [
     path("", include("gateway.console.devices.urls")),
     path("", include("gateway.oauth.urls")),
     path("", include("gateway.site.health")),
+    path("", include("gateway.site.attestation_keys")),
     path(API, include("gateway.api.urls")),
 ]

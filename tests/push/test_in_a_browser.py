@@ -18,24 +18,9 @@ from tests.support.cast import PASSWORD
 from tests.support.stack import Stack
 from tests.support.waiting import wait_for
 
+from .in_browser import SUBSCRIBING, hand_to_worker, tap_notification, turn_on, until, worker_of
 from .support import Phone, encoded
 
-# In every page of these tests, so that none can reach a real push service.
-SUBSCRIBING = """(({endpoint, ...keys}) => {
-  const subscription = {
-    endpoint,
-    toJSON: () => ({endpoint, keys}),
-    unsubscribe: async () => localStorage.removeItem("subscribed"),
-  };
-  if (!window.PushManager) return;
-  PushManager.prototype.getSubscription = async () => localStorage.subscribed && subscription;
-  PushManager.prototype.subscribe = async ({applicationServerKey}) => {
-    if (localStorage.noService) throw new DOMException("push service error", "AbortError");
-    localStorage.subscribed = JSON.stringify([...applicationServerKey]);
-    return subscription;
-  };
-  navigator.setAppBadge = async (count) => { window.badge = count; };
-})"""
 IPHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_0 like Mac OS X) Version/18.0 Mobile Safari/604.1"
 SHOWN = """async () => (await (await navigator.serviceWorker.ready).getNotifications())
   .map(({title, body, data, actions}) => ({title, body, url: data.url, actions}))"""
@@ -65,16 +50,6 @@ def look(page, name):
     assert_accessible(page)
 
 
-def turn_on(page):
-    page.get_by_role("button", name="Turn on push").click()
-    expect(page.get_by_text("Push is on for this device")).to_be_visible()
-
-
-def until(page, script):
-    """Polled from here, since the site's CSP forbids what `wait_for_function` evaluates."""
-    return wait_for(lambda: page.evaluate(script), every=0.1)
-
-
 def received(page, phone):
     """The latest push, checked and decrypted by npm's `jose` and `http_ece`."""
     headers, body = phone.requests[-1]
@@ -97,35 +72,6 @@ def received(page, phone):
         text=True,
         check=True,
     ).stdout
-
-
-def hand_to_worker(page, url, data):
-    tools, found = page.context.new_cdp_session(page), []
-    tools.on("ServiceWorker.workerRegistrationUpdated", lambda e: found.extend(e["registrations"]))
-    tools.send("ServiceWorker.enable")
-    wait_for(lambda: page.evaluate("1") and found)
-    push = {"origin": url, "registrationId": found[0]["registrationId"], "data": data}
-    tools.send("ServiceWorker.deliverPushMessage", push)
-
-
-def worker_of(page):
-    """With the calls that need a person's tap or a home screen noted instead of made."""
-    (worker,) = wait_for(lambda: page.evaluate("1") and page.context.service_workers)
-    worker.evaluate("""() => {
-      navigator.setAppBadge = async (count) => { self.badge = count; };
-      clients.openWindow = async (url) => { self.opened = url; };
-    }""")
-    return worker
-
-
-def tap_notification(worker):
-    worker.evaluate("""async () => {
-      const [notification] = await registration.getNotifications();
-      const event = new NotificationEvent("notificationclick", {notification});
-      event.waitUntil = () => {};
-      dispatchEvent(event);
-    }""")
-    return until(worker, "self.opened")
 
 
 def test_from_one_tap_to_a_push_to_a_decision_with_real_processes(
