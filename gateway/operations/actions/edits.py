@@ -7,7 +7,7 @@ from contextlib import suppress
 from django.db import transaction
 from django.utils import timezone
 
-from approvals import bounds, signals, standing_status, transitions
+from approvals import bounds, quorum, signals, standing_status, transitions
 from approvals.models import Operation, Reservation
 from approvals.places import named
 from approvals.types import Json
@@ -203,6 +203,7 @@ def _revise(editor: Caller, operation: Operation, call: Call, verdict: Verdict) 
 
     # An edit never runs by itself, even if a rule would have allowed the new arguments.
     demands = verdict.demands or [rules.default_demand(call.book.document)]
+    demands = quorum.keeping_signature(quorum.load(operation.demands), demands)
     elsewhere = _shows_other_rows(call, operation) or _reads_elsewhere(call, old)
     freezing.freeze(operation, call, verdict, demands)
     if elsewhere and not disclosure.may_read_state(editor, call.book, Frozen(operation)):
