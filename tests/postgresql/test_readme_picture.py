@@ -1,7 +1,7 @@
 """The scene of the README's picture. With COUNTERSEAL_TEST_SCREENSHOTS it is drawn again."""
 
-import base64
 import os
+from base64 import b64encode
 
 from playwright.sync_api import expect
 
@@ -17,10 +17,8 @@ img { display: block; width: 390px; margin-top: 12px; border-radius: 18px }
 
 
 def draw(page, shots, path):
-    figures = "".join(
-        f'<figure>{caption}<img src="data:image/png;base64,{base64.b64encode(png).decode()}"></figure>'
-        for caption, png in shots.items()
-    )
+    figure = '<figure>{}<img src="data:image/png;base64,{}"></figure>'
+    figures = "".join(figure.format(words, b64encode(png).decode()) for words, png in shots.items())
     page.set_content(f"<style>{STYLE}</style>{figures}")
     page.locator("body").screenshot(path=path)
 
