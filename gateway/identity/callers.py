@@ -39,6 +39,8 @@ class Caller:
     # Monotonic time just before this was read from the database; 0 where nobody noted it.
     read_at: float = field(default=0, compare=False)
     by_company: bool = False  # a token from the company's authorization server
+    # Its refresh token was used twice. It stands only behind the requests that it had filed.
+    signed_out: bool = False
 
     @property
     def in_browser(self) -> bool:

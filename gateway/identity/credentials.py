@@ -25,7 +25,10 @@ Resolver = Callable[[str], tuple[str, frozenset[str]] | None]
 
 LIVE = """
     SELECT t.hash, w.name, w.revision, u.id, u.username, m.roles, m."groups", a.name,
-           t.id, t.classes, t.kind, t.minute, t.calls
+           t.id, t.classes, t.kind, t.minute, t.calls,
+           t.kind = 'oauth' AND (
+               SELECT c.reused_at IS NOT NULL FROM oauth_connection c WHERE c.token_id = t.id
+           )
     FROM identity_token t
     JOIN identity_membership m ON m.id = t.membership_id AND m.revoked_at IS NULL
     JOIN identity_user u ON u.id = m.user_id AND u.is_active
@@ -49,7 +52,9 @@ def authenticate(bearer: str) -> Caller | None:
         if bearer and (found := resolve(bearer)):
             token_id, classes = found
             caller = _find(BY_ID, token_id)
-            return caller and replace(caller, classes=caller.classes & classes)
+            if caller is None or caller.signed_out:
+                return None
+            return replace(caller, classes=caller.classes & classes)
     return None
 
 
@@ -64,7 +69,9 @@ def refreshed(caller: Caller) -> Caller | None:
 
 def limited_to(earlier: Caller, now: Caller | None) -> Caller | None:
     """A request never gains classes, or a better sign-in, on its way."""
-    return now and replace(
+    if now is None or (now.signed_out and not earlier.signed_out):
+        return None
+    return replace(
         now, classes=now.classes & earlier.classes, authentication=earlier.authentication
     )
 
@@ -77,8 +84,8 @@ def _find(query: str, value: str) -> Caller | None:
 
 
 def from_row(row: Sequence[Any]) -> Caller:
-    _, workspace, revision, user, name, roles, groups, agent, token, classes, kind = row[:-2]
-    minute, calls = row[-2:]
+    _, workspace, revision, user, name, roles, groups, agent, token, classes, kind = row[:-3]
+    minute, calls, signed_out = row[-3:]
     return Caller(
         workspace=workspace,
         revision=revision,
@@ -91,6 +98,7 @@ def from_row(row: Sequence[Any]) -> Caller:
         classes=frozenset(_names(classes)),
         scoped=kind != "static",
         by_company=kind == "jwt",
+        signed_out=bool(signed_out),
         calls=calls if minute == this_minute() else 0,
     )
 

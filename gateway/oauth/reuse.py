@@ -5,20 +5,17 @@ own row stays in force only to carry the requests that a person has yet to decid
 Revoking it, its agent or its operator ends those as it ends any others.
 """
 
-from django.db.models import Q
 from django.utils import timezone
 
-from approvals import plans, states, transitions
+from approvals import states
 from approvals.models import Operation
 from approvals.states import Status
 from audit import chain, events
+from gateway.operations.checks import revalidation
 from gateway.operations.control import revocation
-from gateway.policy.refusals import Code
 
 from . import connections
 from .models import Connection
-
-REASON = "Its agent's refresh token was used twice, so someone else may have asked for this."
 
 
 def end_tokens(consent: Connection) -> None:
@@ -30,14 +27,7 @@ def end_tokens(consent: Connection) -> None:
         revocation.revoke(consent.workspace_id, "token", consent.token_id, actor="system")
         return
     connections.delete_tokens([consent.token_id])
-    # These would run without anybody having seen the warning.
-    decided = Q(status__in=states.WAITING - {Status.PENDING})
-    next_steps = Q(status=Status.PLANNED, plan__status__in=plans.RUNNING)
-    unwatched = filed.filter(decided | next_steps).order_by("position")
-    for pk in list(unwatched.values_list("pk", flat=True)):
-        # Read again, since stopping a plan or a step stops the steps after it.
-        if operation := unwatched.filter(pk=pk).first():
-            transitions.move(operation, Status.REVOKED, code=Code.REVOKED, reason=REASON)
+    revalidation.stop_all_void(consent.workspace_id)
 
 
 def revoke_finished() -> None:

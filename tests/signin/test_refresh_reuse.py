@@ -2,10 +2,12 @@
 
 import html
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
+from approvals.models import Operation
 from gateway.identity.credentials import authenticate
 from gateway.identity.models import Token
 from gateway.oauth import housekeeping
@@ -17,6 +19,7 @@ from .helpers import OAuthClient
 from .test_at_the_gate import EVERY_CLASS, LIMIT, site, status  # noqa: F401
 
 WARNING = "token may have been copied"
+PAYMENT = {"account": "acme-1", "to": "bob", "cents": 100}
 
 
 class Careless:
@@ -30,6 +33,11 @@ class Careless:
         self.renewed = self.app.refresh(self.tokens).json()
         self.later(seconds=70)
         return self.app.refresh(self.tokens)
+
+    def again(self, name="desk"):
+        browser = self.agent.gateway.client("operator")
+        tokens = self.app.connect(browser, classes=EVERY_CLASS, agent=name)
+        return Agent(self.agent.gateway, tokens["access_token"])
 
 
 @pytest.fixture
@@ -59,6 +67,57 @@ def test_a_waiting_request_stays_with_a_warning_and_runs_once_approved(gateway, 
     assert Token.objects.get(pk=careless.token_id).revoked_at
 
 
+@pytest.mark.parametrize("key", [{}, {"counterseal_key": "invoice-7"}], ids=["plain", "keyed"])
+def test_the_payment_is_made_once_when_the_client_connects_again_and_retries(
+    gateway, bank, careless, key
+):
+    held = careless.agent.call("bank_send_payment", **PAYMENT, **key)
+    careless.reuse()
+    again = careless.again()
+
+    assert again.call("bank_send_payment", **PAYMENT, **key).id == held.id
+    gateway.approve(held.id)
+    gateway.settled(held.id)
+    housekeeping.remove_expired()
+
+    late = again.call("bank_send_payment", **PAYMENT, **key)
+    assert (late.id, late.status) == (held.id, "verified") and len(bank.payments()) == 1
+
+
+def test_under_another_name_the_retry_is_held_as_a_duplicate(gateway, careless):
+    held = careless.agent.call("bank_send_payment", **PAYMENT)
+    careless.reuse()
+    retry = careless.again("renamed").call("bank_send_payment", **PAYMENT)
+    assert retry.status == "pending" and gateway.operation(retry.id).duplicate_of_id == held.id
+
+
+def test_the_api_warns_too_and_is_closed_to_the_old_tokens(gateway, careless):
+    held = careless.agent.call("bank_set_limit", **LIMIT)
+    address, browser = f"/api/v1/operations/{held.id}/", gateway.client("approver")
+    assert browser.get(address).json()["preview"]["token_reused_at"] is None
+    careless.reuse()
+    assert browser.get(address).json()["preview"]["token_reused_at"]
+    bearer = {"Authorization": f"Bearer {careless.renewed['access_token']}"}
+    assert gateway.http.get(gateway.url + address, headers=bearer).status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"), [("bank_get_account", {"account": "acme-1"}), ("bank_set_limit", LIMIT)]
+)
+def test_a_call_that_was_under_way_gets_nothing_and_files_nothing(
+    gateway, bank, careless, tool, arguments
+):
+    held = careless.agent.call("bank_set_limit", account="acme-2", limit=6)
+    bank.fault("get_account", "hang_after")
+    with ThreadPoolExecutor(1) as thread:
+        call = thread.submit(careless.agent.call, tool, **arguments)
+        bank.wait_until_hanging()
+        careless.reuse()
+        bank.release()
+    assert call.result().code == "forbidden" and "access has ended" in call.result().text
+    assert [each.id for each in Operation.objects.all()] == [held.id]
+
+
 def test_a_page_that_was_already_open_says_that_it_is_out_of_date(gateway, careless):
     held, browser = careless.agent.call("bank_set_limit", **LIMIT), gateway.client("approver")
     page = browser.get(f"/operations/{held.id}/").text
@@ -71,8 +130,7 @@ def test_a_page_that_was_already_open_says_that_it_is_out_of_date(gateway, carel
 def test_a_batch_warns_of_it_and_leaves_it_unticked(gateway, careless):
     doubted = careless.agent.call("bank_set_limit", **LIMIT)
     careless.reuse()
-    tokens = careless.app.connect(gateway.client("operator"), classes=EVERY_CLASS)
-    sound = Agent(gateway, tokens["access_token"]).call("bank_set_limit", account="acme-2", limit=6)
+    sound = careless.again().call("bank_set_limit", account="acme-2", limit=6)
 
     page = gateway.client("approver").get("/batch/", {"id": [doubted.id, sound.id]}).text
 
@@ -93,6 +151,18 @@ def test_what_would_run_without_anyone_seeing_the_warning_is_stopped(gateway, ba
     assert not bank.effects()
 
 
+def test_a_write_that_its_target_turned_away_is_not_tried_again(gateway, bank, careless):
+    careless.agent.call("bank_set_limit", account="acme-2", limit=6)
+    approved = careless.agent.call("bank_set_limit", **LIMIT)
+    row = Operation.objects.filter(pk=approved.id)
+    with gateway.worker.stopped():
+        gateway.approve(approved.id)
+        row.update(status="executing")
+        careless.reuse()
+        row.update(status="queued")  # as after a 429
+    assert gateway.settled(approved.id)["status"] == "revoked" and not bank.effects()
+
+
 def test_a_waiting_plan_stays_whole(gateway, bank, careless):
     steps = [
         {"id": f"s{n}", "tool": "bank_set_limit", "arguments": {"account": f"acme-{n}", "limit": 7}}
@@ -100,7 +170,7 @@ def test_a_waiting_plan_stays_whole(gateway, bank, careless):
     ]
     plan = careless.agent.call("submit_plan", title="Two limits", steps=steps)
     careless.reuse()
-    assert WARNING in gateway.client("approver").get(f"/operations/{plan.id}/").text
+    assert gateway.client("approver").get(f"/operations/{plan.id}/").text.count(WARNING) == 1
     gateway.approve(plan.id)
     assert gateway.settled(plan.id)["status"] == "verified"
     assert bank.limit("acme-1") == bank.limit("acme-2") == 7

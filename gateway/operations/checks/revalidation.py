@@ -15,6 +15,7 @@ from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
 from gateway.identity import callers, credentials
 from gateway.identity.callers import Caller
+from gateway.identity.models import Token
 from gateway.operations.call import incoming
 from gateway.operations.call.stored import Frozen, Unmasked
 from gateway.operations.process import database
@@ -42,8 +43,21 @@ def objection(operation: Operation, book: Rulebook) -> Stop | None:
     )
     if caller is None:
         return Stop(Status.REVOKED, Code.REVOKED, "The operator's or the agent's access has ended.")
+    if caller.signed_out and not _decided_with_the_warning(operation.plan or operation):
+        reason = (
+            "Its agent's refresh token was used twice, so someone else may have asked for this."
+        )
+        return Stop(Status.REVOKED, Code.REVOKED, reason)
     check = _of_the_steps if operation.is_plan else _of_the_call
     return check(operation, book, caller) or _approval_lapsed(operation)
+
+
+def _decided_with_the_warning(operation: Operation) -> bool:
+    """Whether a person has approved it since its refresh token was reused, or still has to."""
+    if operation.decided_at is None:
+        return operation.status == Status.PENDING
+    token = Token.objects.filter(pk=operation.token_id)
+    return token.filter(connection__reused_at__lte=operation.decided_at).exists()
 
 
 def _of_the_call(operation: Operation, book: Rulebook, caller: Caller) -> Stop | None:

@@ -8,7 +8,7 @@ from approvals.models import Operation
 from approvals.types import Json
 from gateway.identity.callers import Caller
 
-from . import review
+from . import review, review_context
 from .review import Review
 
 
@@ -59,6 +59,8 @@ def totals(found: Sequence[Step]) -> list[Json]:
 def preview(caller: Caller, operation: Operation) -> Json:
     """The review page's fields, with those of each step if it is a plan."""
     fields = review.of(caller, operation).as_json()
+    reused = review_context.tokens_reused([operation]).get(operation.token_id)
+    fields["token_reused_at"] = reused and reused.isoformat()
     if not operation.is_plan:
         return fields
     found = steps(caller, operation)
