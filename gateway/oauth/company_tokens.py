@@ -144,9 +144,11 @@ def _operator(claims: dict[str, Any]) -> Membership:
     if not (person := company_claims.text(claims, claim)):
         raise Mistake(f"It names no person in {claim} (COUNTERSEAL_JWT_USER_CLAIM).")
     by_subject = claim == "sub" and options.jwt_issuer == settings.SIGNIN.oidc_issuer
-    if linked := _signed_in(claims, by_subject=by_subject):
-        # Their roles come from the provider's groups, as at a sign-in.
-        company_claims.require_groups(claims)
+    its_own = {"workspace": options.jwt_workspace, "membership__user__username": person}
+    # An account that such tokens have reached by its name keeps them, and so does its revocation.
+    if not by_subject and Token.objects.filter(kind="jwt", **its_own).exists():
+        found = list(members.filter(user__username=person))
+    elif linked := _signed_in(claims, by_subject=by_subject):
         found = list(members.filter(user__in=linked))
     elif not by_subject and (named := members.filter(user__username=person).first()):
         found = [named]

@@ -197,6 +197,17 @@ def test_a_client_that_uses_the_addresses_at_the_root_connects(olivia):
     assert authenticate(tokens["access_token"]).agent == "hosted"
 
 
+@pytest.mark.parametrize("name", ["authorize", "token", "register"])
+@pytest.mark.parametrize("method", ["get", "post", "options"])
+def test_an_address_at_the_root_is_guarded_as_its_original_is(olivia, app, name, method):
+    browser = Client(enforce_csrf_checks=True, headers={"Origin": "https://elsewhere.test"})
+    browser.cookies, query = olivia.cookies, app.url().partition("?")[2]
+    ours, root = (getattr(browser, method)(f"{at}/{name}?{query}") for at in ("/oauth", ""))
+    for each in (ours, root):
+        del each["Content-Length"], each["Expires"]
+    assert (root.status_code, root.headers) == (ours.status_code, ours.headers)
+
+
 def test_an_expired_document_is_read_again(olivia, publisher, later):
     app = OAuthClient(publisher.client_id)
     app.connect(olivia)

@@ -97,6 +97,7 @@ def test_registration_is_limited_for_each_address(settings):
     elsewhere = Client(REMOTE_ADDR="192.0.2.7")
     metadata = {"redirect_uris": [CALLBACK]}
     assert elsewhere.post("/oauth/register", metadata, "application/json").status_code == 201
+    assert Client().post("/register", metadata, "application/json").status_code == 429
     assert Application.objects.count() == 3
 
 

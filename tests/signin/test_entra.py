@@ -5,9 +5,9 @@ import time
 import pytest
 
 from gateway.identity.credentials import authenticate
-from gateway.identity.models import Token, User
+from gateway.identity.models import User
 from gateway.mcp import challenges
-from gateway.site.settings.signin import SignIn
+from gateway.operations.control import revocation
 
 from .helpers import audited, person, who
 from .test_company_tokens import change
@@ -81,7 +81,7 @@ def test_an_address_never_joins_accounts(entra):
 
 
 @pytest.mark.parametrize("overage", [POINTER, {"hasgroups": True}], ids=["pointer", "flag"])
-def test_too_many_groups_refuse_the_sign_in_and_change_nothing(entra, overage, caplog):
+def test_too_many_groups_refuse_the_sign_in_and_change_nothing(entra, overage):
     arrive()
     entra.claims |= {"groups": None, "email": "new@corp.example", **overage}
     entra.documents["/userinfo"] = (503, {}, {})
@@ -91,20 +91,31 @@ def test_too_many_groups_refuse_the_sign_in_and_change_nothing(entra, overage, c
     assert who(browser) is None
     assert "above 200" in browser.last.text and "assigned to the application" in browser.last.text
     assert access(NAME) == {"default": (["operator"], ["staff"])} and address() == "s@corp.example"
-    assert authenticate(entra.sign(V2 | overage)) is None and "above 200" in caplog.text
-    assert not Token.objects.exists()
+    # A token's groups are never read, so their absence takes nothing away.
+    assert authenticate(entra.sign(V2 | overage)).name == NAME
 
 
 def test_app_roles_are_a_remedy_for_too_many_groups(entra, settings):
     settings.SIGNIN = settings.SIGNIN.model_copy(update={"oidc_groups_claim": "roles"})
     entra.claims |= {"groups": None, "roles": ["Staff"], **POINTER}
-    assert who(arrive()) == NAME and authenticate(entra.sign(V2 | POINTER)).name == NAME
+    assert who(arrive()) == NAME
 
 
 def test_too_many_groups_do_not_matter_where_groups_give_nothing(entra, settings):
-    person("olivia", "operator")
-    settings.SIGNIN = SignIn()
-    assert authenticate(entra.sign(V2 | POINTER | {"sub": "olivia"})).name == "olivia"
+    arrive()
+    settings.SIGNIN = settings.SIGNIN.model_copy(update={"oidc_groups": {}})
+    entra.claims |= {"groups": None, **POINTER}
+    assert who(arrive()) == NAME
+
+
+def test_an_account_that_tokens_reached_by_name_keeps_them_and_its_revocation(entra, settings):
+    change(settings, jwt_user_claim="oid")
+    person(OID, "operator")
+    assert authenticate(entra.sign(V2)).name == OID
+    assert who(arrive()) == NAME
+    assert authenticate(entra.sign(V2)).name == OID
+    revocation.revoke("default", "operator", OID, actor="host")
+    assert authenticate(entra.sign(V2)) is None
 
 
 @pytest.mark.parametrize("user_claim", ["sub", "oid"])
