@@ -1,10 +1,13 @@
 """The configuration for the tab server, and what it and its processes have done."""
 
+import os
+import signal
 import subprocess
 import sys
 import threading
 
 from tests.support import tab_server
+from tests.support.waiting import wait_for
 
 
 class Tabs:
@@ -83,3 +86,16 @@ class Tabs:
         listed = ["ps", "-o", "stat=", "-p", ",".join(map(str, pids))]
         states = subprocess.run(listed, capture_output=True, text=True).stdout.split()
         return any(not state.startswith("Z") for state in states)
+
+
+def look(agent):
+    seen = agent.call("web_look")
+    assert not seen.is_error, seen
+    return seen.data
+
+
+def lose(tabs, seen):
+    """As the server would: it crashes, or forgets the session."""
+    if tabs.sessions.pop(seen["tab"], None) is None:
+        os.kill(seen["pid"], signal.SIGKILL)
+        wait_for(lambda: not tabs.runs(seen["pid"], seen["helper"]))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
 from gateway.connectors import pool
@@ -14,6 +15,7 @@ from gateway.operations.models import TargetSession
 from gateway.operations.upstream.sessions import addresses, holding, messages, reaping
 from gateway.operations.upstream.sessions.connector import SessionConnector
 from gateway.operations.upstream.sessions.handing import Unreachable
+from gateway.site.settings import environment
 from gateway.vault.keyring import Damaged
 from tests.support.waiting import wait_for
 
@@ -128,6 +130,24 @@ def test_the_listener_can_take_the_hosts_own_name_but_not_every_address(settings
     settings.SESSION_HOST = "0.0.0.0"
     with pytest.raises(OSError, match="one address"):
         addresses.listen()
+
+
+def test_the_listener_keeps_to_the_ports_that_it_is_given(settings):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        settings.SESSION_PORTS = str(first := taken.getsockname()[1])
+        with pytest.raises(OSError, match="COUNTERSEAL_SESSION_PORTS is taken"):
+            addresses.listen()
+        settings.SESSION_PORTS = f"{first}-{min(first + 200, 65535)}"
+        listener, _, address = addresses.listen()
+        listener.close()
+    assert first < address.port <= first + 200
+
+
+@pytest.mark.parametrize("ports", ["7419-7400", "7400-70000", "7400,7401", "any"])
+def test_what_is_no_range_of_ports_is_refused(monkeypatch, ports):
+    monkeypatch.setenv("COUNTERSEAL_SESSION_PORTS", ports)
+    with pytest.raises(ImproperlyConfigured, match="COUNTERSEAL_SESSION_PORTS: give a port"):
+        environment.read(environment.Environment)
 
 
 def test_a_lease_that_ran_out_ends_a_session_only_if_its_holder_does_not_answer(gateway, row):

@@ -1,7 +1,5 @@
 """Whose calls share a session, when it ends, and what is said then."""
 
-import os
-import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,25 +13,14 @@ from gateway.operations.upstream.sessions import holding, reaping
 from gateway.policy.refusals import Refusal
 from tests.support.waiting import wait_for
 
+from .tabs import look, lose
+
 both = pytest.mark.parametrize("over", ["stdio", "http"])
 
 
 @pytest.fixture(autouse=True)
 def _quick_rounds(monkeypatch):
     monkeypatch.setattr(holding, "ROUND_SECONDS", 0.05)
-
-
-def look(agent):
-    seen = agent.call("web_look")
-    assert not seen.is_error, seen
-    return seen.data
-
-
-def lose(tabs, seen):
-    """As the server would: it crashes, or forgets the session."""
-    if tabs.sessions.pop(seen["tab"], None) is None:
-        os.kill(seen["pid"], signal.SIGKILL)
-        wait_for(lambda: not tabs.runs(seen["pid"], seen["helper"]))
 
 
 @both
@@ -87,6 +74,8 @@ def test_a_loss_is_told_once(gateway, tabs, over):
     told = agent.call("web_look")
     assert (told.is_error, told.code) == (True, "session_lost")
     assert "the server ended or forgot it" in told.envelope["reason"]
+    [event] = gateway.events(kind="session.ended")
+    assert (event["target"], event["agent"], event["code"]) == ("web", "assistant", "by_target")
     assert look(agent)["page"] == "about:blank"
     # The same call as before the loss is not answered from memory.
     assert agent.call("web_go", url="page-two").status == "verified"
@@ -224,6 +213,7 @@ def test_a_session_that_was_never_used_ends_without_a_word(gateway, tabs):
     gateway.reject(held.id)
     reaping.run()
     assert not TargetSession.objects.exists()
+    assert gateway.events(kind="session.ended") == []
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """An MCP server that keeps an open page: in its process over stdio, in each session over HTTP.
 
 python tab_server.py FOLDER. Each `go` is added to FOLDER/visits. While FOLDER/hold exists,
-a `go` does not answer. It needs no library, so that it starts quickly.
+a `go` does not answer. While FOLDER/saved exists, a new tab opens the page that it names.
+It needs no library, so that it starts quickly.
 """
 
 import json
@@ -21,6 +22,8 @@ class Tab:
     def __init__(self, folder, helper=None):
         self.folder, self.helper = Path(folder), helper
         self.name, self.page = secrets.token_hex(8), "about:blank"
+        if (saved := self.folder / "saved").exists():
+            self.page = saved.read_text()
         self.poisoned = (self.folder / "poison").exists()
 
     def answer(self, message, notify=lambda _: None):

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 from django.core.exceptions import ImproperlyConfigured
 
+from approvals import plans
 from approvals.models import Operation
 from audit import digests
 from gateway.catalog.rulebook import Rulebook
@@ -78,6 +79,13 @@ def loss(session: str, book: Rulebook) -> str | None:
         return in_words("")
     why = row.ended or outdated(row, book)
     return in_words(why) if why else None
+
+
+def sessions_of(operation: Operation) -> set[str]:
+    """A plan may have one for each of its targets."""
+    every = plans.steps(operation) if operation.is_plan else [operation]
+    parts = [part for part in every if part.payload.readable("request")]
+    return {Frozen(part).requester.session for part in parts} - {""}
 
 
 def objection(operation: Operation, book: Rulebook) -> str | None:

@@ -11,12 +11,13 @@ from approvals.models import Operation
 from approvals.states import Status
 from gateway.config.expressions import ExpressionError
 from gateway.connectors.rehearsals import PROGRESS
-from gateway.operations.call.incoming import Call, stored_requester
+from gateway.operations.call.incoming import Call
 from gateway.operations.call.stored import Unmasked
 from gateway.operations.checks import accounts, lost_sessions, revalidation
 from gateway.operations.process import database
 from gateway.operations.records import recording
 from gateway.operations.upstream import observing
+from gateway.operations.upstream.sessions import joining
 from gateway.policy.refusals import Code, Refusal
 
 UNSETTLED = states.OPEN | {Status.UNKNOWN, Status.PLANNED}
@@ -45,9 +46,15 @@ class Earlier:
 
 async def look(call: Call) -> Earlier:
     earlier = await database.run(match, call)
+    answer = None if call.key else earlier.answer
+    if answer and await joining.finds_a_loss(call.book, answer.operation):
+        await joining.refuse_if_lost(call)
+        earlier = await database.run(match, call)
     operation = earlier.answer.operation if earlier.answer else earlier.twin
     if operation and not call.key and await _overwritten(call, operation):
         return Earlier(overwritten=operation.id)
+    if earlier.twin and await _outlasted_its_session(call, earlier.twin):
+        earlier = Earlier(Filed(earlier.twin, replayed=True))
     if operation is None or earlier.answer is None:
         return earlier
     described = {**call.described(), "operation": operation.id, "outcome": "replayed"}
@@ -94,10 +101,27 @@ def _ran_in_a_lost_session(call: Call, operation: Operation) -> bool:
     """Its effect may have gone with that session, so "done" might be untrue."""
     if operation.status not in states.RAN:
         return False
-    every = plans.steps(operation) if operation.is_plan else [operation]
-    parts = [part for part in every if part.payload.readable("request")]
-    sessions = {stored_requester(part).session for part in parts} - {""}
+    sessions = lost_sessions.sessions_of(operation)
     return any(lost_sessions.loss(session, call.book) for session in sessions)
+
+
+async def _outlasted_its_session(call: Call, operation: Operation) -> bool:
+    """The agent's new session shows its effect, as that of a server which keeps it on disk does."""
+    if not call.session or call.key or call.undo_of or operation.status != Status.VERIFIED:
+        return False
+    if operation.agent != call.caller.agent or operation.payload.request is None:
+        return False
+    frozen = Unmasked(operation)
+    how = frozen.contract.confirm or frozen.contract.observe
+    if how is None or frozen.requester.account != call.requester.account:
+        return False
+    try:
+        now = await observing.read_promptly(
+            call.book, operation.target, how, frozen.scope(), requester=call.requester
+        )
+    except (observing.Unreadable, ExpressionError):
+        return False
+    return not observing.has_moved(frozen, "observed", now)
 
 
 def _may_join(call: Call, operation: Operation) -> bool:

@@ -19,6 +19,7 @@ from gateway.connectors.rehearsals import RunsGuarded
 from gateway.operations.call import defaults
 from gateway.operations.call.incoming import Call
 from gateway.operations.call.stored import Frozen, Unmasked, as_variable
+from gateway.operations.process import database
 from gateway.policy.refusals import Code, Refusal
 
 from . import calling, remedies
@@ -167,6 +168,10 @@ async def state_to_classify(call: Call) -> Json:
     try:
         return await note_before(call, observe)
     except Unreadable as error:
+        if isinstance(error, SessionGone):
+            state = await database.run(joining.state_under_its_key, call)
+            if state is not None:
+                return state
         await joining.refuse_if_lost(call)
         reason = f"What this call does depends on the target's state, which is unreadable. {error}"
         raise Refusal(Code.TARGET_UNAVAILABLE, reason) from None

@@ -19,6 +19,7 @@ OUTBOUND_DIRECT = ENV.outbound_direct.lower().replace(",", " ").split()
 LEASE_SECONDS = ENV.lease_seconds
 WORKER_THREADS = ENV.worker_threads
 SESSION_HOST = ENV.session_host
+SESSION_PORTS = ENV.session_ports
 CELERY_APP = "gateway.site.celery.app"
 
 KEYRING = Keyring(ENV.keys_file or DATA_DIR / "keys.json")

@@ -1,5 +1,6 @@
 """What the host decides, read from COUNTERSEAL_* variables."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -43,6 +44,16 @@ class Environment(Variables):
     lease_seconds: float = Field(default=15, ge=1)
     # Where other processes reach the sessions that this one holds. `hostname`: this host's name.
     session_host: str = "127.0.0.1"
+    # The ports that it may take for that: `7400-7419`. With 0, the system chooses.
+    session_ports: str = "0"
+
+    @field_validator("session_ports")
+    @classmethod
+    def _ports(cls, ports: str) -> str:
+        found = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", ports)
+        if not (found and int(found[1]) <= int(found[2] or found[1]) <= 65535):
+            raise ValueError("give a port, or a range such as 7400-7419")
+        return ports
 
     @field_validator("data_dir", "keys_file")
     @classmethod

@@ -4,6 +4,7 @@ The holder makes a certificate and a token for its own lifetime. The token and t
 fingerprint are stored encrypted, so only a process with the keys file can call it or pass for it.
 """
 
+import errno
 import json
 import secrets
 import socket
@@ -59,9 +60,20 @@ def listen() -> tuple[socket.socket, ssl.SSLContext, Address]:
     if ip_address(host := str(where[0])).is_unspecified:
         raise OSError("it must be one address, at which other processes can reach this one")
     context, fingerprint = _certificate()
-    listener = socket.create_server((host, 0), family=family)
+    listener = _on_a_free_port(host, family)
     port = listener.getsockname()[1]
     return listener, context, Address(host, port, machine, fingerprint, secrets.token_urlsafe(32))
+
+
+def _on_a_free_port(host: str, family: socket.AddressFamily) -> socket.socket:
+    first, _, last = settings.SESSION_PORTS.partition("-")
+    for port in range(int(first), int(last or first) + 1):
+        try:
+            return socket.create_server((host, port), family=family)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+    raise OSError("every port of COUNTERSEAL_SESSION_PORTS is taken; each process needs one")
 
 
 def _certificate() -> tuple[ssl.SSLContext, str]:

@@ -1,11 +1,15 @@
 """At the gate: which session a call belongs to, and telling an agent that its last one is lost."""
 
+import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from approvals import states
 from approvals.models import Operation
+from approvals.types import Json
 from gateway.catalog import rulebook
-from gateway.connectors.base import TargetError
+from gateway.catalog.rulebook import Rulebook
+from gateway.connectors.base import SessionLost, TargetError
 from gateway.operations.call.incoming import Call, stored_requester
 from gateway.operations.checks import lost_sessions
 from gateway.operations.models import TargetSession
@@ -16,6 +20,9 @@ from . import rows
 
 if TYPE_CHECKING:
     from .connector import SessionConnector
+
+# While an agent waits for its answer.
+PATIENCE_SECONDS = 5
 
 
 async def join(call: Call) -> None:
@@ -36,6 +43,42 @@ async def refuse_if_lost(call: Call) -> None:
         await database.run(_refuse_if_lost, call)
 
 
+async def finds_a_loss(book: Rulebook, operation: Operation) -> bool:
+    """Asks after the operation's sessions, since nobody may have noticed an end yet."""
+    if not any(each.endpoint.settings.stateful for each in book.targets.values()):
+        return False
+    for row in await database.run(_held_for, operation):
+        served, session = book.targets.get(row.target), connector_to(row.pk)
+        # Only a request shows that a server has forgotten it. What has yet to run will make one.
+        remote = served and served.endpoint.settings.url and operation.status in states.RAN
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await (session.listing() if remote else session.ping())
+        except SessionLost:
+            return True
+        except (TargetError, TimeoutError):
+            continue  # In doubt, it lasts.
+    return False
+
+
+def _held_for(operation: Operation) -> list[TargetSession]:
+    sessions = lost_sessions.sessions_of(operation)
+    return list(TargetSession.objects.filter(pk__in=sessions).exclude(holder=None))
+
+
+def state_under_its_key(call: Call) -> Json | None:
+    """What was read for the operation that has this call's key, and that will answer it."""
+    earlier = _keyed(call)
+    return earlier.payload.readable("before") if earlier else None
+
+
+def _keyed(call: Call) -> Operation | None:
+    if not call.key:
+        return None
+    own = Operation.objects.filter(operator=call.caller.user_id, agent=call.caller.agent)
+    return own.filter(key=call.key_digest).first()
+
+
 def connector_to(session: str) -> "SessionConnector":
     # Only a process that calls a stateful target loads the listener and its client.
     from .connector import SessionConnector
@@ -52,14 +95,10 @@ def _enter(call: Call) -> TargetSession | None:
         call.session = stored_requester(undone).session
         _refuse_if_lost(call)
         return rows.find(call.session)
-    if call.key:
+    if earlier := _keyed(call):
         # The key's operation answers the call, and must not be hidden behind a refusal.
-        keyed = Operation.objects.filter(
-            key=call.key_digest, operator=caller.user_id, agent=caller.agent
-        )
-        if earlier := keyed.first():
-            call.session = stored_requester(earlier).session
-            return None
+        call.session = stored_requester(earlier).session
+        return None
     row = rows.find_or_open(call.book, call.tool.target, caller.user_id, caller.agent)
     if row is None:
         return None
@@ -80,4 +119,6 @@ def _refuse_if_lost(call: Call) -> None:
 
 
 def _refusal(lost: str) -> Refusal:
-    return Refusal(Code.SESSION_LOST, f"{lost} The next call starts a new session.")
+    # This call may be the retry of one that ran, which "not executed" must not seem to deny.
+    then = "Earlier calls keep their outcomes. The next call starts a new session."
+    return Refusal(Code.SESSION_LOST, f"{lost} {then}")

@@ -12,7 +12,7 @@ from django.utils import timezone
 from approvals import states
 from approvals.models import Operation
 from approvals.states import Status
-from audit import chain
+from audit import chain, events
 from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
 from gateway.connectors.base import Endpoint
@@ -107,7 +107,11 @@ def end(row: TargetSession, why: End) -> str:
     with chain.writing(row.workspace):
         this = live().filter(pk=row.pk)
         # Where the target was never called there is no state, and so no loss to report.
-        if this.filter(holder=None).delete()[0] or this.update(ended=why):
+        unused = this.filter(holder=None).delete()[0]
+        if used := this.update(ended=why):
+            whose = {"target": row.target, "operator": row.operator, "agent": row.agent}
+            events.record(row.workspace, "session.ended", actor="system", code=why, **whose)
+        if unused or used:
             logger.info("A session with %s has ended (%s)", row.target, why)
             if operations(row, states.WAITING | {Status.PLANNED}).exists():
                 revalidation.stop_all_void(row.workspace)
