@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import socket
 import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -78,6 +79,30 @@ def test_a_lost_answer_is_reported_and_the_bridge_goes_on(gateway, configure, ag
         [listed] = through(proxy.url, {"COUNTERSEAL_TOKEN": agent.token}, use)
 
     assert (listed["operation_id"], proxy.calls) == (Operation.objects.get().pk, 2)
+
+
+def test_a_cancelled_request_is_closed_and_gets_no_answer():
+    def send(**message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=bridge.stdin, flush=True)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(120)
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        environment = os.environ | {"COUNTERSEAL_TOKEN": "cs_any"}
+        with subprocess.Popen([CONNECT, url], env=environment, **options) as bridge:
+            send(id=1, method="tools/call", params={"name": "slow"})
+            with server.accept()[0] as unanswered:
+                unanswered.settimeout(120)
+                assert unanswered.recv(4) == b"POST"
+                send(method="notifications/cancelled", params={"requestId": 1})
+                while unanswered.recv(4096):  # until the bridge closes it
+                    pass
+            server.close()
+            send(id=2, method="ping")
+            [answer] = map(json.loads, bridge.communicate(timeout=120)[0].splitlines())
+
+    assert (answer["id"], "Nothing was sent" in answer["error"]["message"]) == (2, True)
 
 
 def test_mistakes_are_named(gateway):

@@ -3,8 +3,6 @@
 import asyncio
 import json
 import shutil
-import subprocess
-import sys
 import threading
 from dataclasses import make_dataclass
 from importlib import import_module
@@ -13,11 +11,10 @@ import pytest
 from mcp import types
 
 from approvals.models import Operation
-from counterseal_client import AsyncClient
+from counterseal_client import AsyncClient, Unreachable, _connection
 from gateway.operations.actions import edits
 from tests.gate.rules import ALLOW, BY_REQUESTER, HOLD, pass_the_deadline
 from tests.support import bank_server
-from tests.support.programs import ROOT
 
 from .support import PAY, paid, payment
 
@@ -47,6 +44,10 @@ def only(framework):
     return pytest.mark.parametrize("framework", [framework])
 
 
+# The other tests show that the OpenAI Agents SDK takes both of these paths.
+by_id_and_by_replay = pytest.mark.parametrize("framework", ["pydantic_ai", "langgraph"])
+
+
 def pending():
     return Operation.objects.get(status="pending").pk
 
@@ -60,20 +61,12 @@ def approve(gateway):
     gateway.settled(held)
 
 
-@pytest.mark.extended
-def test_a_new_process_resumes_after_approval_rejection_an_edit_and_expiry(
-    gateway, bank, configure, framework, tmp_path
-):
+def test_a_run_resumes_after_approval_rejection_an_edit_and_expiry(gateway, bank, configure, run):
     configure(HOLD, contracts={"send_payment": {"editable": ["cents"]}})
     amounts = (100, 200, 300, 400)
     turns = [[[f"call_{cents}", PAY, payment(cents)] for cents in amounts]]
 
-    def process():
-        given = json.dumps([gateway.url, gateway.agent().token, str(tmp_path), turns])
-        command = [sys.executable, "-m", "tests.client.agents", framework]
-        return json.loads(subprocess.check_output(command, input=given, text=True, cwd=ROOT))
-
-    assert process() is None
+    assert run(turns) is None
     approved, rejected, edited, expired = held = list(Operation.objects.order_by("amount_minor"))
     assert paid(bank) == []
 
@@ -84,7 +77,7 @@ def test_a_new_process_resumes_after_approval_rejection_an_edit_and_expiry(
     for operation in held:
         gateway.settled(operation.pk)
 
-    seen = {told["operation_id"]: told for told in map(json.loads, process())}
+    seen = {told["operation_id"]: told for told in map(json.loads, run(turns))}
     told = [seen[operation.pk] for operation in held]
     assert [each["status"] for each in told] == ["verified", "rejected", "verified", "expired"]
     assert told[0]["observed"] == {"payments": [100]}
@@ -152,6 +145,7 @@ def test_resuming_executes_what_waits_for_its_requester(gateway, bank, configure
     assert paid(bank) == [100]
 
 
+@by_id_and_by_replay
 def test_a_mismatch_and_an_unknown_outcome_are_told_as_they_are(gateway, bank, configure, run):
     configure(HOLD)
     for cents, fault, status, executed in (
@@ -180,6 +174,62 @@ def test_a_write_that_ran_is_not_called_denied_when_its_replay_is(gateway, bank,
     assert paid(bank) == [100]
 
 
+@by_id_and_by_replay
+def test_a_call_is_still_followed_when_its_tool_is_no_longer_listed(gateway, bank, configure, run):
+    config = configure(HOLD)
+    turns = [[["a", PAY, payment(1)], ["b", PAY, payment(2)]]]
+    run(turns)
+    gateway.approve(first := Operation.objects.get(amount_minor=1).pk)
+    gateway.settled(first)
+    config["grants"][0]["classes"] = ["read"]
+    gateway.apply(config)
+
+    assert (statuses(run(turns)), paid(bank)) == (["verified", "revoked"], [1])
+
+
+def test_an_outage_at_the_resume_reaches_the_program_and_loses_nothing(
+    gateway, bank, configure, run, monkeypatch
+):
+    def only_the_list(response, real=_connection.result_of):
+        if b"tools/list" not in response.request.content:
+            raise Unreachable("It is down.")
+        return real(response)
+
+    configure(HOLD)
+    run(ONE_PAYMENT)
+    approve(gateway)
+    with monkeypatch.context() as outage, pytest.raises(Unreachable):
+        outage.setattr(_connection, "result_of", only_the_list)
+        run(ONE_PAYMENT)
+
+    assert (statuses(run(ONE_PAYMENT)), paid(bank)) == (["verified"], [100])
+
+
+@only("openai_agents")
+def test_the_sdk_cannot_resume_until_the_tool_is_listed_again(gateway, bank, configure, run):
+    from agents import UserError
+
+    config = configure(HOLD)
+    run(ONE_PAYMENT)
+    approve(gateway)
+    gateway.apply({**config, "grants": [{**config["grants"][0], "classes": ["read"]}]})
+
+    with pytest.raises(UserError, match=f"no longer lists {PAY}, .* is verified"):
+        run(ONE_PAYMENT)
+    gateway.apply(config)
+
+    assert (statuses(run(ONE_PAYMENT)), paid(bank)) == (["verified"], [100])
+
+
+@only("langgraph")
+def test_a_tool_that_never_existed_is_refused_by_the_node(configure, run):
+    configure(HOLD)
+
+    [told] = run([[["call_1", "pay_everyone", {}]]])
+
+    assert "not a valid tool" in told
+
+
 def test_reads_and_refusals_do_not_pause_or_end_the_run(bank, configure, run):
     configure(HOLD)
     odd = payment(config={"a": 1}, runtime="x", self=1)
@@ -192,6 +242,7 @@ def test_reads_and_refusals_do_not_pause_or_end_the_run(bank, configure, run):
     assert len(bank.calls()) == 1
 
 
+@by_id_and_by_replay
 def test_a_held_read_is_not_asked_for_again_on_resuming(gateway, bank, configure, run):
     configure({"then": "approve"}, contracts={"get_account": {"repeat_window": "0s"}})
     assert run(READ) is None
@@ -203,6 +254,7 @@ def test_a_held_read_is_not_asked_for_again_on_resuming(gateway, bank, configure
     assert len(bank.calls("get_account")) == 1
 
 
+@by_id_and_by_replay
 def test_a_models_plan_pauses_too(gateway, bank, configure, run):
     configure(HOLD)
     steps = [{"tool": PAY, "arguments": payment(cents)} for cents in (1, 2)]
@@ -224,6 +276,49 @@ def test_the_sdks_own_approval_is_not_a_persons(bank, configure, run):
 
     assert statuses(run(turns, say_yes=True)) == ["pending", "pending"]
     assert (paid(bank), Operation.objects.count()) == ([], 2)
+
+
+@only("openai_agents")
+@pytest.mark.parametrize("always", [False, True])
+def test_the_sdks_own_rejection_withdraws_the_call(gateway, bank, configure, run, always):
+    configure(BY_REQUESTER)
+    turns = [[["a", PAY, payment(1)], ["b", PAY, payment(2)]]]
+    run(turns)
+    for operation in Operation.objects.all():
+        gateway.approve(operation.pk)
+
+    assert "No." in run(turns, say_no={"always_reject": always})
+    assert Operation.objects.get(amount_minor=1).status == "cancelled"
+    assert paid(bank) == ([] if always else [2])
+
+
+@only("openai_agents")
+def test_a_rejection_that_comes_too_late_does_not_hide_the_payment(gateway, bank, configure, run):
+    configure(HOLD)
+    run(ONE_PAYMENT)
+    approve(gateway)
+
+    assert (statuses(run(ONE_PAYMENT, say_no={})), paid(bank)) == (["verified"], [100])
+
+
+def test_a_rejection_reaches_a_call_of_an_agent_that_runs_as_a_tool(gateway, configure):
+    from agents import Agent, Runner, RunState
+
+    from counterseal_client.openai_agents import CountersealTools
+
+    from .agents.openai_agents import scripted
+
+    configure(HOLD)
+    tools = CountersealTools(AsyncClient(gateway.url, gateway.agent().token))
+    clerk = Agent("clerk", model=scripted(ONE_PAYMENT), tools=asyncio.run(tools.tools()))
+    asks = scripted([[["ask", "clerk", {"input": "Pay"}]]])
+    agent = Agent("agent", model=asks, tools=[clerk.as_tool("clerk", "Pays")])
+    stored = asyncio.run(Runner.run(agent, "Go", context={"run_id": "1"})).to_state().to_string()
+    state = asyncio.run(RunState.from_string(agent, stored))
+    state.reject(*state.get_interruptions())
+
+    assert asyncio.run(tools.ready(state))
+    assert Operation.objects.get().status == "cancelled"
 
 
 @only("openai_agents")
@@ -344,17 +439,22 @@ def test_results_are_waited_for_until_a_deadline(gateway, bank, configure):
 
 def test_an_async_graph_and_a_fork_of_it_write_once(gateway, bank, configure, library):
     from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.prebuilt import ToolNode
+
+    from counterseal_client.langgraph import counterseal_node
 
     from .agents.langgraph import THREAD, build
 
     configure(HOLD)
-    graph = build(library, SET_LIMIT, InMemorySaver())
+    graph = build(library, SET_LIMIT, saver := InMemorySaver())
     [pause] = asyncio.run(graph.ainvoke({"messages": ["Go"]}, THREAD))["__interrupt__"]
     assert pause.value["operation_id"] == pending()
     before_the_call = graph.get_state(THREAD).config
     approve(gateway)
 
-    first = asyncio.run(graph.ainvoke(None, THREAD))
+    without_the_tool = build(library, SET_LIMIT, saver, lambda _, __: counterseal_node(library, []))
+    first = asyncio.run(without_the_tool.ainvoke(None, THREAD))
+    graph = build(library, SET_LIMIT, saver, lambda _, tools: ToolNode(tools))
     fork = graph.invoke(None, graph.update_state(before_the_call, {"messages": []}, "model"))
 
     assert first["messages"][-1].content == fork["messages"][-1].content

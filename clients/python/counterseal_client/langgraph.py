@@ -1,11 +1,14 @@
 """LangGraph: a held call is an `interrupt`, and the graph resumes from its checkpoint."""
 
+import asyncio
 import threading
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
-from langgraph.prebuilt import ToolRuntime
+from langgraph.prebuilt import ToolNode, ToolRuntime
+from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import interrupt
 
 from . import _runs
@@ -21,6 +24,31 @@ _interrupting = threading.Lock()
 def counterseal_tools(client: Client) -> list[BaseTool]:
     """The gateway's tools, for a `ToolNode` in a graph with a checkpointer, sync or async."""
     return [_tool(client, tool) for tool in client.tools()]
+
+
+def counterseal_node(client: Client, tools: Sequence[BaseTool | Callable[..., Any]]) -> ToolNode:
+    """A `ToolNode` that also reports on a held call whose tool the gateway no longer lists.
+
+    A plain one tells the model that there is no such tool, although the call may have run.
+    """
+
+    def filed_earlier(request: ToolCallRequest) -> ToolMessage | None:
+        name, call_id = request.tool_call["name"], request.tool_call["id"] or ""
+        key = _runs.key_of(_run_of(request.runtime), call_id, name, request.tool_call["args"])
+        operation = client.find(key)
+        return _once_ended(client.execute(operation), name, call_id) if operation else None
+
+    def run(request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any]) -> Any:
+        told = None if request.tool else filed_earlier(request)
+        return told or execute(request)
+
+    async def arun(
+        request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        told = None if request.tool else await asyncio.to_thread(filed_earlier, request)
+        return told or await execute(request)
+
+    return ToolNode(tools, wrap_tool_call=run, awrap_tool_call=arun)
 
 
 class _GatewayTool(StructuredTool):
@@ -44,11 +72,7 @@ def _tool(client: Client, tool: Tool) -> BaseTool:
     def call(arguments: Json, counterseal_runtime: ToolRuntime[Any, Any]) -> ToolMessage:
         run, call_id = _run_of(counterseal_runtime), counterseal_runtime.tool_call_id or ""
         outcome = client._run(_runs.step(client._known, run, call_id, tool.name, arguments))
-        # `interrupt` returns each earlier resume value before it pauses. None of them decides.
-        while isinstance(outcome, Waiting):
-            with _interrupting:
-                interrupt(_runs.pause(outcome, tool.name))
-        return _message(outcome, tool.name, call_id)
+        return _once_ended(outcome, tool.name, call_id)
 
     return _GatewayTool(
         name=tool.name, description=tool.description, args_schema=tool.parameters, func=call
@@ -73,7 +97,11 @@ def _run_of(runtime: ToolRuntime[Any, Any]) -> str:
     return f"{thread} {task}"
 
 
-def _message(outcome: Outcome, tool: str, call_id: str) -> ToolMessage:
+def _once_ended(outcome: Outcome, tool: str, call_id: str) -> ToolMessage:
+    # `interrupt` returns each earlier resume value before it pauses. None of them decides.
+    while isinstance(outcome, Waiting):
+        with _interrupting:
+            interrupt(_runs.pause(outcome, tool))
     parts = _runs.content(outcome)
     blocks: list[str | Json] = [
         {"type": "text", "text": part}

@@ -1,7 +1,7 @@
 """The OpenAI Agents SDK: a held call is an interruption, and a run resumes from its `RunState`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agents import (
@@ -18,7 +18,7 @@ from agents.tool_context import ToolContext
 
 from . import _runs
 from ._async import AsyncClient
-from ._outcomes import Json, Operation, Outcome, Waiting
+from ._outcomes import Json, NotRun, Operation, Outcome, Waiting
 from ._tools import Tool
 
 
@@ -43,14 +43,29 @@ class CountersealTools:
     async def ready(self, state: RunState[Any, Any], *, timeout: float = 0) -> bool:
         """Whether every held call has ended, within `timeout` seconds. If so, the state can be run.
 
-        It executes what was approved under `release: requester`, and leaves the interruptions of
-        other tools to the caller.
+        It cancels what `state.reject` has rejected, executes what was approved under
+        `release: requester`, and leaves the interruptions of other tools to the caller.
         """
-        paused = await self._paused(state)
-        ids = [operation.id for _, operation in paused if operation and operation.id]
+        decisions = list(_decisions(state.to_json()))
+        to_report: list[tuple[ToolApprovalItem, Operation | None]] = []
+        for item, operation in await self._paused(state):
+            if operation and _is_rejected(item, decisions):
+                operation = await self._client.cancel(operation)
+                # If that came too late, the model must not be told that the call was rejected.
+                if isinstance(operation, NotRun):
+                    continue
+            to_report.append((item, operation))
+        for item, operation in to_report:
+            if operation and item.name not in self._client._known:
+                # The SDK would drop the call, and pause again without saying why.
+                raise UserError(
+                    f"The gateway no longer lists {item.name}, whose operation {operation.id} is "
+                    f"{operation.status}. Resume once its target is open and its grant is back."
+                )
+        ids = [operation.id for _, operation in to_report if operation and operation.id]
         if await self._client._run(_runs.all_ended(ids, timeout)) is None:
             return False
-        for item, _ in paused:
+        for item, _ in to_report:
             state.approve(item)  # This lets the tool report the outcome, be it a rejection.
         return True
 
@@ -60,19 +75,21 @@ class CountersealTools:
         run = _run_id(state.to_json()["context"]["context"])
         found: list[tuple[ToolApprovalItem, Operation | None]] = []
         for item in state.get_interruptions():
-            if not item.call_id or not item.name or item.name not in self._client._known:
+            if not item.call_id or not item.name:
                 continue
+            is_listed = item.name in self._client._known
             # The SDK also pauses, unasked, for arguments that it cannot read.
             if (given := _object(item.arguments)) is None:
-                found.append((item, None))
+                found += [(item, None)] if is_listed else []
                 continue
             operation = await self._client.find(_runs.key_of(run, item.call_id, item.name, given))
-            if operation is None:
+            if operation:
+                found.append((item, operation))
+            elif is_listed:
                 raise UserError(
                     f"The gateway has no operation for the call {item.call_id}. Resume with the "
                     "run_id, operator and agent with which the run began."
                 )
-            found.append((item, operation))
         return found
 
     def _function_tool(self, tool: Tool) -> FunctionTool:
@@ -117,6 +134,23 @@ def _run_id(context: Any) -> str:
             'Runner.run(..., context={"run_id": uuid.uuid4().hex})'
         )
     return str(run)
+
+
+def _decisions(stored: Any) -> Iterator[Json]:
+    """Of a stored state, and of the states of agents that it runs as tools."""
+    if isinstance(stored, dict):
+        yield from stored.get("function_tool_approvals", ())
+        stored = list(stored.values())
+    for each in stored if isinstance(stored, list) else ():
+        yield from _decisions(each)
+
+
+def _is_rejected(item: ToolApprovalItem, decisions: list[Json]) -> bool:
+    return any(
+        item.call_id in decision["rejected"]
+        or (decision.get("default_decision") is False and item.call_id not in decision["approved"])
+        for decision in (each["decision"] for each in decisions if each["tool_key"] == item.name)
+    )
 
 
 def _object(arguments: str | None) -> Json | None:

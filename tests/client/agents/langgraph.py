@@ -6,11 +6,11 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.prebuilt import tools_condition
 from langgraph.types import Command
 
 from counterseal_client import Client
-from counterseal_client.langgraph import counterseal_tools
+from counterseal_client.langgraph import counterseal_node, counterseal_tools
 
 THREAD = {"configurable": {"thread_id": "1"}}
 
@@ -39,12 +39,12 @@ def scripted(turns):
     return Scripted()
 
 
-def build(client, turns, saver):
+def build(client, turns, saver, node=counterseal_node):
     tools = counterseal_tools(client)
     model = scripted(turns).bind_tools(tools)
     builder = StateGraph(MessagesState)
     builder.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
-    builder.add_node("tools", ToolNode(tools))
+    builder.add_node("tools", node(client, tools))
     builder.add_edge(START, "model").add_edge("tools", "model")
     builder.add_conditional_edges("model", tools_condition)
     return builder.compile(checkpointer=saver)

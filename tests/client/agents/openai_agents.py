@@ -28,11 +28,13 @@ def run(*arguments, **options):
     return asyncio.run(_run(*arguments, **options))
 
 
-async def _run(url, token, folder, turns, *, say_yes=False):
+async def _run(url, token, folder, turns, *, say_yes=False, say_no=None):
     gateway, paused = CountersealTools(AsyncClient(url, token)), folder / "paused.json"
     agent = Agent(name="agent", model=scripted(turns), tools=await gateway.tools())
     if paused.exists():
         state = await RunState.from_string(agent, paused.read_text())
+        if say_no is not None:
+            state.reject(state.get_interruptions()[0], rejection_message="No.", **say_no)
         if say_yes:
             for item in state.get_interruptions():
                 state.approve(item, always_approve=True)
