@@ -62,6 +62,19 @@ def test_each_client_is_told_what_to_paste(imported, file, document, client, pas
     assert "counterseal: left out, because it already points at Counterseal" in again.notes
 
 
+@pytest.mark.parametrize(
+    ("address", "options"),
+    [("http://gateway.lan", ["--allow-http"]), ("http://[::1]", []), ("https://gateway.lan", [])],
+)
+def test_the_bridge_accepts_the_address_that_it_is_given(imported, settings, address, options):
+    settings.PUBLIC_URL = address
+
+    notes = imported(SHOP).notes
+
+    entry = json.loads(notes[notes.index("\n     {\n") :])["mcpServers"]["counterseal"]
+    assert entry["args"] == [f"{address}/mcp", *options]
+
+
 def test_claude_code_keeps_servers_by_project(imported, tmp_path):
     one, two = tmp_path / "one", tmp_path / "two"
     one.mkdir(), two.mkdir()

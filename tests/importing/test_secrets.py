@@ -1,6 +1,7 @@
 """Secrets leave the text, and reach the server as they were."""
 
 import base64
+import json
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -56,6 +57,7 @@ def command(*args, **env):
         command(f"app:{PLAIN}@tcp(db)/app"),
         command(f"https://a.example/sse?token={PLAIN}"),
         command("--config", f'{{"apiKey":"{PLAIN}"}}'),
+        command("--config", json.dumps(json.dumps({"exaApiKey": PLAIN}))),
         command("-c", f"exec server --password {PLAIN}"),
         command("-p", PLAIN, PASSWORD=PLAIN),
         command(RANDOM),

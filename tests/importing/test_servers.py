@@ -105,8 +105,8 @@ def test_only_a_loopback_or_private_address_is_allowed(imported, url, allow):
 
 def test_a_server_that_wants_a_sign_in_gets_an_account_for_each_operator(imported):
     servers = {
-        "known": {"url": "https://mcp.notion.com/mcp"},
-        "declared": {"url": "https://a.example/mcp", "oauth": {"clientId": "a"}},
+        "known": {"url": "https://mcp.supabase.com/mcp?project_ref=${UNSET_REF}"},
+        "declared": {"url": "https://a.example/mcp", "oauth": {}},
         "keyed": {"url": "https://mcp.linear.app/mcp", "headers": {"X-Api-Key": TOKEN}},
         "open": {"url": "https://b.example/mcp"},
     }
@@ -117,6 +117,35 @@ def test_a_server_that_wants_a_sign_in_gets_an_account_for_each_operator(importe
     assert "/connections/known/\n" in done.notes
     oauth = {"oauth": {"per": "operator"}}
     assert auth == {"known": oauth, "declared": oauth, "keyed": None, "open": None}
+
+
+def test_an_oauth_client_and_its_scopes_are_kept(imported, monkeypatch):
+    monkeypatch.setenv("SHOP_CLIENT_ID", client_id := "6d465f583e1e4ce5801b1616f7aa")
+    cursor = {"CLIENT_ID": "${env:SHOP_CLIENT_ID}", "CLIENT_SECRET": TOKEN, "scopes": ["read"]}
+    servers = {
+        "shop": {"url": "https://a.example/mcp", "auth": cursor},
+        "code": {
+            "url": "https://b.example/mcp",
+            "headers": {"X-Api-Key": TOKEN[::-1]},
+            "oauth": {"clientId": "b", "callbackPort": 8080, "scopes": "read list"},
+        },
+        "odd": {"url": "https://c.example/mcp", "oauth": {"clientId": ["c"]}},
+    }
+
+    done = imported(servers)
+
+    secret = {"secret": "shop-client-secret"}
+    assert {name: target["auth"]["oauth"] for name, target in done.targets.items()} == {
+        "shop": {
+            "per": "operator",
+            "client_id": client_id,
+            "client_secret": secret,
+            "scopes": ["read"],
+        },
+        "code": {"per": "operator", "client_id": "b", "scopes": ["read", "list"]},
+    }
+    assert done.vault["shop-client-secret"] == TOKEN and TOKEN not in done.text + done.notes
+    assert "odd: left out, because `clientId` must be a valid string" in done.notes
 
 
 def test_mcp_remote_is_unwrapped_unless_it_is_needed(imported):

@@ -1,11 +1,14 @@
 """From a client's file to a call that passes the gate, on real servers."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
+from tests.accounts.conftest import Scene
+from tests.accounts.hosted import Hosted
 from tests.docs.test_manual import blocks
 from tests.support import programs
 from tests.support.stack import Stack
@@ -91,3 +94,24 @@ def test_an_address_on_loopback_is_called_with_its_secrets(
 
     assert gateway.settled(held.id)["executed"] == "yes"
     assert len(bank.payments()) == 1
+
+
+def test_a_server_with_a_sign_in_is_reached_by_the_reports_steps(gateway, cli, imported, tmp_path):
+    with Hosted() as hosted:
+        callback = f"{gateway.url}/connections/notes/callback/"
+        hosted.preregister("ours", callback, KEY, "client_secret_post")
+        auth = {"CLIENT_ID": "ours", "CLIENT_SECRET": KEY, "scopes": ["notes"]}
+        done = imported({"notes": {"url": hosted.url, "auth": auth}}, "--grant", "user:operator")
+        (path := tmp_path / "counterseal.yaml").write_text(done.text)
+        assert cli("config", "apply", path).exit_code == 0
+        [review] = re.findall(r"counterseal (tools approve notes --as \w+)", done.notes)
+        scene = Scene(gateway, hosted)
+        scene.connect(review.split()[-1], "south")
+        assert cli(*review.split(), "--yes").exit_code == 0
+        scene.connect("operator", "north")
+
+        held = gateway.agent().call("set_note", name="plan", text="new")
+        gateway.approve(held.id)
+
+        assert gateway.settled(held.id)["executed"] == "yes"
+        assert (hosted.writes, list(hosted.clients)) == ([("north", "set_note")], ["ours"])

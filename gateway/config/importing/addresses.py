@@ -9,11 +9,11 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from gateway.outbound import guard
 
-from . import known_servers, likely_secrets
+from . import known_servers, likely_secrets, servers
 from .servers import LeftOut, Server
 from .values import MARK, Values
 
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _SET_BY_THE_TRANSPORT = re.compile(r"accept|connection|host|transfer-encoding|(content|mcp)-.*")
 _LOCAL_NAME = re.compile(r"[^.]+|.*\.(local|internal|lan|home\.arpa)")
 _OUR_TOKEN = re.compile(r"Bearer (cs_[\w-]{43}|\$\{(env:)?COUNTERSEAL_TOKEN\})")
@@ -45,13 +45,35 @@ def settings(server: Server, values: Values, notes: list[str], our_url: str) -> 
     host = parts.hostname or ""
     if allow := _allowed(host, notes):
         found["network"] = {"allow": allow}
-    if "auth" not in found and not MARK.search("".join([found["url"], *_headers(found)])):
-        if server.oauth or host in known_servers.OAUTH_HOSTS:
-            found["auth"] = {"oauth": {"per": "operator"}}
-            notes.append("It wants a sign-in: each operator connects an account in the console.")
-        elif not allow:
+    if "auth" not in found:
+        has_a_key = MARK.search("".join(_headers(found)))
+        if server.signs_in or (host in known_servers.OAUTH_HOSTS and not has_a_key):
+            found["auth"] = {"oauth": _sign_in(server, host, values, notes)}
+        elif not (allow or has_a_key or MARK.search(found["url"])):
             notes.append("If your client had you sign in, add `auth: {oauth: {per: operator}}`.")
     notes += known_servers.api_pack_note(host)
+    return found
+
+
+def _sign_in(server: Server, host: str, values: Values, notes: list[str]) -> dict[str, Any]:
+    written = servers.sign_in(server)
+    found: dict[str, Any] = {"per": "operator"}
+    notes.append("It wants a sign-in: each operator connects an account in the console.")
+    if written.client_id:
+        found["client_id"] = values.plain(values.expand(written.client_id), "its OAuth client's id")
+        if secret := values.expand(written.client_secret):
+            found["client_secret"] = values.hide_whole(
+                secret, "client-secret", "the OAuth client's"
+            )
+        notes.append(
+            "Its OAuth client must allow a redirect to its page below, with callback/ at the end. "
+            "If that client is not yours to change, remove `client_id`."
+        )
+    elif host in known_servers.WITHOUT_REGISTRATION:
+        notes.append("Register an OAuth client at its provider, and add that as `client_id`.")
+    scopes = written.scopes if isinstance(written.scopes, str) else " ".join(written.scopes)
+    if named := values.plain(values.expand(scopes), "an OAuth scope").split():
+        found["scopes"] = named
     return found
 
 
@@ -69,7 +91,7 @@ def _split(url: str, values: Values) -> SplitResult:
 
 
 def _place(parts: SplitResult) -> tuple[str | None, int, str]:
-    host = "localhost" if parts.hostname in _LOOPBACK_NAMES else parts.hostname
+    host = "localhost" if parts.hostname in LOOPBACK_NAMES else parts.hostname
     return host, parts.port or (443 if parts.scheme == "https" else 80), parts.path.rstrip("/")
 
 

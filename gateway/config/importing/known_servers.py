@@ -24,15 +24,22 @@ API_PACKS = {
     "docker.gitea.com/gitea-mcp-server": "gitea",
     "google-ads-mcp": "google-ads",
 }
+# These take only an OAuth client that was registered beforehand.
+WITHOUT_REGISTRATION = {"mcp.asana.com", "mcp.box.com"}
 # Without a header, these want a person to sign in.
 OAUTH_HOSTS = {
-    "mcp.asana.com",
+    *WITHOUT_REGISTRATION,
     "mcp.atlassian.com",
+    "mcp.canva.com",
     "mcp.linear.app",
+    "mcp.monday.com",
+    "mcp.neon.tech",
     "mcp.notion.com",
+    "mcp.paypal.com",
     "mcp.sentry.dev",
     "mcp.stripe.com",
     "mcp.supabase.com",
+    "mcp.vercel.com",
 }
 
 

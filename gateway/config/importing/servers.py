@@ -42,9 +42,33 @@ class Server(BaseModel):
     disabled_tools: list[str] = Field(default=[], alias="disabledTools")
 
     @property
+    def signs_in(self) -> bool:
+        return bool(self.oauth) or self.oauth == {}
+
+    @property
     def unread_keys(self) -> list[str]:
         extra = self.model_extra or {}
         return [key for key, value in extra.items() if value and key not in _ONLY_FOR_THE_CLIENT]
+
+
+class SignIn(BaseModel):
+    """`oauth` in Claude Code and VS Code, `auth` in Cursor."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    client_id: Text = Field(default="", validation_alias=AliasChoices("clientId", "CLIENT_ID"))
+    client_secret: Text = Field(
+        default="", validation_alias=AliasChoices("clientSecret", "CLIENT_SECRET"), repr=False
+    )
+    scopes: str | list[str] = Field(default="", validation_alias=AliasChoices("scopes", "scope"))
+
+
+def sign_in(server: Server) -> SignIn:
+    written = server.oauth if isinstance(server.oauth, dict) else {}
+    try:
+        return SignIn.model_validate({k: v for k, v in written.items() if v is not None})
+    except ValidationError as error:
+        raise LeftOut(first_problem(error)) from None
 
 
 def described(written: Any) -> Server:

@@ -5,12 +5,14 @@ import re
 import shlex
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 
 from gateway import packs
 from gateway.catalog.scanner import visible
 from gateway.config.fields import CLASSES
+from gateway.config.importing.addresses import LOOPBACK_NAMES
 from gateway.config.importing.client_files import Client
 from gateway.identity import callers
 from gateway.operations.setup.importing import Imported, Outcome
@@ -53,6 +55,11 @@ def _about(name: str, outcome: Outcome, imported: Imported) -> Iterator[str]:
     else:
         yield f"{name}: the target {outcome.target}{', stateful' if target.stateful else ''}."
     yield from (f"  {note}" for note in outcome.notes)
+    if outcome.is_new and target.stateful:
+        yield (
+            "  If it remembers nothing between calls, remove `stateful`: its waiting requests "
+            "then outlast a restart."
+        )
 
 
 def _steps(
@@ -103,7 +110,14 @@ def _steps(
             "read. Each operator connects their own on the same page.",
             *(f"{settings.PUBLIC_URL}/connections/{name}/" for name in signed_in),
         ]
-    yield ["Review and pin the tools.", *(command(f"tools approve {name}") for name in targets)]
+    admins = [each.user.username for each in members if "admin" in each.roles]
+    # The first step makes the operator an admin where there is none.
+    admin = operator if operator in admins or not admins else admins[0]
+    under = dict.fromkeys(signed_in, f" --as {shlex.quote(admin)}")
+    yield [
+        "Review and pin the tools.",
+        *(command(f"tools approve {name}{under.get(name, '')}") for name in targets),
+    ]
     if unclassed := [name for name in targets if not document.targets[name].pack]:
         yield [
             f"Give the tools of {', '.join(unclassed)} their classes, under Targets in the "
@@ -145,10 +159,17 @@ def _entry(client: Client, url: str) -> tuple[dict[str, Any], str]:
         server, advice = by_address("${env:COUNTERSEAL_TOKEN}"), exported
     else:
         env = {"COUNTERSEAL_TOKEN": "TOKEN"}
-        server = {"command": "counterseal-connect", "args": [url], "env": env}
+        parts = urlsplit(url)
+        in_clear = parts.scheme == "http" and parts.hostname not in LOOPBACK_NAMES
+        arguments = [url, "--allow-http"] if in_clear else [url]
+        server = {"command": "counterseal-connect", "args": arguments, "env": env}
         advice = (
-            "The command is in the package counterseal-client; give its full path if the client "
-            "does not find it. Replace TOKEN, or leave `env` out to sign in through the browser."
+            "`pip install ./clients/python`, in a clone of Counterseal, installs the command; give "
+            "its full path if the client does not find it. Replace TOKEN"
+        ) + (
+            ". Without https it travels in clear, which --allow-http accepts."
+            if in_clear
+            else ", or leave `env` out to sign in through the browser."
         )
     return {"mcpServers": {"counterseal": server}}, advice
 
