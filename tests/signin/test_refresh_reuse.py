@@ -11,6 +11,7 @@ from approvals.models import Operation
 from gateway.identity.credentials import authenticate
 from gateway.identity.models import Token
 from gateway.oauth import housekeeping
+from gateway.operations.actions import edits
 from gateway.operations.control import revocation
 from gateway.site.settings.oauth import OAuth
 from tests.support.gateway import Agent
@@ -116,6 +117,14 @@ def test_a_call_that_was_under_way_gets_nothing_and_files_nothing(
         bank.release()
     assert call.result().code == "forbidden" and "access has ended" in call.result().text
     assert [each.id for each in Operation.objects.all()] == [held.id]
+
+
+def test_an_approver_can_still_edit_it(gateway, bank, careless):
+    held = careless.agent.call("bank_set_limit", **LIMIT)
+    careless.reuse()
+    edits.edit(gateway.caller("approver"), held.id, gateway.operation(held.id).digest, {"limit": 4})
+    gateway.approve(held.id)
+    assert gateway.settled(held.id)["status"] == "verified" and bank.limit("acme-1") == 4
 
 
 def test_a_page_that_was_already_open_says_that_it_is_out_of_date(gateway, careless):
