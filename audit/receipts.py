@@ -75,7 +75,10 @@ def _verify(
     }
     names = list(approvers.values())
     if approver_keys:
+        # A signature by any other key is only the server's word.
+        known = {(each.person, each.public_key) for each in approver_keys}
         names = signed_votes.require_known(approvers, signers, approver_keys)
+        signers = [each for each in signers if (each.person, each.public_key) in known]
     return Report(
         operation=receipt["operation"],
         status=receipt["status"],

@@ -96,6 +96,31 @@ def test_the_servers_own_key_cannot_move_or_drop_a_signature(gateway, key, confi
             receipts.verify(resigned(true | {"signatures": signatures}))
 
 
+def test_a_server_that_enrols_a_key_of_its_own_is_found_out(
+    gateway, key, configure, pay, receipt, keys_of
+):
+    known, forged = approver_keys.parse(keys_of("approver")), enrol("approver")
+    configure()
+    text = json.dumps(receipt(forged.approve(gateway, pay().id)))
+
+    assert receipts.verify(text).signers
+    with pytest.raises(Invalid, match="not signed by a key that was given"):
+        receipts.verify(text, None, known)
+
+
+def test_a_server_that_drops_a_vote_with_its_signature_is_found_out(
+    gateway, key, configure, pay, receipt, keys_of
+):
+    configure()
+    true = receipt(key.approve(gateway, pay().id))
+    rest = [each for each in true["events"] if each["event"]["kind"] != "operation.decided"]
+    text = resigned(true | {"events": rest, "signatures": []})
+
+    assert not receipts.verify(text).signers
+    with pytest.raises(Invalid, match="is not signed"):
+        receipts.verify(text, None, approver_keys.parse(keys_of("approver")))
+
+
 def test_it_outlives_the_key_and_the_content(gateway, key, configure, pay, receipt, keys_of):
     configure()
     held, known = pay(), approver_keys.parse(keys_of("approver"))
@@ -129,7 +154,7 @@ def test_a_batch_takes_one_signature_and_its_receipts_keep_apart(
 
 
 def test_one_signature_gives_a_standing_approval_and_approves_its_request(
-    gateway, bank, key, configure, pay, receipt, keys_of, browser_of
+    gateway, bank, key, configure, pay, receipt, keys_of, browser_of, tmp_path
 ):
     configure()
     held, client = pay(), browser_of("approver")
@@ -144,3 +169,10 @@ def test_one_signature_gives_a_standing_approval_and_approves_its_request(
     covered = receipt(pay(counterseal_key="again"))
     (beforehand,) = receipts.verify(json.dumps(covered), None, known).signers
     assert (direct.standing, beforehand.standing, paid(bank)) == (False, True, 2)
+
+    (tmp_path / "receipt").write_text(json.dumps(covered))
+    (tmp_path / "keys").write_text(keys_of("approver"))
+    command = ["verify-receipt", f"{tmp_path}/receipt", f"--approver-key={tmp_path}/keys"]
+    said = CliRunner().invoke(audit.command, command).output
+    assert "bounds is the server's word" in said
+    assert "confirm" not in said

@@ -168,9 +168,9 @@ def _signatures(report: receipts.Report, known: list[approver_keys.ApproverKey])
         yield f"{given or signer.name} signed {what} at {signer.origin}, with {key}."
     if any(signer.standing for signer in report.signers):
         yield "That this call is within the standing approval's bounds is the server's word."
-    if known:
-        yield "The approvers' keys confirm what was approved. Its outcome is the server's word."
-    elif report.signers:
+    elif known:
+        yield "The keys confirm the digest. Its summary and outcome are the server's word."
+    if report.signers and not known:
         yield "Whose the passkeys are is the server's word: give --approver-key."
 
 
