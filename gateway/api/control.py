@@ -1,5 +1,6 @@
 """Revoking and restoring. For admins, by browser sign-in and CSRF token; never by agent token."""
 
+import json
 from dataclasses import asdict
 from typing import Any
 
@@ -13,6 +14,7 @@ from rest_framework.views import APIView
 
 from approvals.models import Operation
 from gateway.identity.callers import Caller
+from gateway.operations.checks import signatures
 from gateway.operations.control import administration, revocable, revocation
 
 from .authentication import caller_in
@@ -27,14 +29,20 @@ class InWorkspace(Strict):
     workspace = serializers.CharField(default="default")
 
 
-class Restoration(InWorkspace):
+class _Revocable(InWorkspace):
     kind = serializers.ChoiceField(revocable.KINDS)
     name = serializers.CharField(
         default="", allow_blank=True, help_text="A token's name or id. None for `writes`."
     )
 
 
-class Revocation(Restoration):
+class Restoration(_Revocable):
+    signature = serializers.JSONField(
+        required=False, help_text="`{ticket, credential}`: the answer to a refusal's `signing`."
+    )
+
+
+class Revocation(_Revocable):
     dry_run = serializers.BooleanField(default=False, help_text="Only say what would be stopped.")
 
 
@@ -107,7 +115,9 @@ class Restorations(APIView):
     def post(self, request: Request) -> Response:
         """Give access back. Revoked operations stay revoked."""
         caller, fields = _asked(request, Restoration(data=request.data))
-        return Response({"changed": administration.restore(caller, **fields)})
+        signature = fields.pop("signature", None)
+        with signatures.offering("" if signature is None else json.dumps(signature)):
+            return Response({"changed": administration.restore(caller, **fields)})
 
 
 urlpatterns = [

@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from gateway.identity.errors import Mistake
 from gateway.operations.actions import decisions
-from gateway.operations.checks.signatures import Unsigned
+from gateway.operations.checks.signatures import Unsigned, UnsignedChange
 from gateway.policy.refusals import Code, Refusal
 
 _STATUS = {
@@ -26,6 +26,8 @@ class Problem(serializers.Serializer[Any]):
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, UnsignedChange):
+        error = error.refusal
     if isinstance(error, Unsigned):
         signing = error.wanted.challenge()
         return Response({"code": error.code, "reason": error.reason, "signing": signing}, 403)

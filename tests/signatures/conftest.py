@@ -63,5 +63,14 @@ def browser_of(gateway):
     return signed_in
 
 
+@pytest.fixture
+def stolen_from(browser_of, monkeypatch):
+    """The best sign-in that a thief could have: recent, and with a second factor."""
+    now = timezone.now().timestamp()
+    proof = [{"method": "password", "at": now}, {"method": "mfa", "type": "webauthn", "at": now}]
+    monkeypatch.setattr("gateway.oauth.sessions.get_authentication_records", lambda *_: proof)
+    return browser_of
+
+
 def paid(bank):
     return len(bank.effects("send_payment"))

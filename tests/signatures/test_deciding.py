@@ -159,14 +159,15 @@ def test_one_steps_rule_holds_the_plan(gateway, bank, key, configure):
     assert paid(bank) == 1
 
 
-def test_a_delegate_and_an_escalation_group_sign_with_their_own_keys(gateway, bank, configure, pay):
+def test_a_delegate_and_an_escalation_group_sign_with_their_own_keys(
+    gateway, bank, key, configure, pay
+):
     theirs = enrol("legal-approver")
     configure(SIGNED | {"approvers": ["finance"], "escalate": {"after": "1h", "to": ["legal"]}})
     now = timezone.now()
     to = gateway.caller("legal-approver").user_id
-    lent = delegations.delegate(
-        gateway.caller("approver"), to, starts_at=now, ends_at=now + timedelta(days=1)
-    )
+    period = {"starts_at": now, "ends_at": now + timedelta(days=1)}
+    lent = key.signed(lambda: delegations.delegate(gateway.caller("approver"), to, **period))
     first = pay()
     theirs.approve(gateway, first.id)
     gateway.settled(first.id)

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from approvals.models import Decision
 from audit import receipts
+from gateway.oauth.models import Invitation
 from gateway.operations.reports.receipts import issue
 from tests.support.browser import DESKTOP, PHONE, assert_accessible, sign_in
 from tests.support.passkeys import add_in_browser
@@ -171,6 +172,17 @@ def test_signing_always_and_loosening_a_rule(gateway, bank, configure, url, pers
     look_at(page, "loosening")
     page.get_by_role("button", name="Sign", exact=True).click()
     expect(page.get_by_text("Version 2 is in force.")).to_be_visible()
+
+    configure()
+    page.goto(f"{url}/people/invite/")
+    page.check("[value=approver]")
+    page.click("main button.primary")
+    expect(page.get_by_text("invitation gets the role approver.")).to_be_visible()
+    look_at(page, "inviting")
+    page.get_by_role("button", name="Sign", exact=True).dblclick()
+    expect(page.get_by_role("heading", name="Sign with your passkey")).to_have_count(0)
+    expect(page.locator("#copy")).to_contain_text("/accounts/invitation/")
+    assert Invitation.objects.count() == 1
 
 
 @pytest.fixture

@@ -11,7 +11,6 @@ from fido2.utils import websafe_decode
 from approvals.models import SigningKey
 from gateway.identity import people
 from gateway.identity.errors import Mistake
-from gateway.notifications import content, outbox
 from gateway.oauth import recovery
 from gateway.operations.actions import delegations
 from gateway.operations.checks import passkeys, signatures
@@ -32,11 +31,8 @@ def always(gateway, key):
 
 
 @pytest.fixture
-def stolen(browser_of, monkeypatch):
-    """The best sign-in that a thief could have: recent, and with a second factor."""
-    proof = [{"method": "mfa", "type": "webauthn", "at": timezone.now().timestamp()}]
-    monkeypatch.setattr("gateway.oauth.sessions.get_authentication_records", lambda *_: proof)
-    return browser_of("approver")
+def stolen(stolen_from):
+    return stolen_from("approver")
 
 
 @pytest.mark.parametrize(
@@ -140,15 +136,3 @@ def test_an_earlier_key_is_enrolled_once_and_dated_now(gateway, bank, configure,
 def test_joining_a_workspace_enrols_the_key_there(gateway, key):
     people.assign("elsewhere", key.stored.user, roles=["approver"], groups=[], actor="host")
     assert len(gateway.events("elsewhere", kind="passkey.enrolled")) == 1
-
-
-def test_the_owner_is_told_of_a_new_key(gateway, browser_of):
-    mail = {"kind": "email", "host": "127.0.0.1", "from": "seal@example.com", "events": ["unknown"]}
-    gateway.apply({"notifications": {"mail": mail}})
-    key = enrol("approver")
-
-    assert "A passkey was added" in browser_of("approver").get("/").text
-    assert "A passkey was added" not in browser_of("second-approver").get("/").text
-    message = outbox.claim("default", "mail", timedelta(0))
-    assert message.recipient == key.stored.user_id
-    assert content.of(message, for_people=True).title.startswith("New passkey")

@@ -160,3 +160,16 @@ def test_checking_warns_where_nobody_could_sign(gateway, settings):
     assert "passkey" not in warnings()
     settings.PUBLIC_URL = "http://192.0.2.1:8000"
     assert "nobody can sign" in warnings()
+
+
+@pytest.mark.parametrize(
+    ("when", "warned"),
+    [
+        ('agent.name == "bot"', True),
+        ('${{ agent.name == "bot" }}', True),
+        ('tool == "agent"', False),
+    ],
+)
+def test_checking_warns_of_a_rule_that_goes_by_the_agents_name(gateway, when, warned):
+    found = config_warnings.about("default", parsed(BEFORE | rule(when=when)), connect=False)
+    assert any("under any name" in problem.message for problem in found) == warned

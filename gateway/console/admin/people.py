@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.oauth import invitations, recovery, sessions
+from gateway.operations.checks import signed_rules
 from gateway.operations.control import administration
 
 from . import forms, pages
@@ -36,6 +37,7 @@ def recover(request: HttpRequest, caller: Caller, user_id: str) -> HttpResponse:
         with administration.as_a("admin", caller, "password.reset"):
             if reason := why_no_recovery(caller, member):
                 raise Mistake(reason)
+            signed_rules.require_to_recover(caller, member)
             link = recovery.password_link(member.user, actor=caller.user_id)
         return show(request, caller, "recovery", member=member, link=link)
     return back
@@ -48,7 +50,8 @@ def invite(request: HttpRequest, caller: Caller) -> HttpResponse:
         return redirect(sessions.step_up_url(request, request.path))
     form, link = forms.Access(pages.posted(request)), ""
     if form.is_valid():
-        with pages.mistakes_on(form):
+        with pages.mistakes_on(form), administration.as_a("admin", caller, "invitation.created"):
+            signed_rules.require_to_invite(caller, signed_rules.Access(**form.cleaned_data))
             link = invitations.create(caller.workspace, **form.cleaned_data, by=caller)
     return show(request, caller, "invite", form=form, link=link)
 

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from gateway.catalog import review as reviews
 from gateway.catalog import rulebook
 from gateway.identity.errors import Mistake
+from gateway.operations.checks import signed_rules
 from gateway.operations.control import administration
 from gateway.operations.upstream import moves, pinning, suspensions
 
@@ -24,6 +25,7 @@ def review(page: Page) -> HttpResponse:
     try:
         with administration.as_a("admin", page.caller, "tools.approved"):
             _require_same_address(page)
+            signed_rules.require_to_pin(page.caller, page.name, shown)
             pinning.approve(
                 page.book.workspace, page.name, shown, actor=page.caller.user_id, scope=scope
             )

@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals import quorum
 from approvals.models import Operation, SigningKey
 from gateway.console import access, signing
-from gateway.operations.checks import passkeys, voters
+from gateway.operations.checks import voters
 
 register = template.Library()
 
@@ -38,8 +38,10 @@ def signing_of(context: RequestContext, operation: Operation) -> dict[str, Any] 
 
 @register.simple_tag(takes_context=True)
 def newest_passkey(context: RequestContext) -> SigningKey | None:
-    theirs = passkeys.live().filter(person=context.request.user.pk, found=False)
-    return theirs.filter(enrolled_at__gt=timezone.now() - NEWS_FOR).last()
+    """A removed one too, or whoever added it would remove it once it had signed."""
+    theirs = SigningKey.objects.filter(person=context.request.user.pk, found=False)
+    new = theirs.filter(enrolled_at__gt=timezone.now() - NEWS_FOR).order_by("pk")
+    return new.filter(removed_at=None).last() or new.last()
 
 
 @register.simple_tag(takes_context=True)

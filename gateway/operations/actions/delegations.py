@@ -10,7 +10,7 @@ from audit import events
 from gateway.identity import callers
 from gateway.identity.callers import Caller
 from gateway.operations.call.incoming import asked_by
-from gateway.operations.checks import passkeys, signatures
+from gateway.operations.checks import passkeys, signatures, signed_rules
 from gateway.operations.checks.statements import Wanted
 from gateway.operations.records import recording
 from gateway.policy.refusals import Code, Refusal
@@ -63,8 +63,8 @@ def delegate(caller: Caller, to: str, *, starts_at: datetime, ends_at: datetime)
         )
         if first := covering.first():
             return first
-        if passkeys.signs_always(caller.user_id):
-            _sign(caller, to, ends_at)
+        if why := _why_signed(caller, to):
+            _sign(caller, to, ends_at, why)
         events.record(caller.workspace, "delegation.given", subject=to, **asked_by(caller))
         return Delegation.objects.create(
             workspace=caller.workspace,
@@ -87,12 +87,25 @@ def end(caller: Caller, delegation_id: int) -> None:
         events.record(caller.workspace, "delegation.ended", subject=subject, **asked_by(caller))
 
 
-def _sign(caller: Caller, to: str, ends_at: datetime) -> None:
-    """Or their sign-in alone could have someone else approve in their seat."""
+def _why_signed(caller: Caller, to: str) -> str:
+    """Their sign-in alone must not seat someone else where they themselves would have to sign."""
+    if passkeys.signs_always(caller.user_id):
+        return "You sign always, so lending your seat takes your passkey."
+    theirs = set(callers.members(caller.workspace).get(user=to).groups)
+    for rule in signed_rules.of(caller.workspace):
+        mine = signed_rules.groups_of(rule).intersection(caller.groups)
+        if mine and rule.approvers and theirs.isdisjoint(rule.approvers):
+            return f"Lending your seat under the rule {rule.name!r} takes your passkey."
+    return ""
+
+
+def _sign(caller: Caller, to: str, ends_at: datetime, why: str) -> None:
     subject = {"delegate_to": to, "until": ends_at.astimezone(UTC).isoformat()}
     keys = passkeys.of(caller.workspace, caller.user_id)
+    if not (keys and passkeys.origin()):
+        raise Refusal(Code.SIGNATURE_REQUIRED, f"{why} Add one under Security.")
     signatures.spend_on_change(
         Wanted(caller.workspace, caller.user_id, [subject], keys),
-        "You sign always, so lending your seat takes your passkey.",
+        why,
         [f"Let {candidates(caller)[to]} approve in your place."],
     )

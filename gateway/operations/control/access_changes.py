@@ -12,7 +12,7 @@ from approvals.states import Status
 from audit import chain
 from gateway.identity.callers import Caller
 from gateway.identity.models import Membership
-from gateway.operations.checks import voters
+from gateway.operations.checks import signed_rules, voters
 
 from . import administration
 
@@ -37,7 +37,7 @@ def preview(
     standing = standing_status.live(workspace).filter(until__gt=timezone.now())
     with chain.writing(workspace):
         stranded_before = _stranded(workspace)
-        with transaction.atomic():
+        with transaction.atomic(), signed_rules.previewing():
             stopped = administration.set_access(admin, member, roles=roles, groups=groups)
             stranded = _stranded(workspace) - stranded_before
             still_standing = list(standing.values_list("pk", flat=True))

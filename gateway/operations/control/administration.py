@@ -9,7 +9,7 @@ from gateway.identity import callers, people
 from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.identity.models import Membership
-from gateway.operations.checks import revalidation
+from gateway.operations.checks import revalidation, signed_rules
 from gateway.operations.records import recording
 from gateway.policy.refusals import Code, Refusal
 
@@ -34,8 +34,12 @@ def set_access(
 ) -> list[Operation]:
     """Gives the waiting operations that this stopped."""
     with as_a("admin", admin, "person.changed"):
-        people.assign(admin.workspace, member.user, roles=roles, groups=groups, actor=admin.user_id)
+        was = Membership.objects.get(pk=member.pk)
+        now = people.assign(
+            admin.workspace, member.user, roles=roles, groups=groups, actor=admin.user_id
+        )
         _keep_an_admin(admin.workspace)
+        signed_rules.require_to_change(admin, was, signed_rules.Access(now.roles, now.groups))
         return revalidation.stop_all_void(admin.workspace)
 
 
@@ -50,7 +54,10 @@ def revoke(admin: Caller, kind: str, name: str, *, dry_run: bool = False) -> Eff
 
 def restore(admin: Caller, kind: str, name: str) -> bool:
     with as_a("admin", admin, "restore"):
-        return revocation.restore(admin.workspace, kind, name, actor=admin.user_id)
+        restored = revocation.restore(admin.workspace, kind, name, actor=admin.user_id)
+        if restored and kind == "operator":
+            signed_rules.require_to_restore(admin, people.find(admin.workspace, name))
+        return restored
 
 
 def _keep_an_admin(workspace: str, without: str = "") -> None:

@@ -12,10 +12,9 @@ from gateway.catalog import rulebook
 from gateway.catalog.rulebook import Rulebook
 from gateway.config import hostonly
 from gateway.identity.callers import Caller
+from gateway.operations.checks import signed_rules
 from gateway.operations.control import administration, revocation
 from gateway.operations.upstream import moves
-
-from . import loosening
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def preview(admin: Caller, change: Callable[[], object]) -> Consequences:
     standing = standing_status.live(workspace).filter(until__gt=timezone.now())
     with administration.as_a("admin", admin, "config.applied"):
         before = rulebook.current(workspace)
-        with transaction.atomic(), loosening.previewing():
+        with transaction.atomic(), signed_rules.previewing():
             change()
             after = rulebook.current(workspace)
             left = [n for n in before.targets if moves.has_moved(after, n, since=before.version)]

@@ -1,55 +1,26 @@
-"""From the web, a change that may weaken a rule with `signature: true` must itself be signed."""
+"""Which changes of the configuration may weaken a rule with `signature: true`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from datetime import datetime, timedelta
-
-from django.utils import timezone
 
 from gateway.catalog import pins, rulebook
-from gateway.catalog.models import PolicyVersion
 from gateway.config.document import Document
 from gateway.config.policy import Rule
 from gateway.config.targets import Target
-from gateway.identity.errors import Mistake
-from gateway.operations.checks import passkeys, signatures
-from gateway.operations.checks.statements import Wanted
+from gateway.operations.checks import signed_rules
 from gateway.policy import rules
 
-# The time that the owner has to notice a passkey that is not theirs.
-KEY_AGE = timedelta(hours=24)
 # A target's settings that say nothing of what a call is, or of where it goes.
 _HARMLESS = {"timeout", "max_sessions", "session_idle", "strip_escapes"}
-_previewing: ContextVar[bool] = ContextVar("previewing a configuration", default=False)
-
-
-@contextmanager
-def previewing() -> Iterator[None]:
-    """For a change that is certain to be rolled back."""
-    token = _previewing.set(True)
-    try:
-        yield
-    finally:
-        _previewing.reset(token)
 
 
 def require_signature(workspace: str, after: Document, *, actor: str) -> None:
     """Call it with the write lock held. Raises Mistake or UnsignedChange."""
     book = rulebook.current(workspace)
-    if _previewing.get() or not (found := list(ways(book.document, after))):
-        return
-    keys = passkeys.of(workspace, actor, before=_settled_before(workspace))
-    if not (keys and passkeys.origin()):
-        raise Mistake(
-            f"{found[0]} That takes a signature, by a passkey that you have had for a day. "
-            "`counterseal config apply` on the host needs none."
-        )
-    # As the event `config.applied` names it.
-    document = after.model_dump_json(by_alias=True, exclude_unset=True)
-    subject = {"policy_version": book.version + 1, "digest": pins.hash_of(document)}
-    why = "This change may weaken a rule that demands a signature, so it takes one too."
-    signatures.spend_on_change(Wanted(workspace, actor, [subject], keys), why, found)
+    if found := list(ways(book.document, after)):
+        # As the event `config.applied` names it.
+        document = after.model_dump_json(by_alias=True, exclude_unset=True)
+        subject = {"policy_version": book.version + 1, "digest": pins.hash_of(document)}
+        signed_rules.require_signature(workspace, actor, subject, found, command="config apply")
 
 
 def ways(before: Document, after: Document) -> Iterator[str]:
@@ -87,10 +58,3 @@ def _asks_as_much(after: Document, now: Rule, before: Document, was: Rule) -> bo
         and now.handle_ttl <= was.handle_ttl
         and (now.release == "requester" or was.release != "requester")
     )
-
-
-def _settled_before(workspace: str) -> datetime:
-    """A passkey from before the first such rule was not added in order to loosen one."""
-    versions = PolicyVersion.objects.filter(workspace=workspace).order_by("number")
-    first = versions.filter(document__contains='"signature":true').values_list("applied_at")
-    return max([timezone.now() - KEY_AGE, *(first.first() or ())])
