@@ -21,7 +21,7 @@ from gateway.config import integers, safejson
 from gateway.config.text import Unreadable
 
 from . import patterns
-from .schemas import Checker, Place
+from .schemas import Checker, Place, has_more_values
 
 # Past any of these, the call is refused as it came. The library builds all its errors at once,
 # so the values are counted first.
@@ -48,6 +48,7 @@ class Converted:
     arguments: Json
     texts: tuple[Place, ...] = ()
     not_given: tuple[Place, ...] = ()
+    too_large: bool = False
 
     def after(self, changes: Changes) -> "Converted":
         return Converted(
@@ -102,6 +103,10 @@ class _TooMuch(Exception):
     pass
 
 
+class _TooLarge(Exception):
+    pass
+
+
 class _Search:
     def __init__(
         self,
@@ -118,6 +123,8 @@ class _Search:
         try:
             certain, choices = self._as_far_as_certain(Converted(arguments))
             found = list(self._valid(certain, choices)) if choices else []
+        except _TooLarge:
+            return Converted(arguments, too_large=True)
         except _TooMuch:
             return Converted(arguments)
         unique = found and all(same(each.arguments, found[0].arguments) for each in found)
@@ -131,8 +138,8 @@ class _Search:
             with patterns.rationed():
                 if self._checker.accepts(so_far.arguments):
                     return so_far, []
-                if _is_too_large(so_far.arguments):
-                    raise _TooMuch
+                if has_more_values(so_far.arguments, MOST_VALUES):
+                    raise _TooLarge
                 errors = self._checker.errors(so_far.arguments)
                 choices = [self._ways(error, so_far.arguments) for error in errors]
             if not (certain := _merged(ways[0] for ways in choices if len(ways) == 1)):
@@ -204,16 +211,6 @@ def _answers(kind: Any, reading: Any) -> bool:
     if isinstance(kind, ValidationErrorKind.Enum):
         return any(same(reading, option) for option in kind.options)
     return isinstance(kind, ValidationErrorKind.Constant) and same(reading, kind.expected_value)
-
-
-def _is_too_large(arguments: Json) -> bool:
-    found: list[Any] = [arguments]
-    for value in found:
-        if isinstance(value, dict | list):
-            found += value.values() if isinstance(value, dict) else value
-        if len(found) > MOST_VALUES:
-            return True
-    return False
 
 
 def _located(value: Any, path: Sequence[str | int]) -> tuple[Place, Any]:

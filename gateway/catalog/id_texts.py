@@ -1,5 +1,6 @@
 """Letting a client that validates send a 64-bit integer as text, which it cannot round."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -14,6 +15,8 @@ from .composition import mapping
 DIGITS = {"type": "string", "pattern": "^-?[0-9]+$"}
 # References can combine in ever new ways. Places nearer the top come first.
 MOST_PLACES = 5000
+# Most schemas give an integer no size, so an id is known by its name.
+_NAME_OF_AN_ID = re.compile(r"((^|[^A-Za-z])(id|ID)|Id|[a-z]ID)s?(\[\])?$")
 _LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _OF_ITEMS = ("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains")
 _OF_OTHERS = ("additionalProperties", "unevaluatedProperties")
@@ -21,8 +24,8 @@ _STAY_OUTSIDE = ("title", "description", "default", "deprecated", "readOnly", "$
 
 
 def accepted(schema: Json, named: Iterable[Place] = ()) -> Json:
-    """Where the schema says that an integer has 64 bits, and at the places `named`."""
-    named = list(named)
+    """Where the schema says that an integer has 64 bits or is an id, and at the places `named`."""
+    named = [*named, *_required_ids(schema)]
     if not named and not any(map(_says_long, composition.every(schema))):
         return schema
     root = composition.detached(schema)
@@ -51,6 +54,21 @@ def _says_long(part: Json) -> bool:
     if any(abs(n) >= integers.FIRST_INEXACT for n in limits) or any(map(integers.is_long, listed)):
         return True
     return part.get("format") in ("int64", "uint64") and part.keys().isdisjoint(("maximum", "enum"))
+
+
+def _required_ids(schema: Json) -> Iterator[Place]:
+    """Without them the tool cannot be called at all. Others stay as the target wrote them."""
+    lists = (part.get("required") for part in composition.in_place(schema, schema))
+    names = {str(name) for listed in lists if isinstance(listed, list) for name in listed}
+    for name in filter(_NAME_OF_AN_ID.search, names):
+        parts = _at(schema, (name,))
+        if any(map(_refuses_digits, parts)) and not any(map(_says_short, parts)):
+            yield (name,)
+
+
+def _says_short(part: Json) -> bool:
+    bounded = not part.keys().isdisjoint(("maximum", "exclusiveMaximum", "enum", "const"))
+    return bounded or part.get("format") in ("int8", "int16", "int32", "uint8", "uint16", "uint32")
 
 
 def _refuses_digits(part: Json) -> bool:

@@ -1,6 +1,9 @@
 """Checking arguments against a tool's input schema, more strictly than JSON Schema does."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import jsonschema_rs
@@ -12,6 +15,8 @@ from gateway.policy import values
 from . import patterns
 
 Place = tuple[str | int, ...]
+# The library builds a list of errors all at once, at about 2 KB each, so values are counted first.
+MOST_EXPLAINED = 20_000
 
 
 class Unenforceable(Exception):
@@ -46,6 +51,11 @@ class Checker:
             self._refuse_undeclared(arguments, [self.schema], ())
         try:
             with patterns.rationed():
+                if (unknown or self._has_choices) and has_more_values(arguments, MOST_EXPLAINED):
+                    if self.accepts(arguments):
+                        return
+                    problem = f"past {MOST_EXPLAINED:,} values, the field at fault is not sought"
+                    raise values.invalid((), f"do not fit the tool's schema; {problem}")
                 if not unknown:
                     self._validator.validate(arguments)
                 for found in self._validator.iter_errors(arguments) if unknown else ():
@@ -53,6 +63,11 @@ class Checker:
                         raise found
         except jsonschema_rs.ValidationError as error:
             raise values.invalid(tuple(error.instance_path), error.message[:500]) from None
+
+    @cached_property
+    def _has_choices(self) -> bool:
+        """The error of a choice holds all the errors of each alternative."""
+        return bool(re.search(r'"(anyOf|oneOf)": \[', json.dumps(self.schema)))
 
     def errors(self, arguments: Json) -> Iterator[jsonschema_rs.ValidationError]:
         """By JSON Schema alone. Call `ration_keys` first, and this within `patterns.rationed`."""
@@ -114,6 +129,16 @@ class Checker:
                 waiting += schema.get(keyword, ())
             waiting += [schema.get("then"), schema.get("else")]
             waiting += schema.get("dependentSchemas", {}).values()
+
+
+def has_more_values(arguments: Json, most: int) -> bool:
+    found: list[Any] = [arguments]
+    for value in found:
+        if isinstance(value, dict | list):
+            found += value.values() if isinstance(value, dict) else value
+        if len(found) > most:
+            return True
+    return False
 
 
 def resolve(root: Json, reference: str) -> Any:

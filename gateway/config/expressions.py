@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from cel_expr_python import cel
@@ -23,6 +23,9 @@ _STRING = re.compile(
 )
 _UNDECLARED = re.compile(r"undeclared reference to '(\w+)")
 _NOT_CODE = re.compile(_STRING.pattern + r"|//[^\n]*", re.DOTALL)
+_LITERAL = re.compile(_NOT_CODE.pattern + r"|(?<![\w.])(-?[0-9]+)[uU]?(?![\w.])", re.DOTALL)
+# Where a long integer may be a number in one call, and its digits as text in the next.
+_HOLD_IDS = ("args", "before", "result", "reply")
 _TOKEN = re.compile(_STRING.pattern + r"|[{}]", re.DOTALL)
 
 
@@ -56,6 +59,18 @@ def _compile(
 @lru_cache(maxsize=16384)
 def _pack_calls(source: str, offered: Offered | None) -> pack_calls.Declared:
     return pack_calls.declared(_NOT_CODE.sub(" ", source), offered)
+
+
+@lru_cache(maxsize=16384)
+def _long_literals(source: str) -> Mapping[int | str, int | str]:
+    """For each long integer that it names, from the form that it does not use to its own."""
+    found: dict[int | str, int | str] = {}
+    for token in _LITERAL.finditer(source):
+        if integers.spells_long(number := token[1]):
+            found[number] = int(number)
+        elif not number and integers.spells_long(text := token[0].strip("'\"")):
+            found[int(text)] = text
+    return found
 
 
 @lru_cache(maxsize=16384)
@@ -145,7 +160,9 @@ class Scope:
 
     def each_holds(self, sources: tuple[str, ...]) -> list[bool]:
         """Like `holds` for each, in one evaluation. The error does not say which one failed."""
-        values = self._evaluate(_as_list(sources))
+        if self._other_forms(together := _as_list(sources)):
+            return list(map(self.holds, sources))  # Each may write the integer in its own way.
+        values = self._evaluate(together)
         if len(values) != len(sources) or not all(type(value) is bool for value in values):
             raise ExpressionError("A condition is not true or false")
         return list(values)
@@ -165,7 +182,26 @@ class Scope:
             for part in _split(template)
         )
 
+    @cached_property
+    def _ids(self) -> set[int | str]:
+        held = integers.scalars([self.variables.get(name) for name in _HOLD_IDS])
+        return {each for each in held if integers.is_long(each) or integers.spells_long(each)}
+
+    def _other_forms(self, source: str) -> set[int | str]:
+        literals = _long_literals(source)
+        return literals.keys() & self._ids if literals else set()
+
     def _evaluate(self, source: str) -> Any:
+        """A long integer equals its literal, in quotes or not, or a deny rule would miss it."""
+        literals = _long_literals(source)
+        # An expression that has both forms tells them apart itself.
+        others = {f: literals[f] for f in self._other_forms(source) if literals[f] not in literals}
+        if not others:
+            return self._value_of(source)
+        held = {name: self.variables[name] for name in _HOLD_IDS if name in self.variables}
+        return self.plus(integers.replaced(held, others))._value_of(source)
+
+    def _value_of(self, source: str) -> Any:
         if self._activation is None:
             self._activation = environment(EVERY).Activation(data=self.variables)
         try:

@@ -1,7 +1,7 @@
 """Integers that fit 64 bits, and that a double cannot hold: most often ids."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 FIRST_INEXACT = 2**53
@@ -28,8 +28,12 @@ def scalars(value: Any) -> Iterator[Any]:
 
 def as_text(value: Any) -> Any:
     """With each long integer as its digits, which is how a target's answer may hold it."""
+    return replaced(value, {each: str(each) for each in scalars(value) if is_long(each)})
+
+
+def replaced(value: Any, others: Mapping[Any, Any]) -> Any:
     if isinstance(value, dict):
-        return {key: as_text(item) for key, item in value.items()}
+        return {key: replaced(item, others) for key, item in value.items()}
     if isinstance(value, list):
-        return [as_text(item) for item in value]
-    return str(value) if is_long(value) else value
+        return [replaced(item, others) for item in value]
+    return others.get(value, value) if type(value) in (int, str) else value

@@ -8,10 +8,12 @@ from django.utils import timezone
 
 from approvals import bounds
 from audit import canonical, receipts
+from gateway.config.expressions import Scope
 from gateway.console.inbox.standing_form import StandingForm
 from gateway.operations.reports import receipts as receipt_reports
 from tests.http_targets.described import fields, operation
 from tests.http_targets.steps import approved, undo
+from tests.plans.steps import result_of
 
 from .notes import ID, LONG, OWNER
 
@@ -79,6 +81,50 @@ def test_a_state_that_moved_by_one_is_stale(gateway, notes):
     assert approved(gateway, held)["status"] == "stale" and not notes.sent_to("give")
 
 
+@pytest.mark.parametrize("held", [ID, str(ID)])
+def test_it_equals_its_literal_in_quotes_or_not(held):
+    scope = Scope({"args": {"id": held}, "before": {"ids": [held]}, "resources": [str(ID)]})
+    sources = {
+        f"args.id == {ID}": True,
+        f"args.id == '{ID}'": True,
+        f"args.id in [{ID}u, 5] && string(args.id) in resources": True,
+        f'"{ID}" in before.ids': True,
+        f"string(args.id) == '{ID}' // not {ID}": True,
+        f"args.id == {ID} || args.id == '{ID}'": True,
+        f"args.id == {ID + 1} || args.id == '{ID + 1}'": False,
+        f"args.id != '{ID}'": False,
+    }
+
+    assert {source: scope.holds(source) for source in sources} == sources
+    assert scope.each_holds(tuple(sources)) == list(sources.values())
+    assert scope.render("${{ args.id }}") == held
+
+
+def test_a_rule_that_quotes_it_denies(gateway, notes):
+    gateway.install(
+        notes.configuration([{"name": "kept", "when": f"args.id == '{ID}'", "then": "deny"}])
+    )
+    assert give(gateway).code == "policy_denied" and give(gateway, ID + 1).status == "pending"
+
+
+@pytest.mark.parametrize("literal", [OWNER, f"'{OWNER}'"])
+def test_an_argument_cannot_change_what_a_state_equals(gateway, notes, literal):
+    klass = f"${{{{ before.owner == {literal} ? 'destructive' : 'write' }}}}"
+    gateway.install(notes.configuration(tools={"give": {"class": klass}}))
+
+    assert give(gateway).code == give(gateway, owner=OWNER).code == "forbidden"
+    notes.owners[ID] += 1
+    assert give(gateway, owner=OWNER).status == "pending"
+
+
+def test_a_pin_from_the_state_is_sent_as_a_number(gateway, notes):
+    notes.tool("give")["inputSchema"]["properties"]["was"] = LONG
+    gateway.install(notes.configuration(tools={"give": {"pin": {"was": "${{ before.owner }}"}}}))
+
+    assert approved(gateway, give(gateway))["status"] == "verified"
+    assert notes.sent_to("give") == [{"id": ID, "owner": OWNER + 1, "was": OWNER}]
+
+
 def test_an_id_from_an_answer_is_still_text_and_is_read_back_as_a_number(gateway, notes):
     gateway.install(notes.configuration())
 
@@ -95,6 +141,17 @@ def test_a_plan_foresees_one_step_after_another(gateway, notes):
     plan = gateway.agent().call("submit_plan", title="Pass on", steps=steps, on_failure="undo")
 
     assert approved(gateway, plan)["status"] == "verified" and notes.owners[ID] == OWNER + 2
+
+
+def test_a_step_is_not_stale_because_its_state_holds_the_id_that_it_is_given(gateway, notes):
+    gateway.install(notes.configuration())
+    steps = [
+        {"id": "old", "tool": "notes_get_note", "arguments": {"id": str(ID + 1)}},
+        {"tool": "notes_give", "arguments": {"id": str(ID), "owner": result_of("old", "/owner")}},
+    ]
+    ended = approved(gateway, gateway.agent().call("submit_plan", title="Same", steps=steps))
+
+    assert ended["status"] == "verified" and notes.sent_to("give") == [{"id": ID, "owner": OWNER}]
 
 
 def test_a_standing_approval_admits_no_neighbour(gateway, notes):

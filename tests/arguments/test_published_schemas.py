@@ -185,15 +185,29 @@ def test_references_that_double_at_each_level_are_not_copied_for_ever():
         ({"anyOf": [LONG, {"type": "null"}]}, {}),
         ({"allOf": [INTEGER, {"format": "uint64"}]}, {}),
         ({"enum": [5, ID]}, {}),
-        (INTEGER, {"long_integers": ["id"]}),
+        (INTEGER, {"long_integers": ["note"]}),
     ],
 )
 def test_a_64_bit_integer_may_be_text(field, contract):
-    tool = tool_of({"properties": {"id": field, "count": INTEGER}}, **contract)
+    tool = tool_of({"properties": {"note": field, "count": INTEGER}}, **contract)
 
-    assert client_accepts(tool, {"id": str(ID)}) and client_accepts(tool, {"id": 5})
-    assert not client_accepts(tool, {"id": "five"})
+    assert client_accepts(tool, {"note": str(ID)}) and client_accepts(tool, {"note": 5})
+    assert not client_accepts(tool, {"note": "five"})
     assert tool.published["inputSchema"]["properties"]["count"] == INTEGER
+
+
+def test_a_required_id_of_no_stated_size_may_be_text():
+    ids = dict.fromkeys(["id", "note_id", "noteId", "noteID", "NOTE_ID"], INTEGER)
+    others = dict.fromkeys(["paid", "PAID", "idle", "limit"], INTEGER)
+    others |= {"a_id": INTEGER | {"maximum": 9}, "b_id": INTEGER | {"format": "int32"}}
+    others |= {"c_id": TEXT, "d_id": {"type": "number"}}
+    fields = {**ids, **others, "ids": {"type": "array", "items": INTEGER}}
+    tool = tool_of({"properties": {**fields, "optional_id": INTEGER}, "required": list(fields)})
+    given = dict.fromkeys(others, 5) | dict.fromkeys([*ids, "c_id"], str(ID)) | {"ids": [str(ID)]}
+    published = tool.published["inputSchema"]["properties"]
+
+    assert client_accepts(tool, given) and not client_accepts(tool, given | {"id": "five"})
+    assert (others | {"optional_id": INTEGER}).items() <= published.items()
 
 
 def test_argument_names_are_portable_and_distinct():

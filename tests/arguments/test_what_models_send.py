@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
+from gateway.catalog.schemas import MOST_EXPLAINED, Checker
 from gateway.operations.actions import edits
 from gateway.operations.reports import review
+from gateway.policy.refusals import Refusal
 from tests.http_targets.steps import approved
 from tests.plans.steps import result_of
 
@@ -66,6 +70,23 @@ def test_ambiguous_text_and_unknown_fields_are_refused(gateway, notes):
         refused = gateway.agent().call("notes_tag", **{"id": "5", **more})
         assert refused.code == "invalid_arguments" and named in refused.envelope["reason"]
     assert not notes.received
+
+
+def test_a_call_too_large_to_convert_is_told_so(gateway, notes):
+    gateway.install(notes.configuration())
+    reason = gateway.agent().call("notes_tag", id="5", tags=["a"] * 5000).envelope["reason"]
+    assert reason.startswith("id: ") and "more than 5,000 values" in reason
+
+
+@pytest.mark.parametrize("choice", [False, True])
+def test_the_errors_of_a_huge_call_are_not_listed(choice):
+    texts = {"type": "array", "items": {"type": "string"}}
+    checker = Checker({"properties": {"a": {"anyOf": [texts, False]} if choice else texts}})
+    unknown = [] if choice else [("b",)]
+
+    checker.check({"a": ["x"] * MOST_EXPLAINED}, unknown)
+    with pytest.raises(Refusal, match="past 20,000 values"):
+        checker.check({"a": [1] * MOST_EXPLAINED}, unknown)
 
 
 def test_an_empty_text_gets_the_contracts_default(gateway, notes):

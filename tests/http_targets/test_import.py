@@ -243,7 +243,7 @@ def test_a_document_that_cannot_be_used_is_refused_with_its_cause(bad, cause):
         ({"raw": True, "url": "https://api.example/?key=1"}, "no query"),
         ({"raw": True, "headers": {"Authorization": "x"}}, "credentials go under auth"),
         ({"raw": True, "headers": {"X-Team": "a\r\nHost: b"}}, "pattern"),
-        ({"kind": "mcp", "headers": {"X-Team": "a"}}, "no meaning"),
+        ({"kind": "mcp", "url": None, "command": ["x"], "headers": {"X-Team": "a"}}, "no meaning"),
         ({"kind": "mcp", "pack": "gitea"}, "not for a target of kind mcp"),
     ],
 )

@@ -10,7 +10,7 @@ from approvals.models import Operation
 from approvals.states import Status
 from approvals.types import Json
 from audit import chain
-from gateway.catalog import rulebook
+from gateway.catalog import conversion, rulebook
 from gateway.catalog.rulebook import Rulebook
 from gateway.connectors import runtime
 from gateway.connectors.base import (
@@ -156,6 +156,8 @@ async def _send(
         arguments = call.pinned(call.before) if call.contract.pin else call.arguments
         if arguments is None:
             raise NotSent("There is no state to which the call could be pinned.")
+        if call.contract.pin:
+            arguments = conversion.with_long_integers(tool.sent_checker, arguments)
         reply = await calling.write(
             book,
             tool,

@@ -73,7 +73,7 @@ def _converting_if_refused(call: Call, given: Json, step: Callable[[Call, Json],
     tool = call.tool
     try:
         return step(call, given)
-    except Refusal:
+    except Refusal as refusal:
         converted = conversion.convert(
             tool.asked_checker,
             given,
@@ -81,6 +81,9 @@ def _converting_if_refused(call: Call, given: Json, step: Callable[[Call, Json],
             # To leave out a null from a target would run a wider call than the one approved.
             omitting=not _is_ours(call),
         )
+        if converted.too_large:
+            limit = f"more than {conversion.MOST_VALUES:,} values"
+            refusal.reason += f" (In a call of {limit}, no text is converted and no null left out.)"
         if converted.arguments is given:
             raise
     values.check(converted.arguments, call.book.document.limits.depth, exact=True)

@@ -7,6 +7,7 @@ from typing import Any
 from approvals import ids
 from approvals.places import leaves
 from approvals.types import Json
+from gateway.catalog import conversion
 from gateway.config import expressions
 from gateway.config.expressions import ExpressionError
 from gateway.connectors import masking
@@ -59,7 +60,8 @@ def _arguments(call: Call, switches: Json) -> Json:
     pinned = None
     with suppress(ExpressionError):
         pinned = defaults.with_pins(call.tool.contract.pin, call.arguments, call.scope)
-    arguments = _laid_over(pinned or call.arguments, switches)
+    pinned = conversion.with_long_integers(call.tool.sent_checker, pinned or call.arguments)
+    arguments = _laid_over(pinned, switches)
     if (keyed := call.tool.contract.idempotency) and keyed.argument:
         # Under the call's own key, the target would answer the real call with this one's answer.
         arguments[keyed.argument] = ids.operation()
