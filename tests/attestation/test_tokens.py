@@ -7,11 +7,13 @@ from datetime import timedelta
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from django.db import connection
 from django.utils import timezone
 
 from counterseal_client.attestation import HEADER, NotAttested, Verifier
 from gateway.connectors import attestation
-from gateway.operations.actions import standing
+from gateway.identity.models import Membership
+from gateway.operations.actions import edits, standing, undo
 from tests.http_targets.loopback import Loopback
 from tests.support.waiting import free_port
 
@@ -105,6 +107,64 @@ def test_a_rule_a_plan_and_a_standing_approval_are_named_as_such(
         verify(shop.writes[-1], approvals=["request", "plan"])
 
 
+def test_after_an_edit_it_names_nobody_who_approved_only_the_old_arguments(
+    gateway, shop, install_shop, refund, verify
+):
+    install_shop(
+        shop, {"name": "two", "when": "args.body.cents > 999", "then": "approve", "quorum": 2}
+    )
+    held = refund(1250)
+    gateway.approve(held.id, "legal-approver")
+    digest = gateway.operation(held.id).digest
+    edits.edit(gateway.caller("approver"), held.id, digest, {"body": {"cents": 50}})
+    gateway.approve(held.id, "second-approver")
+    gateway.settled(held.id)
+
+    [seen] = shop.writes
+    assert (seen.json, verify(seen).approvers) == ({"cents": 50}, ("second-approver",))
+
+
+def test_an_undo_has_its_own_approval_and_an_inverse_has_its_plans(
+    gateway, shop, install_shop, approved, verify
+):
+    def answer(seen):
+        if seen.query.get("note") == "refuse":
+            return 400, {}
+        if seen.method == "POST":
+            cents[seen.path] = seen.json["cents"]
+        return 200, {"cents": cents.get(seen.path, 0)}
+
+    shop.answer, cents = answer, {}
+    read = {"tool": "refunds", "args": {"order": "${{ args.order }}"}}
+    inverse = {"order": "${{ args.order }}", "body": {"cents": "${{ before.cents }}"}}
+    install_shop(
+        shop,
+        reversibility="reversible",
+        observe=read | {"state": {"cents": "${{ result.json.cents }}"}},
+        expect={"cents": "${{ args.body.cents }}"},
+        undo={"tool": "refund", "args": inverse},
+    )
+    ended = approved()
+    assert ended["status"] == "verified"
+    undoing = undo.undo(gateway.caller("operator"), ended["operation_id"])
+    gateway.settled(undoing.id)
+    proof = verify(shop.writes[-1], min_approvers=0)
+    assert shop.writes[-1].json == {"cents": 0}
+    assert (proof.operation, proof.approval, proof.approvers) == (undoing.id, "rule", ())
+
+    shop.seen.clear()
+    asked = [{"order": "7", "body": {"cents": 700}}, {"order": "8", "body": {"cents": 800}}]
+    asked[1]["note"] = "refuse"
+    steps = [{"tool": "shop_refund", "arguments": each} for each in asked]
+    plan = gateway.agent().call("submit_plan", title="Two", steps=steps, on_failure="undo")
+    gateway.approve(plan.id)
+    gateway.settled(plan.id)
+    proofs = [verify(seen) for seen in shop.writes]
+    assert [seen.json["cents"] for seen in shop.writes] == [700, 800, 0]
+    assert {(p.approval, p.approvers, p.plan) for p in proofs} == {("plan", ("approver",), plan.id)}
+    assert len({proof.operation for proof in proofs}) == 3
+
+
 def test_reads_previews_and_dry_runs_carry_none(gateway, shop, install_shop, refund):
     held_reads = {"name": "look", "when": 'tool == "refunds" && args.order == "7"'}
     observe = {"tool": "refunds", "args": {"order": "1"}, "state": {"n": "${{ result.status }}"}}
@@ -134,6 +194,20 @@ def test_a_keyed_resend_has_a_new_token_for_the_same_operation(
 
     assert len(set(shop.tokens)) == 2
     assert [verify(seen).operation for seen in shop.writes] == [ended["operation_id"]] * 2
+
+
+def test_none_is_made_for_a_resend_once_the_approval_no_longer_counts(
+    gateway, shop, install_shop, approved
+):
+    def lose_the_reply_and_the_role(seen):
+        Membership.objects.filter(user__username="approver").update(roles=[])
+        connection.close()
+        return True
+
+    install_shop(shop, idempotency={"header": "Idempotency-Key"})
+    shop.lose_reply_to = lose_the_reply_and_the_role
+    assert approved()["code"] == "approval_revoked"
+    assert len(shop.tokens) == 1
 
 
 def test_it_does_not_follow_a_redirect_to_another_origin(shop, install_shop, approved):
@@ -199,11 +273,19 @@ def test_only_the_gateways_own_key_and_algorithm_are_believed(
     absent = f"http://127.0.0.1:{free_port()}"
     for options, words in [
         ({"workspace": "elsewhere"}, "Audience"),
-        ({"issuer": absent, "keys": keys}, "issuer"),
+        ({"issuer": absent, "keys": keys}, f"issuer is {gateway.url}, not {absent}.*PUBLIC_URL"),
         ({"issuer": absent}, "cannot be fetched"),
     ]:
         with pytest.raises(NotAttested, match=words):
             verify(seen, **options)
+
+
+def test_a_proxys_page_in_place_of_the_keys_is_a_refusal():
+    token = attestation.Signer(bytes(32)).sign({}, b"")
+    with Loopback() as proxy:
+        proxy.answer = lambda seen: (200, b"<h1>Sign in</h1>")
+        with pytest.raises(NotAttested, match="cannot be fetched"):
+            Verifier(proxy.url, target="shop").verify_tool_call(token, name="a", arguments={})
 
 
 def test_the_key_of_a_keys_file_never_changes():

@@ -122,14 +122,22 @@ class Verifier:
                 leeway=self._leeway,
                 options={"require": ["exp", "iat", *_CLAIMS], "strict_aud": True},
             )
-        except jwt.PyJWKClientConnectionError as error:
-            raise NotAttested("The gateway's keys cannot be fetched.") from error
+        except jwt.InvalidIssuerError as error:  # The signature is checked first, and was good.
+            named = jwt.decode(token, options={"verify_signature": False})["iss"]
+            raise NotAttested(
+                f"The attestation's issuer is {named}, not {self._issuer}. "
+                "The gateway's workers take it from COUNTERSEAL_PUBLIC_URL."
+            ) from error
         except jwt.PyJWTError as error:
             raise NotAttested(f"The attestation is not valid: {error}") from error
 
     def _key(self, key_id: str) -> jwt.PyJWK:
         if self._given is None:
-            return self._published.get_signing_key(key_id)
+            try:
+                return self._published.get_signing_key(key_id)
+            # ValueError: the answer is not JSON, as with a proxy's sign-in page.
+            except (jwt.PyJWKClientConnectionError, OSError, ValueError) as error:
+                raise NotAttested("The gateway's keys cannot be fetched.") from error
         try:
             return self._given[key_id]
         except KeyError:
