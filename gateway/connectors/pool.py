@@ -76,7 +76,7 @@ class _Pool:
     def __init__(self) -> None:
         self.kept: dict[Key, Kept] = {}
         self.retiring: dict[Kept, asyncio.Task[None]] = {}
-        self.closed_with_it: list[Callable[[], Awaitable[None]]] = []
+        self.closed_with_it: set[Callable[[], Awaitable[None]]] = set()
         self.sweeper = asyncio.get_running_loop().call_later(IDLE_SECONDS / 4, self.sweep)
 
     def add(self, key: Key, endpoint: Endpoint) -> Kept:
@@ -128,8 +128,8 @@ def connector(endpoint: Endpoint) -> Kept:
 
 
 def on_close(close: Callable[[], Awaitable[None]]) -> None:
-    """Have `close_all` on this loop await it."""
-    _current().closed_with_it.append(close)
+    """Have `close_all` on this loop await it, once."""
+    _current().closed_with_it.add(close)
 
 
 async def close_all() -> None:

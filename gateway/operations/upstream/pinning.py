@@ -108,6 +108,18 @@ def reread_after_list_changed(endpoint: Endpoint) -> None:
     _announced.add(key)
     if key not in _rereading:
         _rereading[key] = asyncio.create_task(_reread(key))
+        pool.on_close(_stop_rereading)
+
+
+async def _stop_rereading() -> None:
+    """Otherwise it would start the target again, just after that was closed."""
+    loop = asyncio.get_running_loop()
+    ours = {key: task for key, task in list(_rereading.items()) if key[0] is loop}
+    for task in ours.values():
+        task.cancel()
+    await asyncio.gather(*ours.values(), return_exceptions=True)
+    for key in ours:  # A task that never began has not removed itself.
+        _rereading.pop(key, None)
 
 
 async def _reread(key: Listener) -> None:

@@ -54,3 +54,7 @@ def main() -> None:
         sys.exit(f"Error: the database did not answer: {str(error).splitlines()[0]}")
     except DatabaseError as error:
         sys.exit(f"Error: the database cannot be used: {str(error).splitlines()[0]}")
+    finally:
+        # `atexit` is too late for tasks that use the database: its threads have ended by then.
+        if runtime := sys.modules.get("gateway.connectors.runtime"):
+            runtime.shutdown()
