@@ -54,9 +54,9 @@ def test_an_answer_counts_only_in_the_sign_in_that_asked_for_it(scene, gateway, 
     answer = scene.leave()
 
     for other in (scene.tab("teammate"), gateway.client("operator")):
-        assert other.get(answer).status_code == 400
-    assert scene.tab().get(answer.replace("state=", "state=x")).status_code == 400
-    assert scene.tab().get(answer.replace("/notes/", "/other/")).status_code == 400
+        assert other.get(answer).status_code == 403
+    assert scene.tab().get(answer.replace("state=", "state=x")).status_code == 403
+    assert scene.tab().get(answer.replace("/notes/", "/other/")).status_code == 403
     assert "/token" not in hosted.requests
     assert scene.tab().get(answer).status_code == 302
     assert Connection.objects.get().owner == gateway.caller("operator").user_id

@@ -41,7 +41,7 @@ def callback(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
             "This answer from a provider was not asked for in this browser since you signed in, "
             "so nothing was connected."
         )
-        return _problem(request, why)
+        return _problem(request, why, status=403)
     try:
         done_now = connecting.finish(there, attempt, request.GET.dict())
     except Mistake as error:
@@ -70,8 +70,8 @@ def _go_on(caller: Caller, name: str) -> HttpResponse:
     return redirect("targets:operations" if is_an_api else "targets:review", name)
 
 
-def _problem(request: HttpRequest, why: str, name: str = "") -> HttpResponse:
-    return render(request, "connections/problem.html", {"why": why, "name": name}, status=400)
+def _problem(request: HttpRequest, why: str, name: str = "", status: int = 400) -> HttpResponse:
+    return render(request, "connections/problem.html", {"why": why, "name": name}, status=status)
 
 
 def _not_connected(error: Mistake) -> str:
