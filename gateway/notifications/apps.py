@@ -9,6 +9,7 @@ class NotificationsConfig(AppConfig):
 
         from approvals.signals import amended, transitioned
         from gateway.identity.signals import access_revoked
+        from gateway.operations.accounts.refreshing import reconnection_needed
         from gateway.operations.upstream.suspensions import target_suspended
 
         from . import receivers
@@ -16,5 +17,6 @@ class NotificationsConfig(AppConfig):
         transitioned.connect(receivers.transitioned)
         amended.connect(receivers.amended)
         target_suspended.connect(receivers.suspended)
+        reconnection_needed.connect(receivers.reconnection_needed)
         user_logged_out.connect(receivers.signed_out)
         access_revoked.connect(receivers.revoked)

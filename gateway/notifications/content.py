@@ -13,8 +13,9 @@ from approvals.preview import money
 from approvals.states import Status
 from gateway.identity import callers
 from gateway.identity.callers import Caller
-from gateway.operations.checks import visibility
+from gateway.operations.checks import accounts, visibility
 from gateway.operations.reports import review
+from gateway.vault.models import Connection
 
 from . import audience
 from .models import Message, Notice
@@ -28,7 +29,7 @@ _ASKING = {
     "escalated": gettext_lazy("Escalated, approval needed"),
     "reminder": gettext_lazy("Still waiting for approval"),
 }
-_ALARMS = ("mismatch", "unknown", "suspended", "passkey")
+_ALARMS = ("mismatch", "unknown", "suspended", "passkey", "reconnect")
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,9 @@ def of(message: Message, *, for_people: bool) -> Content:
             items.append(_test(notice))
         elif notice.event == "passkey":
             items.append(_new_passkey(notice))
+        elif notice.event == "reconnect":
+            unmended = Connection.objects.filter(pk=notice.subject, ended_at=None)
+            items += [_reconnect(notice, each) for each in unmended if each.needs_reconnecting]
         elif notice.event == "suspended":
             items += [_suspended(notice)] if reader is None or "admin" in reader.roles else []
         elif (operation := operations.get(notice.subject)) and (
@@ -173,6 +177,17 @@ def _new_passkey(notice: Notice) -> Item:
     summary = _("It can sign approvals in your name. If you did not add it, remove it now")
     url = f"{settings.PUBLIC_URL}/accounts/2fa/"
     return Item(notice.event, notice.created_at, _("New passkey"), summary, url)
+
+
+def _reconnect(notice: Notice, connection: Connection) -> Item:
+    summary = _("Approved requests to %(target)s wait until then, and may expire")
+    return Item(
+        event=notice.event,
+        at=notice.created_at,
+        headline=_("Connect the account again"),
+        summary=summary % {"target": connection.target},
+        url=accounts.page(connection.workspace, connection.target),
+    )
 
 
 def _test(notice: Notice) -> Item:

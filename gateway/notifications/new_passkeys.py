@@ -5,9 +5,8 @@ from typing import Any
 from allauth.mfa.models import Authenticator
 
 from approvals.models import SigningKey
-from gateway.catalog import rulebook
 
-from .models import Notice
+from . import personal_mail
 from .push import notes
 
 
@@ -17,12 +16,4 @@ def tell_by_push(authenticator: Authenticator, **_: Any) -> None:
 
 
 def tell_by_mail(key: SigningKey, **_: Any) -> None:
-    channels = rulebook.current(key.workspace).document.notifications
-    if mail := next((name for name, each in channels.items() if each.kind == "email"), None):
-        Notice.objects.create(
-            workspace=key.workspace,
-            channel=mail,
-            recipient=key.person_id,
-            event="passkey",
-            subject=str(key.pk),
-        )
+    personal_mail.tell(key.workspace, key.person_id, "passkey", str(key.pk))

@@ -11,9 +11,10 @@ from django.http import HttpRequest
 from approvals import quorum, states
 from approvals.models import Operation
 from approvals.states import Status
+from gateway.vault.models import Connection
 
-from . import audience, reminders, routing
-from .push import devices
+from . import audience, personal_mail, reminders, routing
+from .push import devices, notes
 
 
 def transitioned(operation: Operation, **_: Any) -> None:
@@ -51,6 +52,13 @@ def amended(operation: Operation, why: str, **_: Any) -> None:
 
 def suspended(workspace: str, target: str, **_: Any) -> None:
     routing.about_target(workspace, target, lambda: audience.admins(workspace))
+
+
+def reconnection_needed(connection: Connection, **_: Any) -> None:
+    workspace = connection.workspace
+    for person in [connection.owner] if connection.owner else sorted(audience.admins(workspace)):
+        personal_mail.tell(workspace, person, "reconnect", connection.pk)
+        notes.tell(person, "reconnect")
 
 
 def signed_out(request: HttpRequest, **_: Any) -> None:

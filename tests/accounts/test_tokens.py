@@ -15,7 +15,7 @@ from gateway.identity import people
 from gateway.oauth import forgetting
 from gateway.operations.accounts import ending
 from gateway.operations.checks import accounts
-from gateway.operations.control import revocation
+from gateway.operations.control import after_restore, revocation
 from gateway.operations.upstream import calling
 from gateway.site import rotation
 from gateway.vault.models import Authorization, Connection
@@ -99,9 +99,11 @@ def test_no_token_is_shown_logged_or_stored_in_clear(scene, hosted, gateway, cap
     hosted.notes["north"]["plan"] = f"It holds {hosted.issued[-1]}"
     assert scene.call("add_line", name="plan", text="[masked]").code == "invalid_arguments"
     done = scene.write()
-    pages = [done["approval_url"], f"/operations/{done['operation_id']}/receipt/"]
+    pages = [done["approval_url"], f"/audit/receipts/{done['operation_id']}/"]
     pages += ["/connections/notes/", "/targets/notes/", "/audit/", "/configuration/"]
-    shown = [scene.tab("admin").get(page).text for page in pages]
+    answers = [scene.tab("admin").get(page) for page in pages]
+    assert {each.status_code for each in answers} == {200}
+    shown = [each.text for each in answers]
     rows = [*Connection.objects.values(), *Authorization.objects.values()]
     everything = str([echoed, done, shown, rows, gateway.events(), caplog.text])
     assert "It holds" in everything
@@ -182,6 +184,20 @@ def test_erasing_a_person_leaves_nothing_of_their_account(scene, hosted, gateway
 
     assert not (Connection.objects.exists() or Authorization.objects.exists())
     assert "north" not in scene.tab("auditor").get(f"/operations/{done}/").text
+
+
+def test_a_restored_token_that_has_rotated_since_is_tried_once(scene, hosted):
+    scene.install()
+    backed_up = Connection.objects.values().get()
+    hosted.expire_access_tokens()
+    scene.whoami()
+    hosted.expire_access_tokens()
+    Connection.objects.update(**backed_up)
+    after_restore.begin("default")
+
+    assert [scene.whoami(), scene.whoami()] == ["not_connected"] * 2
+    scene.connect()
+    assert (scene.whoami(), hosted.reuses) == ("north", 1)
 
 
 def test_rotating_the_keys_seals_connections_again(scene, hosted, settings, tmp_path):

@@ -79,8 +79,14 @@ def test_a_lost_grant_leaves_the_write_waiting_for_the_same_account(
     told = scene.waiting(held, LOST)
     assert (told["executed"], told["waiting_on"][0]["code"]) == ("no", "not_connected")
     assert PAGE in told["reason"]
+    brief = gateway.agent().call("get_operation", operation_id=held, brief=True).envelope
+    assert gateway.url + PAGE in brief["waiting_on"][0]["reason"]
     assert scene.whoami() == "not_connected"
-    assert "must connect the same account" in scene.tab("approver").get(told["approval_url"]).text
+    theirs, own = (scene.tab(n).get(told["approval_url"]).text for n in ("approver", "operator"))
+    assert "must connect the same account" in theirs
+    assert (f'href="{PAGE}' in theirs, f'href="{PAGE}' in own) == (False, True)
+    assert ("only the word of" in theirs) is not identifies
+    assert ("cannot check that" in scene.page()) is not identifies
     assert "Connection lost" in scene.page()
 
     scene.connect()
@@ -172,7 +178,8 @@ def test_a_missing_scope_is_asked_for_at_the_next_connection(scene, hosted, gate
     hosted.writing_needs = "notes:write"
     held = scene.install().hold()
     gateway.approve(held)
-    scene.waiting(held, "asks for more access")
+    assert scene.waiting(held, "asks for more access")["waiting_on"][0]["code"] == "not_connected"
+    assert "waiting_on" not in scene.call("add_line", name="log", text="x").envelope
     assert scene.whoami() == "north"
 
     scene.connect()
@@ -360,6 +367,7 @@ def test_an_api_with_its_own_client_is_added_and_changed_on_pages(scene, hosted,
         form = Page(tab.get("/targets/notes/change/")).form("url")
         return form.send(tab, scheme="operator", **fields)
 
+    assert "disconnects every account" in tab.get("/targets/notes/change/").text
     assert change(timeout="9s").status_code == 302
     assert Connection.objects.get().ended_at is None
     assert "not sent anywhere new" in change(token_url=f"{hosted.origin}/elsewhere").text

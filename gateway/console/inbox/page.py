@@ -105,6 +105,7 @@ def _moving_parts(
             name: sections.of_review(name, operation, seen, revealed=revealed).first()
             for name in ("discrepancy", "observed", "progress")
         },
+        "may_reconnect": _may_reconnect(caller, operation, seen),
         "behind": _behind_another(operation),
         "undos": _undos(caller, operation),
         "others": queues.count(queues.for_me(caller).exclude(pk=operation.pk)),
@@ -120,6 +121,12 @@ def _undos(caller: Caller, operation: Operation) -> list[tuple[Operation, bool]]
     latest = list(operation.undos.select_related("operator").order_by("-created_at")[:5])
     opens = visibility.visible(caller).filter(pk__in=[undo.pk for undo in latest])
     return [(undo, opens.contains(undo)) for undo in latest]
+
+
+def _may_reconnect(caller: Caller, operation: Operation, seen: Review) -> bool:
+    if seen.account and seen.account["shared"]:
+        return "admin" in caller.roles
+    return caller.user_id == operation.operator_id
 
 
 def _behind_another(operation: Operation) -> bool:

@@ -26,6 +26,11 @@ NOTES = {
         _("If that was not you, remove it and tell an admin."),
         "/accounts/2fa/",
     ),
+    "reconnect": Note(
+        _("An account must be connected again"),
+        _("Until then, approved requests that need it wait, and may expire."),
+        "/connections/",
+    ),
     "sign_in_ending": Note(
         _("Push will pause soon"),
         _("Your sign-in on this device is about to end. Open this to keep it."),

@@ -12,6 +12,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import connection as database_connection
+from django.dispatch import Signal
 from django.utils import timezone
 
 from audit import chain, events
@@ -32,6 +33,9 @@ TRIES_TO_STORE = 25
 _GRANT_IS_GONE = {"invalid_grant", "bad_refresh_token", "invalid_refresh_token"}
 _GRANT_IS_GONE |= {"invalid_token", "access_denied"}
 CLIENT_IS_UNKNOWN = {"invalid_client", "unauthorized_client"}
+
+# Sent with `connection`, in the transaction that finds that only its person can mend it.
+reconnection_needed = Signal()
 
 _running: dict[str, threading.Thread] = {}
 
@@ -141,6 +145,8 @@ def _note_failure(row: Connection, error: ProviderError) -> None:
         row.lost_at = row.failed_at
         described = {"target": row.target, "subject": row.owner or None, "name": row.pk}
         events.record(row.workspace, "connection.lost", actor="system", **described)
+        if row.ended_at is None:
+            reconnection_needed.send(Connection, connection=row)
 
 
 def forget_registration(key: str, client_id: str) -> None:

@@ -65,7 +65,7 @@ async def lacks(endpoint: Endpoint, token: Token, scopes: list[str]) -> None:
     row, _ = await _stored(_read, endpoint)
     if missing := set(scopes) - set(row.about["scopes"]):
         wanted = " ".join(sorted(missing.union(row.missing_scopes.split())))
-        await _stored(_note, endpoint, token, missing_scopes=wanted)
+        await _stored(_note_missing, endpoint, token, wanted)
         why = f"{endpoint.name} asks for more access than this account has given."
         raise NotConnected(accounts.advice(endpoint, why))
 
@@ -113,6 +113,14 @@ def _note(endpoint: Endpoint, token: Token, **fields: object) -> None:
     """Nothing is noted if the token has been replaced meanwhile."""
     with chain.writing(endpoint.workspace):
         Connection.objects.filter(pk=token.connection, version=token.version).update(**fields)
+
+
+def _note_missing(endpoint: Endpoint, token: Token, scopes: str) -> None:
+    """A held write meets the same refusal at every try, and its person is told once."""
+    with chain.writing(endpoint.workspace):
+        rows = Connection.objects.filter(pk=token.connection, ended_at=None)
+        if rows.exclude(missing_scopes=scopes).update(missing_scopes=scopes):
+            refreshing.reconnection_needed.send(Connection, connection=rows.get())
 
 
 def _has_passed(moment: datetime | None) -> bool:

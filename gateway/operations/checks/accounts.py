@@ -80,7 +80,12 @@ def ran_under_another(operation: Operation, book: Rulebook) -> bool:
 
 
 def link(endpoint: Endpoint) -> str:
-    return f"{settings.PUBLIC_URL}/connections/{endpoint.name}/?workspace={endpoint.workspace}"
+    return page(endpoint.workspace, endpoint.name)
+
+
+def page(workspace: str, target: str) -> str:
+    """With no target, as for a plan, the list of a person's connections."""
+    return f"{settings.PUBLIC_URL}/connections/{target and target + '/'}?workspace={workspace}"
 
 
 def not_connected(endpoint: Endpoint) -> str:

@@ -132,7 +132,9 @@ def beyond_status(operations: Sequence[Operation]) -> dict[str, Json]:
         if undo := undone.get(operation.pk):
             told |= {"undone": about_undo(undo), "next": _UNDONE}
         if codes := held_up.get(operation.pk):
-            told["waiting_on"] = [{"code": str(c), "reason": obstacles.REASONS[c]} for c in codes]
+            told["waiting_on"] = [
+                {"code": str(c), "reason": obstacles.reason(c, operation)} for c in codes
+            ]
             if operation.shown_status == Status.QUEUED:
                 told["next"] = _HELD_UP
             else:
