@@ -13,6 +13,7 @@ from . import (
     sessions,
     throughput,
 )
+from .day import measuring, pushed
 from .rig import BACKLOG, DATABASES, Rig
 
 PARTS = {
@@ -29,6 +30,8 @@ PARTS = {
         rehearsals.previews,
         plan_pages.plans,
         sessions.sessions,
+        measuring.day,
+        pushed.push,
     )
 }
 

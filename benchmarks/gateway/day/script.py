@@ -80,7 +80,8 @@ HOLIDAYS = {
     "holidays.md": "# Holidays\n\nWe are closed from 24 December to 1 January.\n",
 }
 PRICES = {"prices.md": "# Prices\n\nMugs cost 13.50 EUR.\n"}
-MOVED = {"line1": "4 Quay Street", "city": "Galway", "country": "IE"}
+MOVED = {"line1": "4 Quay Street", "city": "Galway", "postal_code": "H91", "country": "IE"}
+MOVED |= {"line2": "", "state": ""}
 
 DAY = [
     returns((101, 1200), (102, 2400), (103, 850), (104, 4900), (105, 1200), (106, 3150)),
