@@ -19,6 +19,7 @@ from gateway.vault.models import Connection
 
 from . import audience
 from .models import Message, Notice
+from .push import channels as push_channels
 from .scrubbing import inert
 
 # A digest spells out this many, which keeps it far below any provider's size limit.
@@ -110,7 +111,10 @@ def of(message: Message, *, for_people: bool) -> Content:
         elif (operation := operations.get(notice.subject)) and (
             not for_people or _still_wanted(notice, operation)
         ):
-            item = _about(notice, operation, reader)
+            # Anyone can read a locked screen, so a push says no more than a shared channel.
+            item = _about(
+                notice, operation, None if push_channels.is_push(message.channel) else reader
+            )
             items.append(item if for_people else _with_key(item, operation))
     return Content(message, items)
 

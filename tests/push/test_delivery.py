@@ -101,7 +101,7 @@ def test_a_burst_collapses_and_leaves_out_what_was_decided(gateway, configure, p
     assert phone.check(phone.browser)["waiting"] == {"default": 5}
 
 
-@pytest.mark.parametrize("change", ["voted", "regrouped", "overdue"])
+@pytest.mark.parametrize("change", ["voted", "regrouped", "demoted", "overdue"])
 def test_nothing_goes_to_someone_who_can_no_longer_decide(
     gateway, configure, phone_of, pay, change
 ):
@@ -113,6 +113,8 @@ def test_nothing_goes_to_someone_who_can_no_longer_decide(
         gateway.approve(held.id)
     elif change == "regrouped":
         Device.objects.get(pk=phone.id).user.memberships.update(groups=["legal"])
+    elif change == "demoted":
+        Device.objects.get(pk=phone.id).user.memberships.update(roles=["auditor"])
     else:
         Operation.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
     deliver()
@@ -160,6 +162,22 @@ def test_a_push_is_scrubbed_like_any_message(configure, phone_of, pay):
     deliver()
     summary = phone.take()[0]["body"].splitlines()[0]
     assert summary == "Pay [e-mail address] [IBAN] https[:]/ /pay[.]example Approved from acme-1"
+
+
+def test_no_push_holds_a_sensitive_argument_or_the_targets_state(
+    configure, phone_of, pay, set_limit
+):
+    quoting = {"summary": "It was ${{ before.limit }}"}
+    configure(FINANCE, contracts={"send_payment": {"sensitive": ["to"]}, "set_limit": quoting})
+    phone = phone_of("approver")
+    set_limit()
+    deliver()
+    pay(to="divorce lawyer", counterseal_reason="a private matter"), set_limit(6)
+    later(seconds=31)
+    deliver()
+    alone, together = (push["body"].splitlines() for push in phone.take())
+    assert alone[0] == "Run set_limit on acme-1"
+    assert together == ["Pay •••••• from acme-1", "Run set_limit on acme-1", "1 more waits for you"]
 
 
 @pytest.mark.parametrize("character", ["\U0001f4b6", '"', "\x01"])
