@@ -10,6 +10,7 @@ class NotificationsConfig(AppConfig):
         from approvals.signals import amended, transitioned
         from gateway.identity.signals import access_revoked
         from gateway.operations.accounts.refreshing import reconnection_needed
+        from gateway.operations.setup.config_warnings import who_takes_push
         from gateway.operations.upstream.suspensions import target_suspended
 
         from . import receivers
@@ -18,5 +19,6 @@ class NotificationsConfig(AppConfig):
         amended.connect(receivers.amended)
         target_suspended.connect(receivers.suspended)
         reconnection_needed.connect(receivers.reconnection_needed)
+        who_takes_push.connect(receivers.takers_of_push)
         user_logged_out.connect(receivers.signed_out)
         access_revoked.connect(receivers.revoked)

@@ -69,3 +69,7 @@ def revoked(user_id: str | None = None, **_: Any) -> None:
     """Like their sign-ins, which end in every workspace."""
     if user_id:
         devices.of(user_id).delete()
+
+
+def takers_of_push(among: list[str], **_: Any) -> set[str]:
+    return devices.owners(among)

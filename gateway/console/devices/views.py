@@ -14,7 +14,7 @@ from gateway.identity.callers import Caller
 from gateway.identity.errors import Mistake
 from gateway.identity.models import User
 from gateway.notifications.models import Device, Message
-from gateway.notifications.push import channels, devices, notes, payloads, subscriptions
+from gateway.notifications.push import devices, notes, payloads, subscriptions
 from gateway.oauth import account_events
 
 from . import naming
@@ -37,7 +37,7 @@ def listing(request: HttpRequest, caller: Caller) -> HttpResponse:
             device,
             here=device.session_key == request.session.session_key,
             until=devices.signed_in_until(device),
-            latest=_latest(device),
+            latest=devices.latest_push(device),
         )
         for device in devices.of(caller.user_id)
     ]
@@ -95,11 +95,3 @@ def remove(request: HttpRequest, caller: Caller, device_id: str) -> HttpResponse
 def _sign_in(request: HttpRequest) -> str:
     assert request.session.session_key
     return request.session.session_key
-
-
-def _latest(device: Device) -> Message | None:
-    tried = Message.objects.filter(
-        workspace__in=account_events.workspaces_of(device.user_id),
-        channel__in=[channels.name(device.id, note) for note in ("", *notes.NOTES)],
-    )
-    return tried.filter(status__in=("sent", "retrying", "failed")).order_by("created_at").last()

@@ -217,7 +217,7 @@ class Checklist:
         members = callers.members(self.caller.workspace)
         approvers = [member.user_id for member in members if "approver" in member.roles]
         theirs = devices.unpaused().filter(user__in=approvers).select_related("user")
-        return any(map(devices.signed_in_until, theirs))
+        return any(map(devices.is_reached, theirs))
 
     def _second_factor(self) -> Step:
         title, page = _("Add a second factor"), reverse("mfa_index")

@@ -12,9 +12,10 @@ from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext as _
 
 from gateway.identity.errors import Mistake
-from gateway.identity.models import User
-from gateway.notifications.models import Device
+from gateway.identity.models import Membership, User
+from gateway.notifications.models import Device, Message
 
+from . import channels
 from .subscriptions import Subscription, endpoint_hash
 
 MOST = 10
@@ -29,6 +30,25 @@ def of(user_id: str) -> QuerySet[Device]:
 def unpaused() -> QuerySet[Device]:
     """Those worth an outbox row. Whether the sign-in still holds is checked at delivery."""
     return Device.objects.exclude(session_key="")
+
+
+def owners(among: list[str]) -> set[str]:
+    """Those who have turned on push. A paused device counts, since it goes on by itself."""
+    return set(Device.objects.filter(user__in=among).values_list("user", flat=True))
+
+
+def latest_push(device: Device) -> Message | None:
+    tried = Message.objects.filter(
+        workspace__in=Membership.objects.filter(user=device.user_id).values("workspace"),
+        channel__startswith=channels.name(device.id),
+    )
+    return tried.filter(status__in=("sent", "retrying", "failed")).order_by("created_at").last()
+
+
+def is_reached(device: Device) -> bool:
+    """As far as is known: it is signed in, and its push service took the latest push, if any."""
+    latest = latest_push(device)
+    return signed_in_until(device) is not None and (latest is None or latest.status == "sent")
 
 
 def add(

@@ -4,10 +4,13 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 
+from django.dispatch import Signal
+
 from gateway.catalog import misspellings, rulebook
 from gateway.catalog.rulebook import Rulebook, Served
 from gateway.config.document import Document
 from gateway.config.loading import Parsed, Problem
+from gateway.config.policy import Rule
 from gateway.config.safeyaml import Path
 from gateway.config.secret_use import secret_references as secret_references
 from gateway.connectors import connection_strings, pool, runtime
@@ -22,6 +25,8 @@ from . import contract_warnings, grant_warnings, rule_warnings
 
 Found = Iterator[tuple[Path, str]]
 PATIENCE_SECONDS = 10
+# Devices belong to a higher layer, which answers with those of the ids `among` who have one.
+who_takes_push = Signal()
 _ON_THE_HOST = {
     "secret": "run `counterseal secret set {}`",
     "review": "`counterseal tools approve {}`",
@@ -55,7 +60,7 @@ def in_(book: Rulebook, *, on_page: bool) -> list[tuple[Path, str]]:
         *_unreviewed(book, advice),
         *_disabled(book),
         *_too_few_approvers(book.document, members),
-        *_unsent(book.document, advice),
+        *_unsent(book.document, members, advice),
         *misspellings.in_(book),
         *grant_warnings.in_(book, members),
         *rule_warnings.in_(book),
@@ -89,21 +94,32 @@ def _disabled(book: Rulebook) -> Found:
             yield ("targets", name, "pack"), f"the target is disabled: {served.pack_fault}"
 
 
+def _approvers(rule: Rule, members: list[Membership]) -> list[str]:
+    return [
+        member.user_id
+        for member in members
+        if "approver" in member.roles
+        and (not rule.approvers or {*member.groups} & {*rule.approvers})
+    ]
+
+
 def _too_few_approvers(document: Document, members: list[Membership]) -> Found:
-    approvers = [set(member.groups) for member in members if "approver" in member.roles]
     for index, rule in enumerate(document.rules):
-        able = sum(not rule.approvers or bool(groups & {*rule.approvers}) for groups in approvers)
+        able = len(_approvers(rule, members))
         if rule.then == "approve" and able < rule.quorum:
             among = f" in {' or '.join(rule.approvers)}" if rule.approvers else ""
             yield ("rules", index), f"it needs {rule.quorum} approver(s){among}; there are {able}"
 
 
-def _unsent(document: Document, advice: dict[str, str]) -> Found:
+def _unsent(document: Document, members: list[Membership], advice: dict[str, str]) -> Found:
     rules, channels = document.rules, document.notifications
     for index, rule in enumerate(rules):
         reached = [each for name, each in channels.items() if each.takes_all or name in rule.notify]
-        if rule.remind and not any("reminder" in channel.events for channel in reached):
-            why = "no channel takes this rule's reminders"
+        if not rule.remind or any("reminder" in channel.events for channel in reached):
+            continue
+        answers = who_takes_push.send(Rule, among=_approvers(rule, members))
+        if not any(takers for _, takers in answers):
+            why = "no channel takes this rule's reminders, and none of its approvers takes push"
             yield ("rules", index, "remind"), f"{why}; {advice['remind']}"
     named = {name for rule in rules for name in rule.notify}
     for name, channel in channels.items():
