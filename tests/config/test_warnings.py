@@ -174,8 +174,10 @@ def test_the_manuals_examples_get_no_such_warning():
             whole = example if "version" in keys else f"version: 1\n{example}"
             book = rulebook.build(workspace, loading.parse(whole.encode()).document)
             found = [*rule_warnings.in_(book), *contract_warnings.in_(book)]
-            found += [each for each in grant_warnings.in_(book, []) if "nobody is" not in each[1]]
-            assert found == [], example
+            found += grant_warnings.in_(book, [])
+            # The workspace has no people, which no example can help.
+            of_people = re.compile("nobody is|with a passkey; there are 0")
+            assert [each for each in found if not of_people.search(each[1])] == [], example
 
 
 @pytest.mark.extended

@@ -151,14 +151,24 @@ def test_more_than_is_left_is_said_and_fails(gateway, agent, stripe):
     assert stripe.refunded == []
 
 
+def test_an_amount_as_text_or_null_is_held_with_what_would_be_refunded(gateway, stripe):
+    agent = connect(gateway, stripe)
+    stripe.add_charge("ch_small", 900, "eur")
+
+    held = [refund(agent, "ch_small", amount=amount) for amount in ("250", None)]
+
+    assert [each.status for each in held] == ["pending", "pending"]
+    assert [gateway.operation(each.id).amount_minor for each in held] == [250, 900]
+
+
 def test_what_the_page_could_not_show_is_refused(gateway, stripe):
     agent = connect(gateway, stripe, resources=["charges/ch_o*", "customers/*", "payouts"])
     stripe.add_charge("ch_theirs", 900, "eur")
     refused = [
         refund(agent, amount=0),
         refund(agent, amount=10.5),
-        refund(agent, amount="1000"),
-        refund(agent, amount=None),
+        refund(agent, amount="10.00"),
+        refund(agent, amount="1,000"),
         refund(agent, "ch_order/../ch_theirs"),
         refund(agent, payment_intent="pi_theirs"),
         refund(agent, reverse_transfer=True),

@@ -6,7 +6,7 @@ from gateway.site import rotation, storage
 
 @click.group("keys")
 def command() -> None:
-    """The keys that encrypt secrets and the content of operations."""
+    """The keys that encrypt secrets, tokens, push subscriptions and the content of operations."""
 
 
 @command.command()
