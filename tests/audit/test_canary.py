@@ -19,6 +19,7 @@ STRAY_TOKEN = "cs_CanaryTokenThatWasNeverIssued0123456789abcd"
 HOOK_KEY = "canary-signing-key"
 METRICS_TOKEN = "canary-metrics-token"
 EVERYTHING = f"{EMAIL} {CARD} {IBAN} {STRAY_TOKEN}"
+CALLERS_KEY = "5500005555555559"
 ACCOUNT = f"acme-{EMAIL}"
 
 
@@ -78,7 +79,7 @@ def plant(stack, bank, receiver, mailpit):
         assert approver.get(f"/audit/receipts/{operation_id}/").is_success
 
     agent.result("bank_get_account", {"account": ACCOUNT})
-    noted = {"account": ACCOUNT, "text": EVERYTHING, "counterseal_key": CARD}
+    noted = {"account": ACCOUNT, "text": EVERYTHING, "counterseal_key": CALLERS_KEY}
     decide(agent.call("bank_create_note", **noted), "approve", "verified")
     payment = {"account": ACCOUNT, "to": IBAN, "counterseal_reason": EVERYTHING}
     decide(agent.call("bank_send_payment", cents=1, **payment), "approve", "verified")
@@ -147,6 +148,8 @@ def test_nothing_planted_comes_out_anywhere(stack, bank, receiver, mailpit):
                 if any(spelling in line for spelling in spellings)
             ]
     assert not leaks
+    # A program finds its waiting run by the key, so webhooks carry it, and nothing else does.
+    assert [outlet for outlet, (text, _) in outlets.items() if CALLERS_KEY in text] == ["webhook"]
 
     (stack.folder / "key").write_text(key)
     wait_for((stack.folder / "checkpoints").exists)
