@@ -72,5 +72,6 @@ def test_from_an_email_a_signed_in_approver_decides_in_two_taps(
     page.get_by_role("link", name="Review").tap()
     page.get_by_role("button", name="Approve", exact=True).tap()
 
+    expect(page.get_by_text("Done, and confirmed by reading the target")).to_be_visible()
     assert gateway.settled(held.id)["status"] == "verified"
     assert len(bank.calls("send_payment")) == 1

@@ -34,7 +34,8 @@ def phone(service):
 @pytest.fixture
 def open_page(new_page, phone):
     def opened(script="", **options):
-        page = new_page(**{"viewport": PHONE, "permissions": ["notifications"], **options})
+        options = {"viewport": PHONE, "permissions": ["notifications"], **options}
+        page = new_page(service_workers="allow", **options)
         page.context.add_init_script(f"{SUBSCRIBING}({json.dumps(phone.fields)}); {script}")
         return page
 

@@ -37,7 +37,10 @@ def new_page(browser):
     contexts = []
 
     def open_page(**options):
-        context = browser.new_context(**{"viewport": DESKTOP, **options})
+        # The inbox installs a service worker, which only the tests of push wait for.
+        context = browser.new_context(
+            **{"viewport": DESKTOP, "service_workers": "block", **options}
+        )
         context.set_default_timeout(PATIENCE_MS)
         contexts.append(context)
         return context.new_page()
