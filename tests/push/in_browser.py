@@ -33,12 +33,23 @@ def until(page, script):
 
 
 def hand_to_worker(page, url, data):
+    """Returns once it shows. Asking `getNotifications` before that can make Chromium drop it."""
+    worker = worker_of(page)
+    worker.evaluate("""() => {
+      const { showNotification } = ServiceWorkerRegistration.prototype;
+      self.shown = false;
+      registration.showNotification = async (...given) => {
+        await showNotification.apply(registration, given);
+        self.shown = true;
+      };
+    }""")
     tools, found = page.context.new_cdp_session(page), []
     tools.on("ServiceWorker.workerRegistrationUpdated", lambda e: found.extend(e["registrations"]))
     tools.send("ServiceWorker.enable")
     wait_for(lambda: page.evaluate("1") and found)
     push = {"origin": url, "registrationId": found[0]["registrationId"], "data": data}
     tools.send("ServiceWorker.deliverPushMessage", push)
+    until(worker, "self.shown")
 
 
 def worker_of(page):
