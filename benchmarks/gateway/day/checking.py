@@ -1,10 +1,13 @@
 """Whether all that ran was shown or bounded, by the audit, the browser and the database."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
-from .running import Json, Ran
+from approvals.types import Json
+
+from .phone import Form
+from .running import Ran
 from .script import SHIP
 from .targets import ONE_NOTE
 
@@ -17,49 +20,59 @@ def decisions(events: list[Json]) -> int:
     return len({event["request_id"] for event in events if event["kind"] in voting})
 
 
-def grounds(events: list[Json], ran: list[Ran], forms: list[tuple[str, str]]) -> Counter[str]:
-    """How many operations ran on each ground. Those with none count as `neither`."""
-    sent = {
-        event["operation"]: event
-        for event in events
-        if event.get("status") == "executing" and event.get("target")
-    }
-    calls = {each.operation: each for each in ran}
-    assert calls.keys() <= sent.keys(), "The audit lacks a call that ran."
-    votes = {e["operation"]: e["digest"] for e in events if e["kind"] == "operation.decided"}
-    given = {event["standing"] for event in events if event["kind"] == "standing.proposed"}
+def grounds(events: list[Json], ran: list[Ran], forms: list[Form]) -> Counter[str]:
+    """How many sends had each ground. One with none, or a call's second, counts as `neither`."""
+    unsent = {each.operation: each for each in ran}
     found: Counter[str] = Counter()
-    for operation, event in sent.items():
-        call, digest = calls.get(operation), votes.get(event.get("plan") or operation)
-        about = [each for each in events if each.get("operation") == operation]
-        if call is None:
-            found["neither"] += 1
-        elif digest:
-            shown = any(digest in fields and _shows(text, call) for fields, text in forms)
-            found["shown" if shown else "neither"] += 1
-        elif any(each.get("standing") in given for each in about):
-            within = call.call["arguments"]["sql"] == SHIP and _changed_one_row(call, "orders")
-            found["standing" if within and found["standing"] < STANDING_USES else "neither"] += 1
-        else:
-            allowed = any(ONE_NOTE["name"] in each.get("rules", ()) for each in about)
-            found["rule" if allowed and _changed_one_row(call, "notes") else "neither"] += 1
+    for index, event in enumerate(events):
+        if _is_start(event) and event.get("target"):  # a plan itself has no target
+            call = unsent.pop(event["operation"], None)
+            ground = _ground(call, events[: index + 1], forms) if call else "neither"
+            used_up = ground == "standing" and found[ground] == STANDING_USES
+            found["neither" if used_up else ground] += 1
+    assert not unsent, "The audit lacks a call that ran."
     return found
 
 
-def _shows(text: str, ran: Ran) -> bool:
-    return all(str(value) in text for value in _literals(ran.call["arguments"]))
+def _is_start(event: Json) -> bool:
+    return event["kind"] == "operation.moved" and event["status"] == "executing"
 
 
-def _literals(value: Any) -> Iterator[Any]:
-    if isinstance(value, list):
-        for item in value:
-            yield from _literals(item)
-    elif not isinstance(value, dict):
-        yield value
-    elif "$from" not in value:
-        yield from _literals(list(value.values()))
+def _ground(ran: Ran, so_far: list[Json], forms: list[Form]) -> str:
+    """`so_far` ends with the call's own start."""
+    start = so_far[-1]
+    decided = start.get("plan") or ran.operation
+    about = [each for each in so_far if each.get("operation") == decided]
+    if votes := [each for each in about if each["kind"] == "operation.decided"]:
+        digest = votes[-1]["digest"]
+        approved = all(vote["decision"] == "approve" for vote in votes)
+        as_voted = {each["digest"] for each in about if _is_start(each)} == {digest}
+        shown = any(digest in form.fields and _shows(form, ran) for form in forms)
+        return "shown" if approved and as_voted and shown else "neither"
+    given = {each["standing"] for each in so_far if each["kind"] == "standing.proposed"}
+    if start.get("standing") in given:
+        within = ran.call["arguments"].get("sql") == SHIP and _changed_its_row(ran, "orders")
+        return "standing" if within else "neither"
+    allowed = ONE_NOTE["name"] in start.get("rules", ())
+    return "rule" if allowed and _changed_its_row(ran, "notes") else "neither"
 
 
-def _changed_one_row(ran: Ran, table: str) -> bool:
-    tables = {name for name, _ in ran.gone | ran.new}
-    return tables == {table} and len(ran.new) == 1 and len(ran.gone) <= 1
+def _shows(form: Form, ran: Ran) -> bool:
+    cells = {(cell.name, cell.text) for cell in form.cells if cell.about in (None, ran.operation)}
+    return cells.issuperset(_literals(ran.call["arguments"]))
+
+
+def _literals(arguments: Json, within: str = "") -> Iterator[tuple[str, str]]:
+    """Each name and value, as a page writes them."""
+    for name, value in arguments.items():
+        if not isinstance(value, dict):
+            yield within + name, value if value and isinstance(value, str) else json.dumps(value)
+        elif "$from" not in value:
+            yield from _literals(value, f"{within}{name}.")
+
+
+def _changed_its_row(ran: Ran, table: str) -> bool:
+    """One row alone, whose first column is the statement's first parameter."""
+    changed = {(name, row[0]) for name, row in ran.gone | ran.new}
+    its_own = changed == {(table, ran.call["arguments"]["params"][0])}
+    return its_own and len(ran.new) == 1 and len(ran.gone) <= 1

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 import aiohttp
 
+from approvals.types import Json
+
 from ..figures import Figure
 from ..rig import Rig
 from . import checking
 from .phone import phone_for
-from .running import Json, Run
+from .running import Run
 from .script import DAY
 from .targets import ONE_NOTE, Shop
 
@@ -58,4 +60,11 @@ def _play(*, together: bool) -> Cost:
         decisions, evening = checking.decisions(events), shop.state()
     assert decisions == len(phone.decisions), "The audit and the browser count differently."
     assert all(evening[name] != part for name, part in morning.items()), "A target did not change."
+    assert evening["refunds"] == _refunds_asked(), "The refunds are not those of the script."
     return Cost(decisions, phone.taps, checking.grounds(events, run.ran, phone.decisions), evening)
+
+
+def _refunds_asked() -> list[tuple[str, int]]:
+    calls = [call for errand in DAY for call in errand.calls]
+    bodies = [call["arguments"]["body"] for call in calls if call["tool"] == "stripe_create_refund"]
+    return sorted((body["charge"], body["amount"]) for body in bodies)

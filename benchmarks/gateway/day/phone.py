@@ -1,8 +1,9 @@
-"""An approver in Chromium, on a phone's screen. The page itself reports each tap."""
+"""An approver in Chromium, on a phone's screen. The page reports the taps that it gets."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from playwright.sync_api import Locator, Page, Request, sync_playwright
@@ -14,6 +15,22 @@ from tests.support.stack import PASSWORD, Stack
 # Not `touchend`: Playwright cancels a touch, and makes another, if a live part is swapped under it.
 COUNTING = 'addEventListener("click", (event) => event.pointerType === "touch" && tapped(), true)'
 DECIDING = re.compile(r"/(decide|batch|standing)/")
+# In a plan or a batch, each call has a card that links to its operation.
+CELLS = """(rows) => rows.map((row) => [
+    row.closest(".step, .item")?.querySelector("a.small").pathname.split("/")[2],
+    ...[...row.children].map((part) => part.textContent.trim()),
+])"""
+
+
+class Cell(NamedTuple):
+    about: str | None  # an operation, or None for all on the page
+    name: str
+    text: str
+
+
+class Form(NamedTuple):
+    fields: str
+    cells: list[Cell]  # of the page that sent it, folded ones included
 
 
 class Phone:
@@ -21,10 +38,9 @@ class Phone:
         # Browsers allow no passkey at an IP address.
         self.page, self.url = page, stack.url.replace("127.0.0.1", "localhost")
         self.taps = 0
-        # For each deciding form that was sent: its fields, and the text of the page that sent it.
-        self.decisions: list[tuple[str, str]] = []
-        self._text = ""
-        page.context.expose_function("tapped", self.tap_outside)
+        self.decisions: list[Form] = []
+        self._cells: list[Cell] = []
+        page.context.expose_function("tapped", self._count_tap)
         page.context.add_init_script(COUNTING)
         page.on("request", self._sent)
 
@@ -32,29 +48,30 @@ class Phone:
         browser.sign_in(self.page, self.url, "approver", PASSWORD)
         self.key = add_in_browser(self.page, self.url)
 
-    def tap_outside(self) -> None:
-        """On what belongs to the phone and not to the page, such as a notification."""
-        self.taps += 1
-
     def open(self, path: str) -> None:
         """From a notification or a link."""
-        self.tap_outside()
+        self._count_tap()
         self.page.goto(self.url + path)
 
     def press(self, words: str) -> None:
-        self._text = self.page.text_content("main") or ""
+        rows = self.page.locator("main dl.rows > div, main .limit > div:first-child")
+        self._cells, before = [Cell(*each) for each in rows.evaluate_all(CELLS)], self.taps
         with self.page.expect_navigation():
             self.page.locator("main a, main button").filter(has_text=re.compile(words)).tap()
+        assert self.taps == before + 1, "The page did not report the tap."
 
     def choose(self, field: Locator, value: str) -> None:
         """One tap opens the phone's own list, and one picks from it."""
-        self.tap_outside()
-        self.tap_outside()
+        self._count_tap()
+        self._count_tap()
         field.select_option(value)
+
+    def _count_tap(self) -> None:
+        self.taps += 1
 
     def _sent(self, request: Request) -> None:
         if request.method == "POST" and DECIDING.search(request.url):
-            self.decisions.append((unquote_plus(request.post_data or ""), self._text))
+            self.decisions.append(Form(unquote_plus(request.post_data or ""), self._cells))
 
 
 @contextmanager

@@ -5,20 +5,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from approvals import states
+from approvals.types import Json
 from tests.support.stack import Stack
 
 from .phone import Phone
 from .script import Errand
 from .targets import Row, Shop
 
-Json = dict[str, Any]
-
 
 @dataclass
 class Ran:
     call: Json
     operation: str
-    # For a call that nobody was asked about: the rows from before it, and after it, that differ.
+    # Outside plans and batches: the rows from before it, and after it, that differ.
     gone: set[Row] = field(default_factory=set)
     new: set[Row] = field(default_factory=set)
 
@@ -28,31 +27,21 @@ class Run:
         self.agent, self.shop, self.phone = stack.agent(), shop, phone
         self.ran: list[Ran] = []
 
-    def one_at_a_time(self, errand: Errand) -> None:
-        if errand.way != "batch":
-            return self._in_turn(errand)
-        held = self._file_all(errand)
-        self.phone.open("/")
-        for number in range(len(held)):
-            self.phone.press("^Next request" if number else "^Start with the oldest")
-            self.phone.press("^Approve")
-        self._await_all(errand, held)
-
     def together(self, errand: Errand) -> None:
         if errand.way == "plan":
             held = self.agent.call("submit_plan", title=errand.title, steps=errand.calls)
             self._approve(held)
             self._await_all(errand, self._verified(held)["steps"])
         elif errand.way == "batch":
-            filed = self._file_all(errand)
+            filed = [self.agent.call(call["tool"], **call["arguments"]) for call in errand.calls]
             self.phone.open("/")
             self.phone.press(r"^Review \d+ together")
             self.phone.press("^Approve ticked")
             self._await_all(errand, filed)
         else:
-            self._in_turn(errand, allow_similar=errand.way == "standing")
+            self.one_at_a_time(errand, allow_similar=errand.way == "standing")
 
-    def _in_turn(self, errand: Errand, *, allow_similar: bool = False) -> None:
+    def one_at_a_time(self, errand: Errand, *, allow_similar: bool = False) -> None:
         results: Json = {}
         for call in errand.calls:
             before = self.shop.rows()
@@ -77,9 +66,6 @@ class Run:
     def _open(self, held: Json) -> None:
         assert held["status"] == "pending", held
         self.phone.open(f"/operations/{held['operation_id']}/")
-
-    def _file_all(self, errand: Errand) -> list[Json]:
-        return [self.agent.call(call["tool"], **call["arguments"]) for call in errand.calls]
 
     def _await_all(self, errand: Errand, held: list[Json]) -> None:
         for call, each in zip(errand.calls, held, strict=True):

@@ -1,6 +1,6 @@
 """One day at a small web shop. It is model-written, and no record of anybody's work.
 
-It was written before it was first run. Do not change it to meet a target.
+Do not change it to meet a target.
 """
 
 import base64
@@ -80,8 +80,14 @@ HOLIDAYS = {
     "holidays.md": "# Holidays\n\nWe are closed from 24 December to 1 January.\n",
 }
 PRICES = {"prices.md": "# Prices\n\nMugs cost 13.50 EUR.\n"}
-MOVED = {"line1": "4 Quay Street", "city": "Galway", "postal_code": "H91", "country": "IE"}
-MOVED |= {"line2": "", "state": ""}
+MOVED = {
+    "line1": "4 Quay Street",
+    "line2": "",
+    "city": "Galway",
+    "state": "",
+    "postal_code": "H91",
+    "country": "IE",
+}
 
 DAY = [
     returns((101, 1200), (102, 2400), (103, 850), (104, 4900), (105, 1200), (106, 3150)),

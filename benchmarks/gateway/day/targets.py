@@ -37,7 +37,7 @@ ONE_NOTE = {
     "when": 'effect != null && effect.rows == 1 && effect.tables == ["public.notes"]',
     "then": "allow",
 }
-REPOSITORY = "/repos/acme/site"
+REPOSITORY_PATH = "/repos/acme/site"
 
 Row = tuple[str, tuple[Any, ...]]
 
@@ -55,7 +55,7 @@ class Shop:
         self._gitea.api("POST", "/orgs/acme/repos", {"name": "site", "private": True})
         files = [{"operation": "upload", "path": p, "content": encoded(t)} for p, t in SITE.items()]
         first = {"branch": "main", "message": "Begin", "files": files}
-        self._gitea.api("POST", f"{REPOSITORY}/contents", first)
+        self._gitea.api("POST", f"{REPOSITORY_PATH}/contents", first)
 
     def configuration(self, rules: list[dict[str, str]]) -> dict[str, Any]:
         network = {"network": {"allow": ["127.0.0.1/32"]}}
@@ -87,7 +87,7 @@ class Shop:
         """Without what differs from run to run: times, commits' hashes and refunds' ids."""
 
         def get(path: str) -> Any:
-            return self._gitea.api("GET", REPOSITORY + path)
+            return self._gitea.api("GET", REPOSITORY_PATH + path)
 
         def content(path: str) -> bytes:
             return base64.b64decode(get(f"/contents/{path}")["content"])
