@@ -1,6 +1,7 @@
 """A COMMIT whose answer is lost is settled by asking the server, and never sent again."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -125,18 +126,19 @@ def test_a_worker_that_was_given_up_commits_nothing(desk, shop, gateway, monkeyp
 
 @pytest.mark.parametrize(("fault", "end"), [("after", "verified"), ("before", "unknown")])
 def test_after_a_restart_the_servers_word_needs_a_reading(
-    bare_desk, cable, shop, gateway, fault, end
+    bare_desk, cable, shop, gateway, monkeypatch, fault, end
 ):
-    held = bare_desk.held(PAY)
-    cable.fault, cable.down_after_the_fault = fault, True
-    bare_desk.approve(held)
+    held, cable.fault = bare_desk.held(PAY), fault
     # As after a crash that handed the transaction's number to someone else, who committed.
-    operation = gateway.operation(held)
     receipt = {"life": "earlier", "transaction": str(shop.value("SELECT pg_current_xact_id()"))}
-    prepared = operation.payload.prepared
-    operation.payload.prepared = {**prepared, "receipt": prepared["receipt"] | receipt}
-    operation.payload.save(update_fields=["prepared_sealed"])
-    cable.down = False
+    record = guarded._record
+
+    def in_an_earlier_life(call, book, prepared):
+        record(call, book, replace(prepared, receipt=prepared.receipt | receipt))
+
+    monkeypatch.setattr(guarded, "_record", in_an_earlier_life)
+
+    gateway.approve(held)
 
     wait_for(
         lambda: (
@@ -144,4 +146,4 @@ def test_after_a_restart_the_servers_word_needs_a_reading(
             or gateway.operation(held).payload.reason == guarded.IN_DOUBT
         )
     )
-    assert gateway.operation(held).status == end
+    assert (gateway.operation(held).status, total(shop)) == (end, 101 if fault == "after" else 1)
