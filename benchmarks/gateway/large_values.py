@@ -79,7 +79,7 @@ async def _write_and_review(contender: Contender, shape: str, size: int) -> None
     operation = (await contender.put(item, SHAPES[shape](size, "new")))["operation_id"]
     address = f"/operations/{operation}/"
     page = person.get(address).raise_for_status().text
-    assert "The change asked for" in page
+    assert '<div class="diff">' in page  # the release has other headings
     person.approve_on_the_page(operation)
     person.get(address).raise_for_status()
     done = await contender.agent.answer("get_operation", operation_id=operation, wait_seconds=25)
