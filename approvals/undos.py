@@ -21,16 +21,14 @@ def done(operations: Iterable[Operation]) -> dict[str, Operation]:
     ran = [operation.pk for operation in operations if operation.status in states.RAN]
     if not ran:
         return {}
-    found = Operation.objects.filter(_RAN, undo_of__in=ran).select_related("operator")
-    latest_last = list(found.order_by("finished_at"))
+    latest_last = _of(ran, _RAN)
     taken_back = done(latest_last)
     return {str(undo.undo_of_id): undo for undo in latest_last if undo.pk not in taken_back}
 
 
 def under_way(operations: Iterable[Operation]) -> set[str]:
     """The ids of those that have an undo which may yet run."""
-    found = Operation.objects.filter(_UNDER_WAY, undo_of__in=[each.pk for each in operations])
-    return set(map(str, found.values_list("undo_of", flat=True)))
+    return {str(undo.undo_of_id) for undo in _of([each.pk for each in operations], _UNDER_WAY)}
 
 
 def is_undone() -> Exists:
@@ -48,6 +46,13 @@ def in_effect(operation: Operation) -> Q:
 def done_or_under_way(operation: Operation) -> Operation | None:
     """The undo that makes another one needless."""
     return operation.undos.filter(in_effect(operation) | _UNDER_WAY).order_by("created_at").last()
+
+
+def _of(operation_ids: list[str], condition: Q) -> list[Operation]:
+    """Their undos that meet the condition, the latest last."""
+    # With the condition in WHERE, SQLite reads the whole history through the index of statuses.
+    found = Operation.objects.filter(undo_of__in=operation_ids).annotate(meets=condition)
+    return [undo for undo in found.select_related("operator").order_by("finished_at") if undo.meets]
 
 
 def _all() -> QuerySet[Operation]:
