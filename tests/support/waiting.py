@@ -1,7 +1,17 @@
 """Waiting for a condition, and for a server to listen."""
 
+import itertools
+import os
+import secrets
 import socket
 import time
+from contextlib import suppress
+
+# The system hands out ports from 32768 up, and could give one away before its server has started.
+# So these are lower, and each of pytest's eight workers has its own.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 8
+_PORTS = range(16000 + _WORKER * 2000, 18000 + _WORKER * 2000)
+_turns = itertools.count(secrets.randbelow(len(_PORTS)))
 
 
 def wait_for(condition, *, timeout=60, every=0.05, what=None):
@@ -17,9 +27,12 @@ def wait_for(condition, *, timeout=60, every=0.05, what=None):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for _ in _PORTS:
+        port = _PORTS[next(_turns) % len(_PORTS)]
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise AssertionError(f"No port is free in {_PORTS}")
 
 
 def is_listening(port):
